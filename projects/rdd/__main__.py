@@ -1,0 +1,3 @@
+from rdd.cli import main
+
+main()

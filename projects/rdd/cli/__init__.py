@@ -1,0 +1,76 @@
+"""The `rdd` command. Each subcommand's module imports what is slow only when it runs."""
+
+import errno
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import typer
+
+from rdd.console import console
+from rdd.errors import UserError
+
+# Each module has a `command`: a function, or a Typer app for a group.
+COMMANDS = {
+    "predict": "predict",
+    "survey": "survey",
+    "train": "train",
+    "test": "test",
+    "score": "score",
+    "compare": "compare",
+    "models": "models",
+    "data": "data",
+    "export": "export",
+    "import": "import_",
+    "qualify": "qualify",
+}
+
+
+def build_app(names: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(help="Find road damage in photos and video, and train the models that do it.")(lambda: None)
+    for name in names:
+        command = import_module(f"rdd.cli.{COMMANDS[name]}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def repeat_cfg_options(args: Sequence[str]) -> list[str]:
+    """Turns mmdet's `--cfg-options a=1 b=2` into one option per pair, the form that Typer parses."""
+    result: list[str] = []
+    for arg in args:
+        if result[-2:-1] == ["--cfg-options"] and "=" in arg and not arg.startswith("-"):
+            result.append("--cfg-options")
+        result.append(arg)
+    return result
+
+
+def fail(message: str) -> NoReturn:
+    console.print("error: " + " ".join(message.splitlines()))
+    sys.exit(2)
+
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    args = repeat_cfg_options(sys.argv[1:] if args is None else args) or ["--help"]
+    app = build_app(args[:1] if args[0] in COMMANDS else list(COMMANDS))
+    try:
+        status = app(args, prog_name="rdd", standalone_mode=False)
+    except UserError as error:
+        fail(str(error))
+    except OSError as error:
+        remedy = "free some space and run again" if error.errno == errno.ENOSPC else "check the path and its permissions"
+        fail(f"{error}: {remedy}.")
+    except ImportError as error:
+        if not any(library in str(error) for library in ("libGL", "libglib", "libgthread", "libxcb")):
+            raise
+        fail(f"OpenCV lacks a system library ({error}): run `pip install --force-reinstall opencv-python-headless`.")
+    except Exception as error:
+        # Typer's usage errors have no public base class.
+        if not hasattr(error, "format_message"):
+            raise
+        fail(f"{error.format_message()} See --help.")
+    sys.exit(status or 0)

@@ -1,0 +1,51 @@
+"""Boxes, labels and scores of one image."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """What is in one image: predicted, or labelled (then `scores` is None).
+
+    `boxes` is (N, 4): x1, y1, x2, y2 in continuous pixels of the upright image. `labels` is (N,) and indexes `classes`.
+    """
+
+    boxes: np.ndarray
+    labels: np.ndarray
+    scores: np.ndarray | None
+    classes: tuple[str, ...]
+    image: str = ""
+    width: int = 0
+    height: int = 0
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        scores = None if self.scores is None else self.scores[rows]
+        return replace(self, boxes=self.boxes[rows], labels=self.labels[rows], scores=scores)
+
+    @property
+    def names(self) -> list[str]:
+        """The class name of each box."""
+        return [self.classes[label] for label in self.labels]
+
+
+def box_area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)
+
+
+def box_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The shared area of each pair, as (len(first), len(second))."""
+    low = np.maximum(first[:, None, :2], second[None, :, :2])
+    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
+    return (high - low).clip(min=0).prod(axis=-1)
+
+
+def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union of each pair, as (len(first), len(second))."""
+    shared = box_intersection(first, second)
+    return shared / np.maximum(box_area(first)[:, None] + box_area(second)[None] - shared, 1e-12)

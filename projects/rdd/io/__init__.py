@@ -1,0 +1,1 @@
+"""Readers and writers of images, labels, predictions and model files."""

@@ -1,0 +1,53 @@
+"""The metadata of a model file: `.safetensors` weights that describe their own network."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from safetensors import SafetensorError, safe_open
+
+from rdd.errors import UserError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "rdd"
+MAX_IMG_SIZE = 8192
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """All that prediction needs beside the weights. `score_thr` is None until it has been tuned."""
+
+    model: dict[str, Any]
+    classes: tuple[str, ...]
+    img_size: int
+    score_thr: float | None = None
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str, source: str | Path) -> Self:
+        try:
+            fields = json.loads(text)
+            if fields["format_version"] > FORMAT_VERSION:
+                raise UserError(f"{source} has format version {fields['format_version']}: upgrade rdd-yolo to read it.")
+            threshold = None if fields["score_thr"] is None else float(fields["score_thr"])
+            info = cls(dict(fields["model"]), tuple(map(str, fields["classes"])), int(fields["img_size"]), threshold)
+            if not info.classes or not 0 < info.img_size <= MAX_IMG_SIZE:
+                raise ValueError("no classes, or an impossible input size")
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{source} has damaged metadata ({error}): get the file again.") from error
+        return info
+
+
+def read_model_info(path: str | Path) -> ModelInfo:
+    """Reads the header only."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+    except (OSError, SafetensorError) as error:
+        raise UserError(f"{path} cannot be read as a model file ({error}): check the path, or get it again.") from error
+    if METADATA_KEY not in metadata:
+        raise UserError(f"{path} holds bare weights, not a model: use a file that `rdd train` or `rdd import` wrote.")
+    return ModelInfo.from_json(metadata[METADATA_KEY], path)
