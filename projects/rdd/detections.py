@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+DEFAULT_SCORE_THR = 0.25  # for a model whose own has not been tuned
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:

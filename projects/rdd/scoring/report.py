@@ -1,0 +1,129 @@
+"""The scores of a set of predictions.
+
+AP is pycocotools'. F1 is pooled over images and classes at IoU 0.5; it is not the challenge's unpublished scorer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from rdd.detections import DEFAULT_SCORE_THR, Detections
+from rdd.scoring import curves
+from rdd.scoring.matching import Matches, match
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """The figures of one group of boxes. AP is None without scores, or without a labelled box."""
+
+    f1: float
+    precision: float
+    recall: float
+    score_thr: float | None
+    best_f1: float
+    best_score_thr: float | None
+    map50: float | None
+    map50_95: float | None
+    images: int
+    boxes: int
+
+
+@dataclass(frozen=True)
+class Report:
+    overall: Metrics
+    per_class: dict[str, Metrics]
+    per_country: dict[str, Metrics]
+    matches: Matches
+
+    @property
+    def map50(self) -> float | None:
+        return self.overall.map50
+
+    @property
+    def best_score_thr(self) -> float | None:
+        """The threshold of the best pooled F1: the default one if no box is right, None if there are no scores."""
+        return self.overall.best_score_thr
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of metrics.json."""
+        return {
+            **asdict(self.overall),
+            "per_class": {name: asdict(metrics) for name, metrics in self.per_class.items()},
+            "per_country": {name: asdict(metrics) for name, metrics in self.per_country.items()},
+        }
+
+    def table(self) -> str:
+        groups = [("all", self.overall), *self.per_class.items(), *self.per_country.items()]
+        rows = [["", "images", "boxes", "precision", "recall", "F1", "best F1", "mAP50", "mAP50-95"]]
+        for name, each in groups:
+            fractions = (each.precision, each.recall, each.f1, each.best_f1, each.map50, each.map50_95)
+            cells = ["-" if value is None else f"{value:.3f}" for value in fractions]
+            rows.append([name, str(each.images), str(each.boxes), *cells])
+        first, *widths = (max(map(len, column)) + 2 for column in zip(*rows, strict=True))
+        lines = [name.ljust(first) + "".join(map(str.rjust, cells, widths)) for name, *cells in rows]
+        if self.overall.score_thr is None:
+            return "\n".join([*lines, "The predictions have no scores: every box counts, and AP is undefined."])
+        thresholds = f"score {self.overall.score_thr:.3f}; the best pooled F1 is at {self.best_score_thr:.3f}"
+        return "\n".join([*lines, f"Precision, recall and F1 are at {thresholds}."])
+
+
+def score(
+    predictions: Sequence[Detections],
+    truths: Sequence[Detections],
+    countries: Sequence[str],
+    score_thr: float | None = None,
+) -> Report:
+    """Scores parallel lists, an entry per image. `score_thr` defaults to that of the best pooled F1."""
+    if not len(predictions) == len(truths) == len(countries):
+        raise ValueError("predictions, truths and countries need one entry per image each")
+    matches = match(predictions, truths)
+    if any(each.scores is None for each in predictions):
+        score_thr = None
+    elif score_thr is None:
+        score_thr = _best(matches.scores, matches.hits[:, 0], len(matches.truth_labels))[1]
+
+    def measure(images: np.ndarray, labels: Sequence[int]) -> Metrics:
+        return _measure(matches, images, labels, score_thr)
+
+    all_images, all_labels = np.ones(len(truths), dtype=bool), range(len(matches.classes))
+    return Report(
+        measure(all_images, all_labels),
+        {name: measure(all_images, [label]) for label, name in enumerate(matches.classes)},
+        {name: measure(np.array(countries) == name, all_labels) for name in sorted(set(countries))},
+        matches,
+    )
+
+
+def _best(scores: np.ndarray, hits: np.ndarray, truths: int) -> tuple[float, float]:
+    f1, threshold = curves.best_f1(scores, hits, truths)
+    return f1, DEFAULT_SCORE_THR if threshold is None else threshold
+
+
+def _measure(matches: Matches, images: np.ndarray, labels: Sequence[int], score_thr: float | None) -> Metrics:
+    """The figures for the given classes on the images that the mask selects. No threshold means no scores."""
+    rows = np.flatnonzero(images[matches.images] & np.isin(matches.labels, labels))
+    scores, hits = matches.scores[rows], matches.hits[rows, 0]
+    truths = np.bincount(matches.truth_labels[images[matches.truth_images]], minlength=len(matches.classes))
+    boxes = int(truths[list(labels)].sum())
+    kept, right = (int(count[0]) for count in curves.counts_at(scores, hits, np.array([score_thr or 0.0])))
+    best_f1, best_score_thr = _best(scores, hits, boxes)
+
+    average_precisions = []
+    for label in labels:
+        if truths[label] and score_thr is not None:
+            ranked = matches.hits[rows[(matches.labels[rows] == label) & matches.counts_for_ap[rows]]]
+            average_precisions.append([curves.precision_by_recall(each, truths[label]).mean() for each in ranked.T])
+    return Metrics(
+        f1=2 * right / max(kept + boxes, 1),
+        precision=right / max(kept, 1),
+        recall=right / max(boxes, 1),
+        score_thr=score_thr,
+        best_f1=best_f1,
+        best_score_thr=None if score_thr is None else best_score_thr,
+        map50=float(np.mean(average_precisions, axis=0)[0]) if average_precisions else None,
+        map50_95=float(np.mean(average_precisions)) if average_precisions else None,
+        images=int(images.sum()),
+        boxes=boxes,
+    )
