@@ -1,0 +1,1 @@
+"""Finding, checking, splitting, converting and downloading datasets."""

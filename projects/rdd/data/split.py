@@ -1,0 +1,36 @@
+"""The rule that divides a dataset into training and validation images."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+from rdd.errors import UserError
+
+# How far a folder's validation share may stray before images are moved across the line.
+SHARE_TOLERANCE = 0.02
+
+
+def _draw(name: str, seed: int) -> float:
+    digest = hashlib.sha256(f"{seed}/{name}".encode(errors="surrogateescape")).digest()
+    return int.from_bytes(digest[:8]) / 2**64
+
+
+def choose_validation(images: Sequence[tuple[str, str]], val_fraction: float, seed: int) -> list[bool]:
+    """For each (folder, name), whether it is a validation image. Equal names stay together.
+
+    A hash of the name decides, so that other images have no say. Only where chance leaves a folder's share off by more
+    than the tolerance do the names nearest the line change sides.
+    """
+    if not 0 <= val_fraction < 1:
+        raise UserError(f"val_fraction is {val_fraction}: give a share from 0 to below 1, such as 0.3.")
+    draws: dict[str, dict[str, float]] = defaultdict(dict)
+    for folder, name in images:
+        draws[folder][name] = _draw(name, seed)
+    chosen = set()
+    for folder, drawn in draws.items():
+        total = len(drawn)
+        wanted, slack = round(total * val_fraction), int(total * SHARE_TOLERANCE)
+        count = min(max(sum(draw < val_fraction for draw in drawn.values()), wanted - slack), wanted + slack)
+        count = min(max(count, int(val_fraction > 0)), total - 1)
+        chosen.update((folder, name) for name in sorted(drawn, key=drawn.__getitem__)[:count])
+    return [image in chosen for image in images]

@@ -1,0 +1,77 @@
+"""What the label formats have in common."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rdd.errors import UserError
+
+Box = tuple[float, float, float, float]
+
+MEGABYTE = 1_000_000
+MAX_IMAGE_LABEL_BYTES = 2 * MEGABYTE
+
+
+class BrokenLabels(UserError):
+    """A label file that cannot be read."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path}: {cause}.")
+        self.cause = cause
+
+
+@dataclass(slots=True)
+class Labels:
+    """The labels of one image as its file states them: names unchanged, corners unchecked."""
+
+    names: list[str] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
+    file_name: str = ""
+    size: tuple[float, float] | None = None  # width and height as the labelling tool saw them
+    normalised: bool = False  # corners are fractions of the image, not pixels
+    faults: list[str] = field(default_factory=list)  # why each entry that gave no box did not
+
+    def add(self, name: str, box: Box) -> None:
+        self.names.append(name)
+        self.boxes.append(box)
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    try:
+        if (size := path.stat().st_size) <= limit:
+            return path.read_bytes()
+    except OSError as error:
+        raise BrokenLabels(path, f"cannot be read ({error.strerror}): check the file and its permissions") from error
+    raise BrokenLabels(path, f"has {size:,} bytes, over the limit of {limit // MEGABYTE} MB: check that it holds labels")
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        return read_limited(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BrokenLabels(path, "is not UTF-8 text: save it as UTF-8") from error
+
+
+def number(value: object) -> float:
+    """A finite number from text or JSON, else ValueError."""
+    try:
+        result = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not abs(result) < 1e9:
+        raise ValueError(f"{str(value)[:30]!r} is not a coordinate")
+    return result
+
+
+def stated_size(width: object, height: object) -> tuple[float, float] | None:
+    try:
+        size = number(width), number(height)
+    except ValueError:
+        return None
+    return size if min(size) > 0 else None
+
+
+def enclosing_box(xs: list[float], ys: list[float]) -> Box:
+    if not xs or len(xs) != len(ys):
+        raise ValueError("the polygon is not a list of points")
+    return min(xs), min(ys), max(xs), max(ys)
