@@ -4,6 +4,7 @@ import errno
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import zip_longest
 from typing import NoReturn
 
 import typer
@@ -39,13 +40,14 @@ def build_app(names: Sequence[str]) -> typer.Typer:
     return app
 
 
-def repeat_cfg_options(args: Sequence[str]) -> list[str]:
-    """Turns mmdet's `--cfg-options a=1 b=2` into one option per pair, the form that Typer parses."""
+def spell_out(args: Sequence[str]) -> list[str]:
+    """Turns mmdet's `--cfg-options a=1 b=2` and bare `--resume` into forms that Typer parses."""
     result: list[str] = []
-    for arg in args:
+    for arg, following in zip_longest(args, args[1:], fillvalue=""):
         if result[-2:-1] == ["--cfg-options"] and "=" in arg and not arg.startswith("-"):
             result.append("--cfg-options")
-        result.append(arg)
+        is_bare = arg == "--resume" and following != "auto" and not following.endswith((".pth", ".safetensors"))
+        result.append("--resume=auto" if is_bare and args[0] == "train" else arg)
     return result
 
 
@@ -55,7 +57,7 @@ def fail(message: str) -> NoReturn:
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
-    args = repeat_cfg_options(sys.argv[1:] if args is None else args) or ["--help"]
+    args = spell_out(sys.argv[1:] if args is None else args) or ["--help"]
     app = build_app(args[:1] if args[0] in COMMANDS else list(COMMANDS))
     try:
         status = app(args, prog_name="rdd", standalone_mode=False)

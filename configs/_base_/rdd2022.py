@@ -1,0 +1,81 @@
+data_root = "data/RDD2022"
+classes = ("D00", "D10", "D20", "D40")
+img_size = 640
+batch_size = 16
+
+# Which images train and which validate; RDD2022Dataset explains each.
+aliases = dict()
+val_fraction = 0.3
+split_seed = 0
+train_only_folders = ()
+drop_unlabelled = False
+added_sets = ()
+
+# How they are read and augmented; LoadRoadImage and RoadMosaic explain each.
+crop_side = None
+cache_dir = None
+mosaic_prob = 1.0
+mixup_prob = 0.0
+paste_prob = 0.0
+affine_scale = 0.5
+translate = 0.1
+shear = 0.0
+perspective = 0.0
+flip_prob = 0.5
+hsv_gains = (0.015, 0.7, 0.4)
+plain_epochs = 10
+warm_sizes = ()
+
+train_pipeline = [
+    dict(type="LoadRoadImage", img_size="${img_size}", crop_side="${crop_side}", cache_dir="${cache_dir}"),
+    dict(
+        type="RoadMosaic",
+        img_size="${img_size}",
+        prob="${mosaic_prob}",
+        mixup_prob="${mixup_prob}",
+        paste_prob="${paste_prob}",
+        scale="${affine_scale}",
+        translate="${translate}",
+        plain_epochs="${plain_epochs}",
+        warm_sizes="${warm_sizes}",
+    ),
+    dict(type="ShearAndPerspective", shear="${shear}", perspective="${perspective}"),
+    dict(type="JitterColour", gains="${hsv_gains}"),
+    dict(type="MirrorImage", prob="${flip_prob}"),
+    dict(type="mmdet.PackDetInputs", meta_keys=("img_path", "img_shape")),
+]
+test_pipeline = [
+    dict(type="ImageSource"),
+    dict(type="LoadLetterboxed", img_size="${img_size}"),
+    dict(
+        type="mmdet.PackDetInputs",
+        meta_keys=("img_id", "img_path", "ori_shape", "img_shape", "scale_factor", "pad_param", "country"),
+    ),
+]
+
+__dataset = dict(
+    type="RDD2022Dataset",
+    data_root="${data_root}",
+    classes="${classes}",
+    aliases="${aliases}",
+    val_fraction="${val_fraction}",
+    seed="${split_seed}",
+    train_only_folders="${train_only_folders}",
+    drop_unlabelled="${drop_unlabelled}",
+)
+train_dataloader = dict(
+    batch_size="${batch_size}",
+    sampler=dict(type="EpochSampler", shuffle=True),
+    collate_fn=dict(type="stack_samples"),
+    worker_init_fn=dict(type="start_worker"),
+    dataset=dict(__dataset, split="train", added_sets="${added_sets}", pipeline=train_pipeline),
+)
+val_dataloader = dict(
+    batch_size="${batch_size}",
+    sampler=dict(type="DefaultSampler", shuffle=False),
+    worker_init_fn=dict(type="start_worker"),
+    dataset=dict(__dataset, split="val", test_mode=True, pipeline=test_pipeline),
+)
+test_dataloader = val_dataloader
+val_evaluator = dict(type="RDDMetric")
+test_evaluator = val_evaluator

@@ -1,0 +1,1 @@
+_base_ = "../_base_/yolov8n_coco.py"

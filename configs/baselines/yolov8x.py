@@ -1,0 +1,1 @@
+_base_ = "../_base_/yolov8x_coco.py"

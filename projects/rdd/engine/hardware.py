@@ -1,0 +1,61 @@
+"""Choosing the device, and the fastest right settings for it."""
+
+import ctypes
+import os
+import platform
+import re
+
+import mmengine.device.utils
+import torch
+from mmengine.device import get_device
+
+from rdd.errors import UserError
+
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+MAX_WORKERS = 16
+
+
+def select_device(device: str | None) -> str:
+    """Makes mmengine use the device, and returns its kind."""
+    match = re.fullmatch(r"cpu|cuda|(?:cuda:)?(\d+)", device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    if not match:
+        raise UserError(f"--device {device} is not a device: use cpu, cuda or cuda:N, and tools/dist_train.sh for several.")
+    kind = "cpu" if match[0] == "cpu" else "cuda"
+    if kind == "cuda":
+        if int(match[1] or 0) >= torch.cuda.device_count():
+            raise UserError(f"--device {device}: PyTorch sees {torch.cuda.device_count()} GPUs; use --device cpu.")
+        torch.cuda.set_device(int(match[1] or 0))
+    mmengine.device.utils.DEVICE = kind
+    return kind
+
+
+def compute_dtype(precision: str) -> torch.dtype:
+    """`auto` is the shortest type that the hardware has natively; emulated bf16 is slower than fp32."""
+    if precision in PRECISIONS:
+        return PRECISIONS[precision]
+    if precision != "auto":
+        raise UserError(f"precision = {precision!r} is unknown: use auto, {', '.join(PRECISIONS)}.")
+    if get_device() == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if get_device() == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def autocast(dtype: torch.dtype) -> torch.autocast:
+    enabled = dtype != torch.float32
+    return torch.autocast(get_device(), dtype if enabled else None, enabled=enabled)
+
+
+def loader_workers() -> int:
+    """Enough workers to feed a GPU. On a small CPU they would only take cores from the network."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores //= int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    return max(1, min(cores - 1, MAX_WORKERS)) if get_device() == "cuda" else cores // 8
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, so each step would fault all its activations in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)

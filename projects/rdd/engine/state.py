@@ -1,0 +1,38 @@
+"""What the hooks share about a run."""
+
+from typing import Any
+
+from mmengine.dist import is_main_process
+from mmengine.model import is_model_wrapper
+from mmengine.runner import Runner
+from torch import nn
+
+from rdd.console import console
+
+
+def detector(runner: Runner) -> nn.Module:
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
+
+
+def images_per_batch(runner: Runner) -> int:
+    """Over all processes."""
+    return runner.train_dataloader.batch_size * runner.world_size
+
+
+def batches_done(runner: Runner) -> int:
+    """In this epoch. The loop's own index starts at 0 when a run resumes within one."""
+    return runner.iter - runner.epoch * len(runner.train_dataloader)
+
+
+def history(runner: Runner) -> list[dict[str, Any]]:
+    """A row per finished epoch. The message hub carries it through checkpoints."""
+    if runner.message_hub.get_info("history") is None:
+        runner.message_hub.update_info("history", [])
+    return runner.message_hub.get_info("history")
+
+
+def say(runner: Runner, message: str) -> None:
+    """To the user, and to the run's log."""
+    if is_main_process():
+        console.print(message)
+        runner.logger.info(message)

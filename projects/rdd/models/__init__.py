@@ -1,0 +1,21 @@
+"""Network components. Importing this package registers them."""
+
+import rdd.compat  # noqa: F401
+from rdd.models.assigner import ThinBoxAssigner
+from rdd.models.bilinear_upsample import BilinearUpsample
+from rdd.models.ghost_conv import GhostConv
+from rdd.models.simam import SimAM
+from rdd.models.timm_backbone import TimmPyramid
+from rdd.models.yolov8_head import RDDYOLOv8Head, RDDYOLOv8HeadModule
+from rdd.models.yolov8_neck import RDDYOLOv8PAFPN
+
+__all__ = [
+    "BilinearUpsample",
+    "GhostConv",
+    "RDDYOLOv8Head",
+    "RDDYOLOv8HeadModule",
+    "RDDYOLOv8PAFPN",
+    "SimAM",
+    "ThinBoxAssigner",
+    "TimmPyramid",
+]

@@ -1,0 +1,27 @@
+"""Loss and mAP by epoch, for one run or several."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from rdd.io.atomic import atomic_path
+
+PANELS = {"loss": "Training loss per image", "map50": "Validation mAP50", "map50_95": "Validation mAP50-95"}
+
+
+def plot_histories(runs: Mapping[str, Sequence[Mapping[str, Any]]], path: Path) -> None:
+    figure = Figure(figsize=(13, 4), layout="constrained")
+    for axes, (key, title) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
+        for history in runs.values():
+            rows = [row for row in history if key in row]
+            axes.plot([row["epoch"] for row in rows], [row[key] for row in rows], marker=".")
+        axes.set(title=title, xlabel="Epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.grid(alpha=0.3)
+    for text in axes.legend(axes.lines, list(runs)).get_texts():
+        text.set_parse_math(False)
+    with atomic_path(path) as partial:
+        figure.savefig(partial, format="png", dpi=110)
