@@ -1,0 +1,173 @@
+"""The one video reader: upright frames, each with its own timestamp."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from threading import get_ident
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rdd.errors import UserError
+from rdd.io.images import Picture, turn_upright
+
+if TYPE_CHECKING:
+    from av import VideoFrame, VideoStream
+    from av.container import InputContainer
+    from av.video.reformatter import VideoReformatter
+
+VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".ts", ".mpg", ".wmv"})
+# Edit lists and rounded frame durations make whole files end a little before their header says.
+END_SLACK_SECONDS = 0.25
+# The signs of a display matrix's first four terms, and the EXIF orientation that means the same.
+ORIENTATIONS = {
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
+}
+
+
+class UnreadableVideo(UserError):
+    """A file that does not open as a video, or that does not decode to its end."""
+
+
+@dataclass(frozen=True)
+class VideoHeader:
+    """`duration` is in seconds. `created` is the camera's clock, which often calls local time UTC."""
+
+    duration: float | None
+    frame_rate: float | None
+    created: datetime | None
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A decoded frame, `time` seconds after the video's start. Only `picture` pays for conversion to BGR."""
+
+    time: float
+    _decoded: "VideoFrame"
+    _orientation: int
+
+    def picture(self, long_side: int | None = None) -> Picture:
+        """Upright BGR pixels, shrunk to `long_side` if they are larger."""
+        pixels, width, height = self._convert("bgr24", long_side), self._decoded.width, self._decoded.height
+        return Picture(pixels, height, width) if self._orientation > 4 else Picture(pixels, width, height)
+
+    def grey(self, long_side: int | None = None) -> np.ndarray:
+        return self._convert("gray", long_side)
+
+    def _convert(self, pixel_format: str, long_side: int | None) -> np.ndarray:
+        width, height = self._decoded.width, self._decoded.height
+        scale = min(1, long_side / max(width, height)) if long_side else 1
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        reformatter = _reformatter(get_ident(), pixel_format, size)
+        converted = reformatter.reformat(self._decoded, *size, format=pixel_format, interpolation="AREA", threads=1)
+        return turn_upright(np.ascontiguousarray(converted.to_ndarray()), self._orientation)
+
+
+@lru_cache(maxsize=16)
+def _reformatter(thread: int, pixel_format: str, size: tuple[int, int]) -> "VideoReformatter":
+    """One for each thread and use: it is slow to set up, and cannot be shared."""
+    from av.video.reformatter import VideoReformatter
+
+    return VideoReformatter()
+
+
+def read_video_header(path: str | Path) -> VideoHeader:
+    with _open(path) as (container, stream):
+        created = None
+        # Apple's tag carries the true zone, and survives trimming.
+        tag = container.metadata.get("com.apple.quicktime.creationdate") or container.metadata.get("creation_time", "")
+        with suppress(ValueError):
+            created = datetime.fromisoformat(tag)
+        return VideoHeader(_duration(container, stream), float(stream.average_rate or 0) or None, created)
+
+
+def read_frames(path: str | Path, start: float = 0) -> Iterator[Frame]:
+    """The frames from `start` seconds on.
+
+    A damaged video yields all that decodes, and then raises UnreadableVideo, saying how much was missed.
+    """
+    with _open(path) as (container, stream):
+        stream.thread_type = "AUTO"
+        first, unit = stream.start_time or 0, stream.time_base or 1
+        usual_step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
+        duration = _duration(container, stream)
+        if start > 0 and "mp4" in container.format.name:  # other containers may land after the time asked for
+            container.seek(first + int(start / unit), stream=stream)
+        end, undecodable, orientation = 0.0, 0, 0
+        for decoded in _decode(container, stream):
+            if decoded is None:
+                undecodable += 1
+                continue
+            time = end if decoded.pts is None else float((decoded.pts - first) * unit)
+            end = time + (float(decoded.duration * unit) or usual_step)
+            orientation = orientation or _orientation(decoded)
+            if time >= start:
+                yield Frame(time, decoded, orientation)
+
+    remedy = "copy it again from the camera"
+    if duration and duration - end > max(END_SLACK_SECONDS, 2 * usual_step):
+        missed = f"stops decoding at {end:.1f} s of {duration:.1f} s, so {duration - end:.1f} s were missed"
+        raise UnreadableVideo(f"{path} {missed}: {remedy}.")
+    if undecodable:
+        missed = f"{undecodable} of its frames ({undecodable * usual_step:.1f} s) were missed"
+        raise UnreadableVideo(f"{path} is damaged, and {missed}: {remedy}.")
+    if not end:
+        raise UnreadableVideo(f"{path} has no frames: {remedy}.")
+
+
+@contextmanager
+def _open(path: str | Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+    import av
+
+    try:
+        # FFmpeg would take the start of a relative name such as `12:30.mp4` for a protocol.
+        container = av.open(str(Path(path).absolute()), metadata_errors="replace")
+    except av.FFmpegError as error:
+        cause = f"cannot be opened as a video ({error.strerror})"
+        raise UnreadableVideo(f"{path} {cause}: check the path, or copy it again from the camera.") from error
+    with container:
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            raise UnreadableVideo(f"{path} holds no pictures that can be decoded: convert it to H.264, or remove it.")
+        yield container, container.streams.video[0]
+
+
+def _decode(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame | None"]:
+    """Yields None for each packet that does not decode, and goes on: the next key frame mends the picture."""
+    import av
+
+    try:
+        for packet in container.demux(stream):
+            try:
+                yield from packet.decode()  # type: ignore[misc]
+            except av.FFmpegError:
+                yield None
+    except av.FFmpegError:
+        yield None
+
+
+def _duration(container: "InputContainer", stream: "VideoStream") -> float | None:
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    # Matroska keeps a stream's end in a tag. The container's length is that of the sound, if that runs longer.
+    start = float((stream.start_time or 0) * (stream.time_base or 0))
+    with suppress(KeyError, ValueError):
+        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+        return 3600 * hours + 60 * minutes + seconds - start
+    return container.duration / 1e6 if container.duration else None
+
+
+def _orientation(frame: "VideoFrame") -> int:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return 1
+    a, b, _, c, d = np.sign(np.frombuffer(bytes(matrix), np.int32)[:5]).tolist()
+    return ORIENTATIONS.get((a, b, c, d), 1)

@@ -1,0 +1,99 @@
+from datetime import UTC, datetime
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+
+from rdd.io.video import UnreadableVideo, read_frames, read_video_header
+
+STEADY = range(0, 3000, 100)
+
+
+def write_clip(path, milliseconds=STEADY, rotation=0, mirrored=False, **metadata):
+    """Frame n has brightness 8 n, noise to give it bulk, and a red top left corner."""
+    random = np.random.default_rng(0)
+    with av.open(str(path), "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}) as container:
+        container.metadata.update(metadata)
+        stream = container.add_stream("libx264", rate=10, width=96, height=64, options={"g": "5", "crf": "15"})
+        stream.codec_context.time_base = Fraction(1, 1000)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
+        for index, time in enumerate(milliseconds):
+            pixels = np.full((64, 96, 3), 8 * index, np.uint8)
+            pixels[:16, :16] = (0, 0, 255)
+            pixels[24:40, 32:64] = random.integers(0, 256, (16, 32, 1))
+            frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
+            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
+def test_frames_keep_their_own_times(tmp_path, suffix):
+    milliseconds = [0, 40, 80, 500, 540, 1400, 1500, 1600]
+    frames = list(read_frames(write_clip(tmp_path / f"道 [1].{suffix}", milliseconds)))
+    assert [round(1000 * frame.time) for frame in frames] == milliseconds
+    assert [round(frame.picture().pixels[56, 80].mean() / 8) for frame in frames] == list(range(8))
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("quarter_turns", range(4))
+def test_frames_are_upright(tmp_path, quarter_turns, mirrored):
+    stored = next(read_frames(write_clip(tmp_path / "plain.mp4", [0]))).picture().pixels
+    picture = next(read_frames(write_clip(tmp_path / "a.mp4", [0], 90 * quarter_turns, mirrored))).picture()
+    expected = np.rot90(stored, quarter_turns)[:, :: -1 if mirrored else 1]
+    assert np.array_equal(picture.pixels, expected) and picture.pixels.flags.c_contiguous
+    assert (picture.height, picture.width) == expected.shape[:2]
+
+
+def test_a_reduced_picture_keeps_the_full_size(tmp_path):
+    picture = next(read_frames(write_clip(tmp_path / "a.mp4", [0], 90))).picture(long_side=48)
+    assert (picture.pixels.shape, picture.width, picture.height) == ((48, 32, 3), 64, 96)
+    assert next(read_frames(tmp_path / "a.mp4")).grey(48).shape == (48, 32)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts"])
+def test_reading_from_the_middle(tmp_path, suffix):
+    frames = list(read_frames(write_clip(tmp_path / f"a.{suffix}"), start=1.7))
+    assert [round(1000 * frame.time) for frame in frames] == list(STEADY)[17:]
+    assert round(frames[0].picture().pixels[56, 80].mean() / 8) == 17
+
+
+def test_the_header(tmp_path, monkeypatch):
+    write_clip(tmp_path / "12:30.mp4", creation_time="2024-05-06T07:08:09Z")
+    monkeypatch.chdir(tmp_path)
+    header = read_video_header("12:30.mp4")
+    assert header.created == datetime(2024, 5, 6, 7, 8, 9, tzinfo=UTC)
+    assert header.duration == pytest.approx(3, abs=0.11)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_cut_video_gives_what_it_has_and_says_what_is_missing(tmp_path, suffix):
+    path = write_clip(tmp_path / f"cut.{suffix}")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    times = []
+    with pytest.raises(UnreadableVideo, match=r"cut\.... stops decoding at [01]\.\d s of [23]\.\d s, so [12]\.\d s"):
+        for frame in read_frames(path):
+            times.append(frame.time)
+    assert 5 < len(times) < 20
+
+
+def test_damage_in_the_middle_is_passed_and_reported(tmp_path):
+    path = write_clip(tmp_path / "a.mp4")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 1500] = bytes(1500)
+    path.write_bytes(content)
+    times = []
+    with pytest.raises(UnreadableVideo, match="is damaged"):
+        for frame in read_frames(path):
+            times.append(frame.time)
+    assert times[-1] == pytest.approx(2.9)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a video"])
+def test_other_files_are_named(tmp_path, content):
+    (tmp_path / "a.mp4").write_bytes(content)
+    with pytest.raises(UnreadableVideo, match=r"a\.mp4 cannot be opened as a video"):
+        read_video_header(tmp_path / "a.mp4")
