@@ -1,5 +1,6 @@
 _base_ = "rdd_yolo_v8n.py"
 
+# `model_name` takes any timm model that has feature maps of strides 8, 16 and 32.
 model = dict(
     backbone=dict(
         _delete_=True,
@@ -11,11 +12,18 @@ model = dict(
     )
 )
 load_from = None
+
+# The bundled model's recipe, for few images and few CPU hours: small sizes first, and a step for every batch.
+img_size = 416
+warm_sizes = ((0.4, 0.6), (0.8, 0.77))
+max_epochs = 75
+plain_epochs = 6
+val_interval = 5
 optim_wrapper = dict(
-    optimizer=dict(_delete_=True, type="AdamW", lr=0.002, weight_decay=0.05), paramwise_cfg=dict(backbone_lr_mult=0.5)
+    optimizer=dict(type="AdamW", lr=0.0015, weight_decay=0.05), paramwise_cfg=dict(backbone_lr_mult=0.4)
 )
 default_hooks = dict(
-    schedule=dict(curve="linear", nominal_batch_size=16, warmup_epochs=2),
-    ema=dict(momentum=0.002, gamma=300),
+    schedule=dict(nominal_batch_size=16, warmup_epochs=2),
+    ema=dict(momentum=0.002, gamma=500),
     checkpoint=dict(half=True),
 )
