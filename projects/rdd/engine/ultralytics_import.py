@@ -8,12 +8,11 @@ from typing import Any
 
 import torch
 from mmengine.config import Config
-from mmyolo.registry import MODELS
 
 import rdd.plugin  # noqa: F401
 from rdd import zoo
 from rdd.classes import canonical_name
-from rdd.engine.weights import model_info, save_model_file
+from rdd.engine.weights import build_model, model_info, save_model_file
 from rdd.errors import UserError
 from rdd.io.model_file import MAX_IMG_SIZE, ModelInfo
 
@@ -48,7 +47,13 @@ PARTS = {
 }
 PLAIN_PARTS = {"Conv", "Conv2d", "BatchNorm2d", "SiLU", "MaxPool2d", "Upsample", "Concat", "Sequential", "ModuleList"}
 # Depth, width and the last stage's channels before widening, by the channels of the first convolution.
-SIZES = {16: (0.33, 0.25, 1024), 32: (0.33, 0.5, 1024), 48: (0.67, 0.75, 768), 64: (1.0, 1.0, 512), 80: (1.0, 1.25, 512)}
+SIZES = {
+    16: (0.33, 0.25, 1024),
+    32: (0.33, 0.5, 1024),
+    48: (0.67, 0.75, 768),
+    64: (1.0, 1.0, 512),
+    80: (1.0, 1.25, 512),
+}
 DEFAULT_IMG_SIZE = 640
 
 
@@ -69,7 +74,7 @@ def import_ultralytics(source: str | Path, target: str | Path) -> ModelInfo:
         network = checkpoint.get("ema") or checkpoint["model"]
         weights = renamed_weights(network)
         info = describe(network, weights, checkpoint.get("train_args") or {})
-        model = MODELS.build(Config({"model": info.model}).model)
+        model = build_model(info.model)
         _check_same_network(network, weights, model)
     except (NotYOLOv8, AttributeError, KeyError, TypeError, ValueError) as error:
         cause = error if isinstance(error, NotYOLOv8) else "it holds no Ultralytics network"
@@ -166,7 +171,13 @@ def _check_same_network(network: Any, weights: dict[str, torch.Tensor], model: t
         elif kind == "SPPF":
             same = not getattr(module, "add", False)
         else:
-            settings = {"Conv2d": ("stride", "padding", "dilation"), "BatchNorm2d": ("eps",), "MaxPool2d": ("kernel_size",)}
-            same = all(getattr(module, key) == getattr(model.get_submodule(name), key) for key in settings.get(kind, ()))
+            settings = {
+                "Conv2d": ("stride", "padding", "dilation"),
+                "BatchNorm2d": ("eps",),
+                "MaxPool2d": ("kernel_size",),
+            }
+            same = all(
+                getattr(module, key) == getattr(model.get_submodule(name), key) for key in settings.get(kind, ())
+            )
         if not same:
             raise NotYOLOv8(f"its {kind} layers have other settings")

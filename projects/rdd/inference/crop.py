@@ -1,4 +1,4 @@
-"""The crop of large images from "Optimizing YOLO Architectures for Optimal Road Damage Detection" (ORDDC'2024)."""
+"""The crop of large images in the entry of Pham et al. to ORDDC'2024."""
 
 CROP_SIDE = 1824
 

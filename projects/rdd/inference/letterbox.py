@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 PAD_VALUE = 114
+STRIDE = 32
 
 
 def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -28,7 +29,7 @@ class Letterbox:
     padding: tuple[int, int, int, int]  # top, bottom, left, right
 
     @classmethod
-    def fit(cls, width: int, height: int, img_size: int, stride: int = 32) -> Self:
+    def fit(cls, width: int, height: int, img_size: int, stride: int = STRIDE) -> Self:
         """Scales the long side to `img_size`, up or down, and pads each side to the next multiple of `stride`."""
         ratio = img_size / max(width, height)
         inner_width, inner_height = max(1, round(width * ratio)), max(1, round(height * ratio))

@@ -69,7 +69,7 @@ class AnchorDecoder(nn.Module):
 class DeployedNetwork(nn.Module):
     """Takes letterboxed RGB as uint8 (batch, height, width, 3).
 
-    Gives boxes (batch, 4, candidates), as x1, y1, x2, y2 in its input's pixels, and scores (batch, classes, candidates).
+    Gives boxes (batch, 4, N), as x1, y1, x2, y2 in its input's pixels, and scores (batch, classes, N).
     """
 
     def __init__(self, detector: nn.Module) -> None:

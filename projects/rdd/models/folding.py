@@ -37,7 +37,9 @@ def fold(model: nn.Module, example: torch.Tensor) -> nn.Module:
             _fold_following(model, first.layer, second)
         elif type(first.layer) is ImplicitA and _is_pointwise(second.layer):
             conv = second.layer
-            _scale_and_shift(conv, torch.ones(len(conv.weight)), conv.weight.flatten(1) @ first.layer.implicit.flatten())
+            _scale_and_shift(
+                conv, torch.ones(len(conv.weight)), conv.weight.flatten(1) @ first.layer.implicit.flatten()
+            )
             model.set_submodule(first.name, nn.Identity())
     return model.eval()
 

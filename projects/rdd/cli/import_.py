@@ -1,0 +1,24 @@
+"""`rdd import`: turn an Ultralytics YOLOv8 checkpoint into a model file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rdd.errors import UserError
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="FILE.pt", help="An Ultralytics YOLOv8 detection checkpoint.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.safetensors", help="The model file to write.")],
+) -> None:
+    """Convert Ultralytics YOLOv8 weights, without running their pickle."""
+    if out.suffix != ".safetensors":
+        raise UserError(f"--out {out} is not a model file's name: end it in .safetensors.")
+    if out.exists():
+        raise UserError(f"{out} already exists, and nothing is overwritten: remove it, or choose another --out.")
+
+    from rdd.engine.ultralytics_import import import_ultralytics
+
+    info = import_ultralytics(source, out)
+    print(f"Wrote {out}: {', '.join(info.classes)} at {info.img_size} px")

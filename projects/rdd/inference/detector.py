@@ -1,0 +1,143 @@
+"""Finds damage in pictures with one or more networks, over whatever views the settings ask for."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rdd.classes import class_key
+from rdd.detections import Detections, box_area
+from rdd.errors import UserError
+from rdd.inference.crop import lower_left_window
+from rdd.inference.decoding import candidates
+from rdd.inference.fusion import MAX_BOXES, concatenate, nms, scores_of, weighted_box_fusion
+from rdd.inference.runtimes import Runtime
+from rdd.inference.tiles import join_tiles, tile_windows
+from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, View, Window
+from rdd.io.images import Picture
+
+Fusion = Literal["nms", "wbf"]
+Large = Literal["resize", "crop", "tile"]
+
+# Weighted fusion averages scores, so boxes under the threshold have a say too.
+VOTING_SCORE = 0.05
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    runtime: Runtime
+    classes: tuple[str, ...]
+    img_size: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    score_thr: float
+    nms_iou: float = 0.7
+    multi_label: bool = False
+    tta: bool = False
+    fusion: Fusion = "nms"
+    large: Large = "resize"
+    tile_size: int = 1280
+    batch_size: int = 1
+
+
+class Shot(NamedTuple):
+    """One input for one of a detector's networks."""
+
+    network: int
+    view: View
+    pixels: np.ndarray
+
+
+class Detector:
+    """`prepare` turns a picture into the networks' inputs, and `detect` turns those into boxes, in any thread."""
+
+    def __init__(self, networks: Sequence[Network], settings: Settings) -> None:
+        self.networks, self.settings, self.classes = networks, settings, networks[0].classes
+        self._labels = [_labels_by_name(network, networks[0]) for network in networks]
+        self._augmentations = TEST_TIME_AUGMENTATION if settings.tta else PLAIN
+        self._votes = settings.fusion == "wbf" and len(networks) * len(self._augmentations) > 1
+
+    def windows(self, width: int, height: int) -> list[Window]:
+        """The main window, then any tiles."""
+        if self.settings.large == "crop":
+            return [lower_left_window(width, height)]
+        tiles = tile_windows(width, height, self.settings.tile_size) if self.settings.large == "tile" else []
+        return [(0, 0, width, height), *tiles]
+
+    def long_side(self, width: int, height: int) -> int:
+        """The size to which a picture may be reduced without any view having to enlarge it."""
+        x1, y1, x2, y2 = self.windows(width, height)[-1]
+        img_size = max(network.img_size for network in self.networks)
+        return math.ceil(img_size * max(width, height) / max(x2 - x1, y2 - y1))
+
+    def prepare(self, picture: Picture) -> list[Shot]:
+        shots, inputs = [], {}
+        for window in self.windows(picture.width, picture.height):
+            for index, network in enumerate(self.networks):
+                for scale, mirrored in self._augmentations:
+                    view = View(window, round(network.img_size * scale), mirrored)
+                    if view not in inputs:
+                        inputs[view] = view.apply(picture)
+                    shots.append(Shot(index, view, inputs[view]))
+        return shots
+
+    def detect(self, pictures: Sequence[list[Shot]]) -> list[Detections]:
+        """Only inputs of one shape share a batch: padding them to a common one would make each depend on the others."""
+        shots = [shot for picture in pictures for shot in picture]
+        alike = defaultdict(list)
+        for index, shot in enumerate(shots):
+            alike[shot.network, shot.pixels.shape].append(index)
+        found = {}
+        for (network, _), indices in alike.items():
+            for start in range(0, len(indices), self.settings.batch_size):
+                batch = indices[start : start + self.settings.batch_size]
+                outputs = self.networks[network].runtime(np.stack([shots[index].pixels for index in batch]))
+                for index, boxes, scores in zip(batch, *outputs, strict=True):
+                    found[index] = self._decode(shots[index], boxes, scores)
+        in_order = (found[index] for index in range(len(shots)))
+        return [self._merge([(shot.view.window, next(in_order)) for shot in picture]) for picture in pictures]
+
+    def _decode(self, shot: Shot, boxes: np.ndarray, scores: np.ndarray) -> Detections:
+        settings = self.settings
+        if np.isnan(scores.max()):  # no threshold passes a NaN, so the road would seem undamaged
+            name = self.networks[shot.network].name
+            raise UserError(f"{name} gives scores that are not numbers: try --precision fp32, or train it again.")
+        score_thr = min(settings.score_thr, VOTING_SCORE) if self._votes else settings.score_thr
+        found = nms(candidates(boxes, scores, self.classes, score_thr, settings.multi_label), settings.nms_iou)
+        found = replace(found, boxes=shot.view.restore(found.boxes), labels=self._labels[shot.network][found.labels])
+        return found[box_area(found.boxes) > 0]  # the others lay in the padding
+
+    def _merge(self, found: list[tuple[Window, Detections]]) -> Detections:
+        by_window = defaultdict(list)
+        for window, detections in found:
+            by_window[window].append(detections)
+        main, *tiles = map(self._fuse, by_window.values())
+        if not tiles:
+            return main
+        joined = join_tiles(tiles, list(by_window)[1:])
+        return nms(concatenate([main, joined]), self.settings.nms_iou, MAX_BOXES * len(by_window))
+
+    def _fuse(self, opinions: list[Detections]) -> Detections:
+        if self._votes:
+            fused = weighted_box_fusion(opinions)
+            return fused[scores_of(fused) >= self.settings.score_thr]
+        return opinions[0] if len(opinions) == 1 else nms(concatenate(opinions), self.settings.nms_iou)
+
+
+def _labels_by_name(network: Network, first: Network) -> np.ndarray:
+    """For each class of a network, its index among the classes of the first."""
+    if network.classes == first.classes:
+        return np.arange(len(first.classes))
+    own, wanted = ([class_key(name) for name in each.classes] for each in (network, first))
+    if sorted(own) != sorted(set(wanted)):
+        raise UserError(
+            f"{network.name} finds {', '.join(network.classes)}, but {first.name} finds {', '.join(first.classes)}: "
+            "an ensemble needs the same classes, in any order; run these models one by one."
+        )
+    return np.array([wanted.index(key) for key in own])

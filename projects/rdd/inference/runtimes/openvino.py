@@ -1,0 +1,106 @@
+"""OpenVINO, the fastest runtime on a CPU."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Lock
+
+import numpy as np
+import openvino as ov
+
+from rdd.errors import UserError
+from rdd.inference.cache import cached
+from rdd.inference.runtimes import usable_cores
+from rdd.io.model_file import METADATA_KEY, ModelInfo
+
+MAX_STREAMS = 8  # each holds its own activations
+STATIC_SHAPES_KEPT = 6
+INFO_PATH = ["framework", METADATA_KEY]  # where OpenVINO puts an ONNX file's metadata
+
+
+def from_onnx(content: bytes) -> ov.Model:
+    return ov.Core().read_model(content)
+
+
+def read_export(path: Path) -> tuple[ov.Model, ModelInfo]:
+    """An `.onnx` or `.xml` file that `rdd export` wrote."""
+    try:
+        model = ov.Core().read_model(path)
+    except RuntimeError as error:
+        raise UserError(f"{path} is damaged or incomplete: get it again, or run `rdd export` again.") from error
+    if not model.has_rt_info(INFO_PATH):
+        raise UserError(f"{path} was not written by `rdd export`: export it from a model file; see `rdd import`.")
+    return model, ModelInfo.from_json(model.get_rt_info(INFO_PATH).astype(str), path)
+
+
+def save(model: ov.Model, path: Path) -> None:
+    ov.save_model(model, path, compress_to_fp16=False)
+
+
+def is_quantised(model: ov.Model) -> bool:
+    return any(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
+
+
+class OpenVINORuntime:
+    """Runs single images on parallel streams, which beats batches on a CPU.
+
+    `build` is called only if nothing is cached under `key`; without a key, nothing is cached.
+    """
+
+    batch_size = 1
+
+    def __init__(self, build: Callable[[], ov.Model], key: str | None, fp32: bool, int8: bool = False) -> None:
+        self._build, self._key, self._int8, self._core = build, key, int8, ov.Core()
+        native_bf16 = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
+        bf16 = native_bf16 and not fp32
+        self.streams = min(usable_cores(), MAX_STREAMS)
+        self.description = f"OpenVINO, {'int8' if int8 else 'bf16' if bf16 else 'fp32'}"
+        self._settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+            "NUM_STREAMS": self.streams,
+            "INFERENCE_NUM_THREADS": usable_cores(),
+            "ENABLE_HYPER_THREADING": True,
+            "ENABLE_CPU_PINNING": False,  # pinned threads stall behind whatever else uses their core
+        }
+        self._compiling = Lock()
+        self._idle_requests = lru_cache(STATIC_SHAPES_KEPT)(self._compile)
+        if not int8:
+            self._idle_requests(None)
+
+    def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # One float network takes every shape at full speed. With free shapes, int8 is reported to crash on AMX.
+        with self._compiling:
+            idle = self._idle_requests(images.shape[1:] if self._int8 else None)
+        request = idle.get()
+        try:
+            outputs = []
+            for image in images:
+                request.set_input_tensor(ov.Tensor(np.ascontiguousarray(image[None]), shared_memory=True))
+                request.start_async()  # goes to whichever stream is free
+                request.wait()
+                outputs.append([tensor.data.copy() for tensor in request.output_tensors])
+        finally:
+            idle.put(request)
+        boxes, scores = map(np.concatenate, zip(*outputs, strict=True))
+        return boxes, scores
+
+    def _compile(self, shape: tuple[int, ...] | None) -> SimpleQueue[ov.InferRequest]:
+        def compile_anew() -> ov.CompiledModel:
+            model = self._build().clone()
+            model.reshape([1, *(shape or (-1, -1, 3))])
+            return self._core.compile_model(model, "CPU", self._settings)
+
+        if self._key is None:
+            compiled = compile_anew()
+        else:
+            processor = [
+                self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+            ]
+            key = (self._key, ov.__version__, processor, self._settings, shape)
+            content = cached(key, lambda: compile_anew().export_model().getvalue())
+            compiled = self._core.import_model(content, "CPU", self._settings)
+        requests: SimpleQueue[ov.InferRequest] = SimpleQueue()
+        for _ in range(2 * self.streams):  # one running and one waiting for each stream
+            requests.put(compiled.create_infer_request())
+        return requests

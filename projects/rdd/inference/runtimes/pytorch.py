@@ -1,0 +1,63 @@
+"""PyTorch: half precision on a GPU, and the fp32 reference on a CPU."""
+
+import warnings
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+import torch
+
+from rdd.errors import UserError
+from rdd.inference.runtimes import TRACED_INFO_FILE
+from rdd.io.model_file import ModelInfo
+
+GPU_BATCH_SIZE = 16
+
+
+def has_cuda() -> bool:
+    return torch.cuda.is_available()
+
+
+def check_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.empty(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UserError(f"--device {name} is not a device that PyTorch can use here: try cpu, or cuda:0.") from error
+    return device
+
+
+def read_export(path: Path) -> tuple[torch.nn.Module, ModelInfo]:
+    """A traced file that `rdd export` wrote."""
+    extra = {TRACED_INFO_FILE: b""}
+    try:
+        with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated
+            network = torch.jit.load(path, map_location="cpu", _extra_files=extra)
+    except RuntimeError as error:
+        raise UserError(f"{path} is damaged: get it again, or run `rdd export` again.") from error
+    return network, ModelInfo.from_json(extra[TRACED_INFO_FILE].decode(), path)
+
+
+class PyTorchRuntime:
+    streams = 1
+
+    def __init__(self, network: torch.nn.Module, device: str = "cpu", fp32: bool = False) -> None:
+        self._device = check_device(device)
+        self._traced = isinstance(network, torch.jit.ScriptModule)
+        self._half = self._device.type == "cuda" and not fp32 and not self._traced
+        self._network = network.to(self._device, memory_format=torch.channels_last)
+        self._running = Lock()
+        self.batch_size = 1 if self._device.type == "cpu" else GPU_BATCH_SIZE
+        self.description = f"PyTorch on {self._device}, {'fp16' if self._half else 'fp32'}"
+
+    def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Autocast, not `half()`: SimAM's statistics and the box decoder stay in fp32. TF32 would not be fp32.
+        with (
+            self._running,
+            torch.inference_mode(),
+            torch.autocast("cuda" if self._half else "cpu", enabled=self._half),
+            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+            torch.jit.optimized_execution(False),  # which would compile anew for each shape
+        ):
+            boxes, scores = self._network(torch.from_numpy(images).to(self._device))
+            return boxes.cpu().numpy(), scores.cpu().numpy()

@@ -1,0 +1,44 @@
+"""What a network is shown of a picture, and the way back for the boxes that it finds."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rdd.inference.letterbox import Letterbox
+from rdd.io.images import Picture
+
+Window = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the full upright picture
+
+# Scale, and whether the view is mirrored.
+PLAIN = ((1.0, False),)
+TEST_TIME_AUGMENTATION = ((1.0, False), (0.83, True), (0.67, False))
+
+
+@dataclass(frozen=True)
+class View:
+    """A window of the picture, letterboxed to `img_size` and perhaps mirrored left to right."""
+
+    window: Window
+    img_size: int
+    mirrored: bool = False
+
+    @property
+    def letterbox(self) -> Letterbox:
+        x1, y1, x2, y2 = self.window
+        return Letterbox.fit(x2 - x1, y2 - y1, self.img_size)
+
+    def apply(self, picture: Picture) -> np.ndarray:
+        """The network's input, in RGB."""
+        rows, columns = picture.pixels.shape[:2]
+        reduction = (columns / picture.width, rows / picture.height) * 2
+        x1, y1, x2, y2 = (round(side * factor) for side, factor in zip(self.window, reduction, strict=True))
+        pixels = cv2.cvtColor(self.letterbox.apply(picture.pixels[y1:y2, x1:x2]), cv2.COLOR_BGR2RGB)
+        return cv2.flip(pixels, 1) if self.mirrored else pixels
+
+    def restore(self, boxes: np.ndarray) -> np.ndarray:
+        """Maps (N, 4) boxes from the network's input to the picture, clipped to the window."""
+        letterbox = self.letterbox
+        if self.mirrored:
+            boxes = boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [letterbox.shape[1], 0] * 2
+        return letterbox.restore(boxes) + np.array(self.window[:2] * 2, dtype=np.float32)

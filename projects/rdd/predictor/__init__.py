@@ -1,0 +1,199 @@
+"""The public way to run a model."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from rdd import zoo
+from rdd.detections import DEFAULT_SCORE_THR, Detections
+from rdd.errors import UserError, did_you_mean
+from rdd.inference import presets
+from rdd.inference.crop import is_large
+from rdd.inference.detector import Detector, Fusion, Large, Network, Settings, Shot
+from rdd.inference.letterbox import STRIDE, resize
+from rdd.inference.pipeline import batched, threaded_map
+from rdd.inference.runtimes import usable_cores
+from rdd.inference.sources import Item, Source, items
+from rdd.io.images import Picture, UnreadableImage
+from rdd.io.model_file import MAX_IMG_SIZE, ModelInfo
+from rdd.predictor.networks import Precision, RuntimeName, find_model, load_runtime
+
+__all__ = ["Predictor"]
+
+Preset = Literal["orddc2024"]
+OnUnreadable = Callable[[UserError], object] | None
+
+MAX_READERS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One picture's detections, with its source and, if asked for, its pixels for showing."""
+
+    detections: Detections
+    path: Path | None
+    time: float | None
+    preview: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A picture that waits for its networks. It holds their inputs, and no longer the full pixels."""
+
+    detector: Detector
+    shots: list[Shot]
+    finish: Callable[[Detections], Result]
+
+
+class Predictor:
+    """Finds damage in photos, videos and arrays. The options are those of `rdd predict`.
+
+    Args:
+        model: A model file, an export, a work folder or a zoo name; several make an ensemble. Default: the bundled one.
+        score_thr: Default: the model's tuned threshold, or the mean of an ensemble's.
+        img_size: The long side of the networks' input. Default: each model's own.
+        multi_label: Lets a box count for several classes, as is usual for mAP.
+        imports: Modules that register a model's components from outside this package.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Sequence[str | Path] | None = None,
+        *,
+        score_thr: float | None = None,
+        nms_iou: float | None = None,
+        img_size: int | None = None,
+        batch_size: int | None = None,
+        device: str | None = None,
+        runtime: RuntimeName = "auto",
+        precision: Precision = "auto",
+        tta: bool = False,
+        fusion: Fusion = "nms",
+        large: Large | None = None,
+        tile_size: int | None = None,
+        preset: Preset | None = None,
+        multi_label: bool = False,
+        imports: Sequence[str] = (),
+    ) -> None:
+        _check_choices(runtime=(runtime, RuntimeName), precision=(precision, Precision), fusion=(fusion, Fusion))
+        _check_choices(large=(large, Large), preset=(preset, Preset))
+        _check_ranges(score_thr=(score_thr, 0, 1), nms_iou=(nms_iou, 0, 1), img_size=(img_size, STRIDE, MAX_IMG_SIZE))
+        _check_ranges(batch_size=(batch_size, 1, 1024), tile_size=(tile_size, 2 * STRIDE, 8 * MAX_IMG_SIZE))
+        if tile_size and large != "tile":
+            raise UserError("--tile-size has no effect without tiles: add --large tile.")
+
+        models = [model] if isinstance(model, str | Path) else list(model or ())
+        models = presets.orddc2024_models(models) if preset else models or [zoo.DEFAULT_MODEL]
+        paths = [find_model(each) for each in models]
+        runtimes, infos = zip(*(load_runtime(path, runtime, device, precision, imports) for path in paths), strict=True)
+        networks = [
+            Network(str(name), each, info.classes, img_size or info.img_size)
+            for name, each, info in zip(models, runtimes, infos, strict=True)
+        ]
+        self.classes: tuple[str, ...] = networks[0].classes
+        self.img_size: int = networks[0].img_size
+        self.runtime: str = " and ".join(dict.fromkeys(each.description for each in runtimes))
+
+        def detector(
+            networks: list[Network], default_thr: float, gpu_batch: int | None, default_large: Large
+        ) -> Detector:
+            fastest_batch = networks[0].runtime.batch_size
+            settings = Settings(
+                score_thr=default_thr if score_thr is None else score_thr,
+                nms_iou=_tested_nms_iou(infos[0]) if nms_iou is None else nms_iou,
+                multi_label=multi_label,
+                tta=tta or preset is not None,
+                fusion=fusion,
+                large=large or default_large,
+                tile_size=tile_size or 2 * self.img_size,
+                batch_size=batch_size or (gpu_batch if gpu_batch and fastest_batch > 1 else fastest_batch),
+            )
+            return Detector(networks, settings)
+
+        if preset:
+            self._normal = detector(networks, presets.NORMAL_SCORE_THR, presets.NORMAL_BATCH_SIZE, "resize")
+            self._large = detector(networks[:1], presets.LARGE_SCORE_THR, presets.LARGE_BATCH_SIZE, "crop")
+        else:
+            tuned = fmean(DEFAULT_SCORE_THR if info.score_thr is None else info.score_thr for info in infos)
+            self._normal = self._large = detector(networks, tuned, None, "resize")
+        self.score_thr: float = self._normal.settings.score_thr
+
+    def predict(self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None) -> Iterator[Detections]:
+        """Lazily yields the detections of each photo, video frame and uint8 BGR array, in order.
+
+        A file that cannot be read raises a UserError. If `on_unreadable` is given, it gets the error instead.
+        """
+        return (result.detections for result in self.results(sources, on_unreadable))
+
+    def results(
+        self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None, preview_side: int | None = None
+    ) -> Iterator[Result]:
+        """Like `predict`; with `preview_side`, each result has the picture too, shrunk to that long side."""
+        readers = min(usable_cores(), MAX_READERS)
+        prepared = threaded_map(partial(self._prepare, preview_side), items(sources), readers)
+        # More workers than streams, so that the networks do not wait while boxes are decoded.
+        workers = 2 * self._normal.networks[0].runtime.streams
+        for batch in threaded_map(_detect, batched(prepared, self._normal.settings.batch_size), workers):
+            for result in batch:
+                if isinstance(result, Result):
+                    yield result
+                elif on_unreadable is None:
+                    raise result
+                else:
+                    on_unreadable(result)
+
+    def _detector(self, width: int, height: int) -> Detector:
+        return self._large if is_large(width, height) else self._normal
+
+    def _prepare(self, preview_side: int | None, item: Item | UserError) -> Prepared | UserError:
+        if isinstance(item, UserError):
+            return item
+        try:
+            picture = item.read(lambda width, height: self._detector(width, height).long_side(width, height))
+            preview = _preview(item, picture, preview_side) if preview_side else None
+        except UnreadableImage as error:
+            return error
+        known: dict[str, Any] = {"image": item.name, "width": picture.width, "height": picture.height}
+        path, time, detector = item.path, item.time, self._detector(picture.width, picture.height)
+        shots = detector.prepare(picture)
+        return Prepared(detector, shots, lambda found: Result(replace(found, **known), path, time, preview))
+
+
+def _detect(batch: list[Prepared | UserError]) -> list[Result | UserError]:
+    readable = [each for each in batch if isinstance(each, Prepared)]
+    found = {
+        detector: iter(detector.detect([each.shots for each in readable if each.detector is detector]))
+        for detector in {each.detector for each in readable}
+    }
+    return [each.finish(next(found[each.detector])) if isinstance(each, Prepared) else each for each in batch]
+
+
+def _preview(item: Item, picture: Picture, side: int) -> np.ndarray:
+    """A reduced picture is read again, larger: asking for pictures must not change what the networks see."""
+    scale = min(1, side / max(picture.width, picture.height))
+    width, height = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+    sharp = picture if picture.pixels.shape[1] >= width else item.read(lambda *size: side)
+    return resize(sharp.pixels, width, height)
+
+
+def _tested_nms_iou(info: ModelInfo) -> float:
+    """The one at which the model's score threshold was tuned."""
+    return float(((info.model.get("test_cfg") or {}).get("nms") or {}).get("iou_threshold", Settings.nms_iou))
+
+
+def _check_choices(**options: tuple[str | None, Any]) -> None:
+    for name, (value, literal) in options.items():
+        if value is not None and value not in get_args(literal):
+            known = get_args(literal)
+            raise UserError(f"--{name} {value} is unknown: use {' or '.join(known)}.{did_you_mean(value, known)}")
+
+
+def _check_ranges(**options: tuple[float | None, float, float]) -> None:
+    for name, (value, low, high) in options.items():
+        if value is not None and not low <= value <= high:
+            raise UserError(f"--{name.replace('_', '-')} {value} is out of range: give a value from {low} to {high}.")

@@ -1,0 +1,167 @@
+"""Finds a model and picks the runtime for it. The plug-in is imported only where a network must be built."""
+
+import sys
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from rdd import zoo
+from rdd.console import console
+from rdd.errors import UserError
+from rdd.inference.cache import cached, digest_files
+from rdd.inference.devices import has_gpu
+from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime
+from rdd.io.model_file import ModelInfo, read_model_info
+
+RuntimeName = Literal["auto", "openvino", "onnx", "torch"]
+Precision = Literal["auto", "fp32"]
+
+# What can run each kind of file, the fastest on a CPU first.
+RUNTIMES = {
+    "a model file": ("openvino", "onnx", "torch"),
+    "an ONNX export": ("openvino", "onnx"),
+    "an OpenVINO export": ("openvino",),
+    "a traced export": ("torch",),
+}
+
+
+def find_model(model: str | Path) -> Path:
+    """Like `zoo.find_weights`, but also knows the folder of an OpenVINO export."""
+    exported = Path(model) / "model.xml"
+    return exported if exported.is_file() else zoo.find_weights(model)
+
+
+def find_modules(names: Sequence[str]) -> list[Path]:
+    """The source files of modules with a user's own components. They may lie in the working folder."""
+    if names and "" not in sys.path:
+        sys.path.append("")
+    files = []
+    for name in names:
+        try:
+            spec = find_spec(name)
+        except (ImportError, ValueError):
+            spec = None
+        if spec is None or spec.origin is None:
+            raise UserError(f"--import {name} is not a module that Python finds: give its dotted name, without .py.")
+        files += (
+            sorted(Path(spec.origin).parent.rglob("*.py")) if spec.submodule_search_locations else [Path(spec.origin)]
+        )
+    return files
+
+
+def load_source(model: str | Path, imports: Sequence[str]) -> tuple[Any, ModelInfo]:
+    """The unfolded detector of a model file or checkpoint."""
+    path = find_model(model)
+    if (kind := _kind(path)) != "a model file":
+        raise UserError(f"{model} is already {kind}: name the model file that it was made from.")
+    find_modules(imports)
+    for name in ("rdd.plugin", *imports):
+        import_module(name)
+    from rdd.engine.weights import load_model
+
+    return load_model(path)
+
+
+def load_runtime(
+    path: Path, runtime: RuntimeName, device: str | None, precision: Precision, imports: Sequence[str]
+) -> tuple[Runtime, ModelInfo]:
+    kind = _kind(path)
+    runtime, device = _choose(path, kind, runtime, device)
+    fp32 = precision == "fp32"
+    if runtime == "torch":
+        from rdd.inference.runtimes import pytorch
+
+        pytorch.check_device(device)
+        network, info = pytorch.read_export(path) if kind == "a traced export" else Weights(path, imports).deployed()
+        return pytorch.PyTorchRuntime(network, device, fp32), info
+
+    from rdd.inference.runtimes import onnx, openvino
+
+    if kind == "a model file":
+        weights = Weights(path, imports)
+        info = weights.info
+        if runtime == "onnx":
+            return onnx.OnnxRuntime(cached((weights.key, "onnx"), weights.to_onnx)), info
+        return openvino.OpenVINORuntime(lambda: openvino.from_onnx(weights.to_onnx()), weights.key, fp32), info
+    model, info = openvino.read_export(path)
+    if runtime == "onnx":
+        return onnx.OnnxRuntime(path.read_bytes()), info
+    key = digest_files(path, path.with_suffix(".bin")) if kind == "an OpenVINO export" else digest_files(path)
+    return openvino.OpenVINORuntime(lambda: model, key, fp32, int8=openvino.is_quantised(model)), info
+
+
+def _kind(path: Path) -> str:
+    by_suffix = {".onnx": "an ONNX export", ".xml": "an OpenVINO export", ".safetensors": "a model file"}
+    if path.suffix.lower() in by_suffix:
+        return by_suffix[path.suffix.lower()]
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if any(name.endswith(f"/extra/{TRACED_INFO_FILE}") for name in archive.namelist()):
+                return "a traced export"
+    return "a model file"
+
+
+def _choose(path: Path, kind: str, runtime: str, device: str | None) -> tuple[Any, str]:
+    if runtime != "auto" and runtime not in RUNTIMES[kind]:
+        raise UserError(f"--runtime {runtime} cannot run {path}, {kind}: use {' or '.join(RUNTIMES[kind])}.")
+    possible = RUNTIMES[kind] if runtime == "auto" else (runtime,)
+    if device in (None, "auto"):
+        device = "cuda" if "torch" in possible and has_gpu() else "cpu"
+    assert device is not None
+    if device == "cpu":
+        return possible[0], device
+    if "torch" not in possible:
+        raise UserError(f"--device {device} needs a model file and --runtime torch: the other runtimes use the CPU.")
+    return "torch", f"cuda:{device}" if device.isdigit() else device
+
+
+@dataclass
+class Weights:
+    """A model file or a checkpoint, whose network is built only if the cache lacks what is wanted of it."""
+
+    path: Path
+    imports: Sequence[str]
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with the weights, and with the code that makes a network of them."""
+        code = [*sorted(zoo.PACKAGE.glob("models/**/*.py")), zoo.PACKAGE / "engine" / "export.py"]
+        return self._digest + digest_files(*code, *find_modules(self.imports))
+
+    @cached_property
+    def _digest(self) -> str:
+        return digest_files(self.path)
+
+    @cached_property
+    def info(self) -> ModelInfo:
+        key = (self.key, "info")
+        if self.path.suffix.lower() == ".safetensors":
+            return read_model_info(self.path)
+        return ModelInfo.from_json(cached(key, lambda: self._loaded[1].to_json().encode()).decode(), self.path)
+
+    def to_onnx(self) -> bytes:
+        console.print(f"Compiling {self.path} for this computer; later runs start at once.")
+        loaded = self._loaded
+        del self._loaded  # an unfolded copy of a large model is worth freeing
+        from rdd.engine.export import to_checked_onnx
+
+        return to_checked_onnx(*loaded)
+
+    def deployed(self) -> tuple[Callable[..., Any], ModelInfo]:
+        detector, info = self._loaded
+        from rdd.models.deploy import DeployedNetwork
+
+        return DeployedNetwork(detector), info
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, ModelInfo]:
+        before = self._digest
+        loaded = load_source(self.path, self.imports)
+        if digest_files(self.path) != before:  # it would be cached under the old weights' key
+            raise UserError(f"{self.path} changed while it was read: run again, on a copy if its training goes on.")
+        return loaded
