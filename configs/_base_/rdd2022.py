@@ -10,6 +10,7 @@ split_seed = 0
 train_only_folders = ()
 drop_unlabelled = False
 added_sets = ()
+sibling_sets = ()
 
 # How they are read and augmented; LoadRoadImage and RoadMosaic explain each.
 crop_side = None
@@ -68,7 +69,7 @@ train_dataloader = dict(
     sampler=dict(type="EpochSampler", shuffle=True),
     collate_fn=dict(type="stack_samples"),
     worker_init_fn=dict(type="start_worker"),
-    dataset=dict(__dataset, split="train", added_sets="${added_sets}", pipeline=train_pipeline),
+    dataset=dict(__dataset, split="train", added_sets="${added_sets}", sibling_sets="${sibling_sets}", pipeline=train_pipeline),
 )
 val_dataloader = dict(
     batch_size="${batch_size}",

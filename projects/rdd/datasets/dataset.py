@@ -1,5 +1,6 @@
 """Labelled road images, as an MMEngine dataset."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -37,6 +38,7 @@ class RDD2022Dataset(BaseDataset):
         val_fraction, seed, train_only_folders: The split rule, for data that brings no split of its own.
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
         added_sets: Further datasets, all of whose images join the training split.
+        sibling_sets: The same for folders of these names beside `data_root`, where they exist.
     """
 
     def __init__(
@@ -50,9 +52,12 @@ class RDD2022Dataset(BaseDataset):
         train_only_folders: Sequence[str] = (),
         drop_unlabelled: bool = False,
         added_sets: Sequence[str] = (),
+        sibling_sets: Sequence[str] = (),
         **kwargs: Any,
     ) -> None:
-        self.split, self.drop_unlabelled, self.added_sets = split, drop_unlabelled, added_sets
+        self.split, self.drop_unlabelled = split, drop_unlabelled
+        self.added_sets = [added_sets] if isinstance(added_sets, str) else list(added_sets)
+        self.sibling_sets = [os.path.normpath(os.path.join(data_root, os.pardir, name)) for name in sibling_sets]
         self.rule = dict(
             classes=tuple(classes),
             aliases=dict(aliases or {}),
@@ -77,7 +82,9 @@ class RDD2022Dataset(BaseDataset):
         report = [dataset.summary()]
         if self.split == "train":
             dataset.require_trainable()
-            for root in self.added_sets:
+            absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
+            report += [f"There is no {root}: training without that set." for root in absent]
+            for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
                 added = self.read(root)
                 images += added.images("all")
                 report.append(f"Added to training, whole:\n{added.summary()}")

@@ -16,6 +16,11 @@ from rdd.io.atomic import atomic_path
 from rdd.io.images import read_image
 
 
+def training_window(sample: Sample, crop_side: int | None) -> tuple[int, int, int, int]:
+    width, height = sample["width"], sample["height"]
+    return lower_left_window(width, height, crop_side) if crop_side else (0, 0, width, height)
+
+
 @TRANSFORMS.register_module()
 class LoadRoadImage(BaseTransform):
     """Reads a training image and its boxes. Only a large image is shrunk, since zooming in uses the detail.
@@ -32,8 +37,7 @@ class LoadRoadImage(BaseTransform):
 
     def transform(self, results: Sample) -> Sample:
         width, height = results["width"], results["height"]
-        window = lower_left_window(width, height, self.crop_side) if self.crop_side else (0, 0, width, height)
-        left, top, right, bottom = window
+        left, top, right, bottom = window = training_window(results, self.crop_side)
         is_large = max(right - left, bottom - top) > self.LARGE * self.img_size
         if is_large and self.cache_dir:
             pixels = self.read_cached(results, window, Path(self.cache_dir))

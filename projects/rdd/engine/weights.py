@@ -20,6 +20,8 @@ from rdd.io.model_file import METADATA_KEY, ModelInfo
 
 State = Mapping[str, torch.Tensor]
 BEST = "best.safetensors"
+# mmyolo's own checkpoints have no anchors: the config's are theirs.
+OPTIONAL = ("num_batches_tracked", "bbox_head.anchors")
 VALIDATION_KEY = "validation"
 
 
@@ -62,7 +64,7 @@ def misfits(model: nn.Module, state: State) -> list[str]:
     return [
         name
         for name, tensor in model.state_dict().items()
-        if not name.endswith("num_batches_tracked") and (name not in state or state[name].shape != tensor.shape)
+        if (state[name].shape != tensor.shape if name in state else not name.endswith(OPTIONAL))
     ]
 
 

@@ -1,0 +1,11 @@
+# The size, epochs, batch and images under which Ultralytics' YOLOv8n was measured from scratch, a step for every batch.
+_base_ = "../../configs/yolov7_tiny.py"
+
+img_size = 320
+max_epochs = 30
+val_interval = 5
+load_from = None
+drop_unlabelled = False
+sibling_sets = ()
+optim_wrapper = dict(optimizer=dict(type="AdamW", lr=0.00125))
+default_hooks = dict(schedule=dict(nominal_batch_size=16))

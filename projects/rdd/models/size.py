@@ -1,0 +1,26 @@
+"""The size of a network, as the papers state it."""
+
+import copy
+
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+# Per output value: BatchNorm scales and shifts, which the papers' counter takes as two multiply-adds.
+NORM_FLOPS = 4
+
+
+def count_parameters(model: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in model.parameters())
+
+
+def count_gflops(model: nn.Module, img_size: int) -> float:
+    """Before folding, with a multiply-add as two operations. It runs on shapes alone."""
+    shapes = copy.deepcopy(model).to("meta").eval()
+    normalised = []
+    for module in shapes.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.register_forward_hook(lambda module, inputs, output: normalised.append(output.numel()))
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        shapes(torch.empty(1, 3, img_size, img_size, device="meta"), mode="tensor")
+    return (counter.get_total_flops() + NORM_FLOPS * sum(normalised)) / 1e9
