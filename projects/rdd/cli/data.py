@@ -1,23 +1,157 @@
 """`rdd data`: get, check, split and convert datasets."""
 
+import json
+import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rdd.classes import RDD_CLASSES
+from rdd.console import console
+from rdd.data.official import ARCHIVE_URL, FOLDERS
+from rdd.errors import UserError
+
 command = typer.Typer(help="Download, check, split and convert datasets.", rich_markup_mode=None)
-command.callback()(lambda: None)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR")]
+Aliases = Annotated[
+    list[str] | None, typer.Option("--alias", metavar="NAME=CLASS", help="Read a label as a class; may be repeated.")
+]
+
+
+class Format(StrEnum):
+    VOC = "voc"
+    YOLO = "yolo"
+    COCO = "coco"
+
+
+def _aliases(pairs: list[str] | None) -> dict[str, str]:
+    aliases = {}
+    for pair in pairs or ():
+        name, _, target = pair.rpartition("=")
+        if not name or not target:
+            raise UserError(f"--alias {pair} is not NAME=CLASS: write it like --alias hole=D40.")
+        aliases[name] = target
+    return aliases
+
+
+def _classes(text: str) -> list[str] | None:
+    return None if text == "all" else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _show(text: object) -> None:
+    """Prints even a name that the terminal's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(str(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+@command.command()
+def download(
+    folders: Annotated[
+        list[str] | None, typer.Argument(metavar="[FOLDER]...", help=f"Of {', '.join(FOLDERS)}. All: 13.3 GB.")
+    ] = None,
+    out: Annotated[Path, typer.Option("--out", "--data", metavar="DIR")] = Path("data/RDD2022"),
+    url: Annotated[str, typer.Option(help="The archive, or a mirror of it.")] = ARCHIVE_URL,
+) -> None:
+    """Fetch folders of RDD2022. Run it again to resume."""
+    from rdd.data.download import download
+
+    for name in download(folders or (), out, url):
+        _show(f"Downloaded {out / name}")
+
+
+@command.command()
+def check(
+    folder: Folder,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    classes: Annotated[str, typer.Option(metavar="A,B|all", help="The classes to count.")] = ",".join(RDD_CLASSES),
+    aliases: Aliases = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the pictures go; by default work_dirs/data_check/NAME.")
+    ] = None,
+) -> None:
+    """Count images and boxes, name each problem and draw the data. Exits with 1 if there are problems."""
+    from rdd.data.check import check_dataset
+    from rdd.data.pictures import draw_dataset, picture_folder
+
+    report = check_dataset(folder, _classes(classes), _aliases(aliases))
+    dataset, problems = report.dataset, report.problems
+    pictures = picture_folder(dataset.root, out)
+    if as_json:
+        print(json.dumps(report.as_json(), indent=2))
+    else:
+        _show(dataset.summary(with_problems=False))
+        for problem in problems:
+            _show(problem)
+        kinds = ", ".join(f"{len(group):,} x {kind}" for kind, group in dataset.findings.by_kind().items())
+        _show(f"Problems: {kinds}" if problems else "No problems found.")
+    if dataset.unknown_labels:
+        console.print("To count and draw the labels with unknown names too, add --classes all or --alias NAME=CLASS.")
+
+    if dataset.labelled:
+        draw_dataset(dataset, pictures)
+        console.print(f"Class counts, box shapes and a contact sheet are in {pictures}")
+    raise typer.Exit(1 if problems else 0)
+
+
+@command.command()
+def split(
+    folder: Folder,
+    val_fraction: Annotated[float, typer.Option(min=0, max=0.99, help="Each folder's validation share.")] = 0.3,
+    seed: int = 0,
+    run_length: Annotated[int, typer.Option(min=1, help="Keep this many frames, by number, on one side.")] = 1,
+    extend: Annotated[bool, typer.Option("--extend", help="Add new images to the lists that exist.")] = False,
+) -> None:
+    """Write DIR/splits/train.txt and val.txt."""
+    from rdd.data.split_lists import write_split
+
+    added = write_split(folder, val_fraction, seed, run_length, extend)
+    _show(f"Listed {added['train']:,} training and {added['val']:,} validation images in {folder / 'splits'}")
+
+
+@command.command()
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="DIR|PREDICTIONS", help="A dataset, or a file of predictions.")],
+    to: Annotated[Format, typer.Option(case_sensitive=False)],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, for the images and their labels.")],
+    classes: Annotated[str, typer.Option(metavar="A,B|all", help="The classes to keep, in order.")] = "all",
+    aliases: Aliases = None,
+    score_thr: Annotated[float, typer.Option(min=0, max=1, help="Keep predictions from this score up.")] = 0.0,
+    images: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the predicted images are now.")] = None,
+) -> None:
+    """Copy a dataset into another format, or turn predictions into model-labelled data for correction."""
+    from rdd.data.convert import MODEL_LABELLED, convert_dataset, convert_predictions
+    from rdd.data.findings import LOST_IMAGES
+
+    kind, skipped = "", []
+    if source.suffix.lower() in (".jsonl", ".csv") and not source.is_dir():
+        kind = f"{MODEL_LABELLED} "
+        done = convert_predictions(source, to, out, score_thr, images, _classes(classes), _aliases(aliases))
+    else:
+        dataset, done = convert_dataset(source, to, out, _classes(classes), _aliases(aliases))
+        console.print(dataset.summary(with_problems=False))
+        for problem in dataset.findings.problems:
+            console.print(str(problem))
+        skipped = dataset.findings.of_kind(*LOST_IMAGES)
+    if done.encoded_again:
+        console.print(f"{done.encoded_again:,} rotated or HEIC photos were saved upright, without their metadata.")
+    if done.renamed:
+        console.print(f"{done.renamed:,} images whose name was taken got a number at its end.")
+    _show(f"Wrote {done.images:,} images and {done.boxes:,} {kind}boxes to {out}")
+    raise typer.Exit(1 if skipped else 0)
 
 
 @command.command()
 def sample(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Folder,
     images: Annotated[int, typer.Option(min=1, help="How many images to draw.")] = 240,
-    size: Annotated[int, typer.Option(min=64, help="Their side, in pixels.")] = 256,
+    size: Annotated[int, typer.Option(min=64, max=4096, help="Their side, in pixels.")] = 256,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Generate a small synthetic dataset in the layout of RDD2022."""
     from rdd.data.sample import write_sample
 
     write_sample(folder, images, size, seed)
-    print(f"Wrote {images} synthetic images with labels to {folder}")
+    _show(f"Wrote {images:,} synthetic images with labels to {folder}")

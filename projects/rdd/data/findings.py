@@ -1,6 +1,7 @@
 """What is wrong with a dataset, or worth knowing about it."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -12,23 +13,54 @@ class Kind(StrEnum):
     UNMATCHED_LABELS = "unmatched labels"
     UNMATCHED_IMAGE = "unmatched image"
     UNMATCHED_SPLIT_ENTRY = "unmatched split entry"
+    UNNAMED_CLASS = "class without a name"
     INVERTED = "inverted box"
     OUTSIDE = "box outside the image"
     OVERHANGING = "box partly outside the image"
     ZERO_SIZE = "zero-size box"
     DUPLICATE_BOX = "duplicate box"
+    DUPLICATE_LABELS = "duplicate labels"
     DUPLICATE_IMAGE = "duplicate image"
-    LEAK = "identical image on both sides of the split"
-    WRONG_SIZE = "wrong size"
+    LEAK = "duplicate image on both sides of the split"
     UNKNOWN_ROTATION = "unknown rotation"
 
 
+LOST_IMAGES = (Kind.UNREADABLE_IMAGE, Kind.UNREADABLE_LABELS, Kind.UNMATCHED_LABELS)
+LOST_BOXES = (Kind.UNREADABLE_BOX, Kind.INVERTED, Kind.OUTSIDE, Kind.ZERO_SIZE)
+
+
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Problem:
     file: Path
     kind: Kind
     detail: str
 
     @property
-    def problem(self) -> str:
+    def text(self) -> str:
         return f"{self.kind}: {self.detail}"
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.text}"
+
+
+@dataclass
+class Findings:
+    """Problems are for the user to mend. Notes are about what is normal, and are only counted."""
+
+    problems: list[Problem] = field(default_factory=list)
+    notes: Counter[str] = field(default_factory=Counter)
+
+    def report(self, file: Path, kind: Kind, detail: str) -> None:
+        self.problems.append(Problem(file, kind, detail))
+
+    def report_unreadable(self, image: Path, error: Exception) -> None:
+        self.report(image, Kind.UNREADABLE_IMAGE, str(error).replace(str(image), "it").rstrip("."))
+
+    def of_kind(self, *kinds: Kind) -> list[Problem]:
+        return [problem for problem in self.problems if problem.kind in kinds]
+
+    def by_kind(self) -> dict[Kind, list[Problem]]:
+        groups = defaultdict(list)
+        for problem in self.problems:
+            groups[problem.kind].append(problem)
+        return groups

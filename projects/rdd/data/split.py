@@ -1,6 +1,7 @@
 """The rule that divides a dataset into training and validation images."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,6 +9,9 @@ from rdd.errors import UserError
 
 # How far a folder's validation share may stray before images are moved across the line.
 SHARE_TOLERANCE = 0.02
+
+_ROBOFLOW_COPY = re.compile(r"\.rf\.[0-9a-zA-Z]{20,}$")
+_LAST_NUMBER = re.compile(r"(\d+)\D*$")
 
 
 def _draw(name: str, seed: int) -> float:
@@ -26,7 +30,7 @@ def choose_validation(images: Sequence[tuple[str, str]], val_fraction: float, se
     draws: dict[str, dict[str, float]] = defaultdict(dict)
     for folder, name in images:
         draws[folder][name] = _draw(name, seed)
-    chosen = set()
+    chosen: set[tuple[str, str]] = set()
     for folder, drawn in draws.items():
         total = len(drawn)
         wanted, slack = round(total * val_fraction), int(total * SHARE_TOLERANCE)
@@ -34,3 +38,11 @@ def choose_validation(images: Sequence[tuple[str, str]], val_fraction: float, se
         count = min(max(count, int(val_fraction > 0)), total - 1)
         chosen.update((folder, name) for name in sorted(drawn, key=drawn.__getitem__)[:count])
     return [image in chosen for image in images]
+
+
+def split_name(stem: str, run_length: int = 1) -> str:
+    """What the rule knows an image by. Roboflow's copies of one photo share it, as do the frames of one run."""
+    name = _ROBOFLOW_COPY.sub("", stem)
+    if run_length > 1 and (frame := _LAST_NUMBER.search(name)):
+        return f"{name[: frame.start()]}#{int(frame[1]) // run_length}"
+    return name

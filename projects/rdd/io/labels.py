@@ -10,6 +10,7 @@ Box = tuple[float, float, float, float]
 
 MEGABYTE = 1_000_000
 MAX_IMAGE_LABEL_BYTES = 2 * MEGABYTE
+MAX_DATASET_LABEL_BYTES = 256 * MEGABYTE
 
 
 class BrokenLabels(UserError):
@@ -29,9 +30,12 @@ class Labels:
     file_name: str = ""
     size: tuple[float, float] | None = None  # width and height as the labelling tool saw them
     normalised: bool = False  # corners are fractions of the image, not pixels
+    upright: bool = False  # the tool is known to have applied the EXIF orientation
     faults: list[str] = field(default_factory=list)  # why each entry that gave no box did not
 
     def add(self, name: str, box: Box) -> None:
+        if not name.strip() or not " ".join(name.split()).isprintable():
+            raise ValueError(f"{name[:30]!r} is not a class name")
         self.names.append(name)
         self.boxes.append(box)
 
@@ -42,7 +46,7 @@ def read_limited(path: Path, limit: int) -> bytes:
             return path.read_bytes()
     except OSError as error:
         raise BrokenLabels(path, f"cannot be read ({error.strerror}): check the file and its permissions") from error
-    raise BrokenLabels(path, f"has {size:,} bytes, over the limit of {limit // MEGABYTE} MB: check that it holds labels")
+    raise BrokenLabels(path, f"has {size:,} bytes, over the limit of {limit // MEGABYTE} MB: split or remove it")
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -58,8 +62,8 @@ def number(value: object) -> float:
         result = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         result = math.nan
-    if not abs(result) < 1e9:
-        raise ValueError(f"{str(value)[:30]!r} is not a coordinate")
+    if not abs(result) < 1e9:  # NaN fails this too
+        raise ValueError(f"{str(value)[:30]!r} is not a number such as 12.5")
     return result
 
 
@@ -75,3 +79,17 @@ def enclosing_box(xs: list[float], ys: list[float]) -> Box:
     if not xs or len(xs) != len(ys):
         raise ValueError("the polygon is not a list of points")
     return min(xs), min(ys), max(xs), max(ys)
+
+
+def rotated_box(box: Box, degrees: float) -> Box:
+    """What encloses a box turned about its centre. CVAT exports the box before the turn, and the angle beside it."""
+    if not degrees:
+        return box
+    x1, y1, x2, y2 = box
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    width, height = x2 - x1, y2 - y1
+    return centred_box((x1 + x2) / 2, (y1 + y2) / 2, width * cos + height * sin, width * sin + height * cos)
+
+
+def centred_box(x: float, y: float, width: float, height: float) -> Box:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2

@@ -4,25 +4,79 @@ from pathlib import Path
 
 from lxml import etree
 
-from rdd.io.labels import MAX_IMAGE_LABEL_BYTES, BrokenLabels, Labels, number, read_limited, stated_size
+from rdd.io.labels import (
+    MAX_IMAGE_LABEL_BYTES,
+    Box,
+    BrokenLabels,
+    Labels,
+    enclosing_box,
+    number,
+    read_limited,
+    rotated_box,
+    stated_size,
+)
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
 
 
 def read_voc(path: Path) -> Labels:
-    try:
-        root = etree.fromstring(read_limited(path, MAX_IMAGE_LABEL_BYTES), _PARSER)
-    except etree.XMLSyntaxError as error:
-        raise BrokenLabels(path, f"is not well-formed XML ({error.msg}): export it again") from error
-    labels = Labels(size=stated_size(root.findtext("size/width"), root.findtext("size/height")))
-    for element in root.iterchildren("object"):
+    root = _parse(path)
+    parts = _children(root)
+    size = _texts(parts.get("size"))
+    labels = Labels(file_name=_text(parts.get("filename")), size=stated_size(size.get("width"), size.get("height")))
+    for element in root.iter("{*}object"):
+        # Only direct children count: parts and attributes have a <name> too.
+        fields = _children(element)
         try:
-            x1, y1, x2, y2 = (number(element.findtext(f"bndbox/{corner}")) for corner in CORNERS)
-            labels.add(element.findtext("name", ""), (x1, y1, x2, y2))
+            labels.add(_text(fields.get("name")), _box(fields))
         except ValueError as error:
             labels.faults.append(f"line {element.sourceline}: {error}")
     return labels
+
+
+def _parse(path: Path) -> etree._Element:
+    try:
+        root = etree.fromstring(read_limited(path, MAX_IMAGE_LABEL_BYTES), _PARSER)
+    except etree.XMLSyntaxError as error:
+        cause = " ".join(error.msg.split())
+        raise BrokenLabels(path, f"is not well-formed XML without entities ({cause}): export it again") from error
+    doctype = root.getroottree().docinfo.internalDTD
+    if doctype is not None and doctype.entities():
+        raise BrokenLabels(path, "declares XML entities, and the limit is none: remove its DOCTYPE")
+    if _tag(root) != "annotation":
+        raise BrokenLabels(path, f"holds <{_tag(root)}>, not <annotation>: export it as Pascal VOC, YOLO or COCO")
+    return root
+
+
+def _tag(element: etree._Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def _text(element: etree._Element | None) -> str:
+    return "" if element is None else (element.text or "").strip()
+
+
+def _children(element: etree._Element) -> dict[str, etree._Element]:
+    return {_tag(child): child for child in element}
+
+
+def _texts(element: etree._Element | None) -> dict[str, str]:
+    return {} if element is None else {_tag(child): child.text or "" for child in element}
+
+
+def _box(fields: dict[str, etree._Element]) -> Box:
+    if "bndbox" in fields:
+        corners = _texts(fields["bndbox"])
+        x1, y1, x2, y2 = (number(corners.get(corner, "")) for corner in CORNERS)
+        attributes = {each.get("name"): each.get("value") for each in map(_texts, fields.get("attributes", ()))}
+        return rotated_box((x1, y1, x2, y2), number(attributes.get("rotation", 0)))
+    if "polygon" in fields:
+        # Points come as <x1>, <y1>, <x2> and so on, or as <pt><x/><y/></pt>.
+        points = [(_tag(each).rstrip("0123456789"), each.text) for each in fields["polygon"].iter()]
+        xs, ys = ([number(text) for tag, text in points if tag == axis] for axis in "xy")
+        return enclosing_box(xs, ys)
+    raise ValueError("the object has neither <bndbox> nor <polygon>")
 
 
 def _add(parent: etree._Element, tag: str, **children: str) -> etree._Element:

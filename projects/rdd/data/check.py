@@ -1,0 +1,88 @@
+"""The full check of a dataset: what training checks, and every image decoded and compared."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.progress import track
+
+from rdd.classes import RDD_CLASSES
+from rdd.console import console
+from rdd.data.dataset import Dataset, LabelledImage, load_dataset
+from rdd.data.findings import Kind, Problem
+from rdd.io.images import UnreadableImage, read_image
+
+# Large JPEGs are compared at a reduced size, which decodes several times faster.
+COMPARED_SIDE = 512
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    dataset: Dataset
+
+    @property
+    def problems(self) -> list[Problem]:
+        return sorted(self.dataset.findings.problems, key=lambda problem: str(problem.file))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "images": len(self.dataset.labelled),
+            "boxes": self.dataset.box_counts,
+            "skipped_labels": dict(self.dataset.skipped_labels.most_common()),
+            "problems": [{"file": str(problem.file), "problem": problem.text} for problem in self.problems],
+        }
+
+
+def check_dataset(
+    root: str | Path, classes: Sequence[str] | None = RDD_CLASSES, aliases: Mapping[str, str] | None = None
+) -> CheckReport:
+    """Only reads."""
+    dataset = load_dataset(root, classes, aliases=aliases, allow_empty=True)
+    _report_numbered_classes(dataset)
+    twins = defaultdict(list)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        results = pool.map(_fingerprint, dataset.labelled)
+        total, hidden = len(dataset.labelled), not console.is_terminal
+        progress = track(results, "Reading images", total, console=console, transient=True, disable=hidden)
+        for image, result in zip(dataset.labelled, progress, strict=True):
+            if isinstance(result, UnreadableImage):
+                dataset.findings.report_unreadable(image.path, result)
+            else:
+                twins[result].append(image)
+    for images in twins.values():
+        _report_twins(dataset, images)
+    return CheckReport(dataset)
+
+
+def _fingerprint(image: LabelledImage) -> tuple[int, int, bytes] | UnreadableImage:
+    """Of the pixels, so that a copy with other metadata is still a copy."""
+    try:
+        picture = read_image(image.path, COMPARED_SIDE)
+    except UnreadableImage as error:
+        return error
+    return picture.width, picture.height, hashlib.sha256(picture.pixels.tobytes()).digest()
+
+
+def _report_twins(dataset: Dataset, images: list[LabelledImage]) -> None:
+    # With a training image first, each copy outside training is a leak.
+    first, *copies = sorted(images, key=lambda image: "train" not in image.splits)
+    for copy in copies:
+        same = (first.truth.names, first.truth.boxes.tolist()) == (copy.truth.names, copy.truth.boxes.tolist())
+        twin = f"identical to {first.path}"
+        remedy = f"{'the same' if same else 'other'} boxes: remove one"
+        if "train" in first.splits and "train" not in copy.splits and copy.splits:
+            dataset.findings.report(copy.path, Kind.LEAK, f"in {copy.splits[0]}, {twin} in train, with {remedy}")
+        else:
+            dataset.findings.report(copy.path, Kind.DUPLICATE_IMAGE, f"{twin}, with {remedy}")
+
+
+def _report_numbered_classes(dataset: Dataset) -> None:
+    unknown = dataset.unknown_labels
+    for name in sorted(filter(str.isdigit, unknown)):
+        detail = f"{unknown[name]:,} labels are called {name}: name them in the files, or with --alias {name}=NAME"
+        dataset.findings.report(dataset.root, Kind.UNNAMED_CLASS, detail)

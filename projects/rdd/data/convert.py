@@ -1,0 +1,98 @@
+"""Converting a dataset, or a file of predictions, to another label format."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from rdd.data import official
+from rdd.data.class_map import ClassMap, classes_among
+from rdd.data.dataset import Dataset, load_dataset
+from rdd.data.export import Exported, Item, export, require_new_place
+from rdd.data.tree import path_parts
+from rdd.detections import Detections, box_area
+from rdd.errors import UserError
+from rdd.io.images import find_images, read_header
+from rdd.io.predictions import read_predictions
+
+MODEL_LABELLED = "model-labelled"
+
+
+def convert_dataset(
+    root: str | Path,
+    to: str,
+    out: str | Path,
+    classes: Sequence[str] | None = None,
+    aliases: Mapping[str, str] | None = None,
+) -> tuple[Dataset, Exported]:
+    """Keeps the folders and the split, and every class unless `classes` chooses some."""
+    out = Path(out)
+    require_new_place(out, to)
+    dataset = load_dataset(root, classes, aliases=aliases)
+    if out.resolve().is_relative_to(dataset.root.resolve()):
+        raise UserError(f"--out {out} is inside {dataset.root}, which would then hold each image twice: go outside it.")
+    items = []
+    for image in dataset.labelled:
+        folder = "" if official.folder_in_name(image.path.stem) == image.folder else image.folder
+        split = image.splits[0] if image.splits else "unlisted"
+        items.append(Item(image.path, PurePosixPath(folder, image.path.name), split, image.truth))
+    return dataset, export(items, dataset.classes, to, out)
+
+
+def convert_predictions(
+    file: str | Path,
+    to: str,
+    out: str | Path,
+    score_thr: float = 0.0,
+    images: str | Path | None = None,
+    classes: Sequence[str] | None = None,
+    aliases: Mapping[str, str] | None = None,
+) -> Exported:
+    """Makes labels to correct in a labelling tool. `images` is where to look for pictures that have moved."""
+    file, out = Path(file), Path(out)
+    require_new_place(out, to)
+    predictions = read_predictions(file)
+    if not predictions:
+        raise UserError(f"{file} holds no predictions: write it with `rdd predict --out`.")
+    names = (name for prediction in predictions for name in prediction.names)
+    class_map = ClassMap(classes or classes_among(names, aliases), aliases)
+    by_name = defaultdict(list)
+    for path in find_images(images) if images else ():
+        by_name[path.name].append(path)
+
+    sources = [_locate(prediction.image, file, by_name) for prediction in predictions]
+    top = os.path.commonpath([source.parent for source in sources])
+    items = [
+        Item(source, PurePosixPath(source.relative_to(top)), "", _as_labels(prediction, source, score_thr, class_map))
+        for source, prediction in zip(sources, predictions, strict=True)
+    ]
+    return export(items, class_map.classes, to, out, MODEL_LABELLED)
+
+
+def _locate(image: str, file: Path, by_name: Mapping[str, list[Path]]) -> Path:
+    parts = path_parts(image)
+    moved = by_name.get(parts[-1], [])
+    if len(moved) > 1:
+        moved = [path for path in moved if list(path.parts[-2:]) == parts[-2:]]
+    for path in (*(moved if len(moved) == 1 else ()), Path(image), file.parent / image):
+        if path.is_file():
+            return Path(os.path.abspath(path))
+    raise UserError(f"{file} names {image}, which is not there: give the one folder that holds it with --images.")
+
+
+def _as_labels(prediction: Detections, source: Path, score_thr: float, class_map: ClassMap) -> Detections:
+    header = read_header(source)
+    size = (header.width, header.height)
+    if prediction.width and (prediction.width, prediction.height) != size:
+        raise UserError(
+            f"{source} is {size[0]} x {size[1]} px, but its predictions are for {prediction.width} x "
+            f"{prediction.height}: give the right folder with --images, or predict again."
+        )
+    sure = prediction if prediction.scores is None else prediction[prediction.scores >= score_thr]
+    labels = np.array([-1 if (label := class_map.label(name)) is None else label for name in sure.names], int)
+    boxes = sure.boxes.reshape(-1, 4).clip(0, size * 2)
+    found = replace(sure, boxes=boxes, labels=labels, classes=class_map.classes, width=size[0], height=size[1])
+    return found[(labels >= 0) & (box_area(boxes) > 0)]

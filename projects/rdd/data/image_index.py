@@ -1,0 +1,80 @@
+"""Finding the image that a label file, a COCO entry or a line of a list means."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rdd.data.tree import Directory, File, is_structural, path_parts, place_of, shared_end, shared_start, stem_key
+
+
+def _best(files: list[File], score: Callable[[File], Any]) -> list[File]:
+    if len(files) < 2:
+        return files
+    scores = [score(file) for file in files]
+    top = max(scores)
+    return [file for file, each in zip(files, scores, strict=True) if each == top]
+
+
+class ImageIndex:
+    """Each search returns the equally good matches: one is an answer, several are a doubt."""
+
+    def __init__(self, images: Iterable[File]) -> None:
+        self._by_stem: dict[str, list[File]] = defaultdict(list)
+        self._by_place: dict[tuple[tuple[str, ...], str], list[File]] = defaultdict(list)
+        self._by_parent: dict[tuple[str, str], list[File]] = defaultdict(list)
+        directories = set()
+        for image in images:
+            key = stem_key(image.stem)
+            self._by_stem[key].append(image)
+            self._by_place[image.directory.place, key].append(image)
+            self._by_parent[image.directory.path.name, key].append(image)
+            directories.add(image.directory)
+        self._places = {directory.place for directory in directories}
+        self._above_places = {place[:depth] for place in self._places for depth in range(len(place) + 1)}
+        self._place_names = {name for place in self._places for name in place}
+
+    def beside(self, directory: Directory, stem: str, stated_name: str = "") -> list[File]:
+        """For a label file in `directory`. Other places are searched only if its own holds no images at all."""
+        if directory.place in self._places:
+            found = self._by_place.get((directory.place, stem_key(stem)), [])
+        else:
+            found = self._in_split(self._by_stem.get(stem_key(stem), []), directory.split)
+        return _best(
+            found,
+            lambda image: (
+                shared_start(image.directory.parts, directory.parts),
+                shared_end(image.directory.place, directory.place),
+                image.directory is directory,
+                image.stem == stem,
+                image.name == stated_name,
+            ),
+        )
+
+    def at_path(self, text: str, directory: Directory, split: str | None = None) -> list[File]:
+        """For a path or stem written in a file in `directory`. Its start may be missing, or be another computer's."""
+        *folders, name = path_parts(text)
+        key = stem_key(name) if stem_key(name) in self._by_stem else stem_key(os.path.splitext(name)[0])
+        place = place_of(folders)
+        # Thousands of folders may each have a frame_000001, so the parent's name narrows the search first.
+        named_parent = folders and not is_structural(folders[-1])
+        found = (named_parent and self._by_parent.get((folders[-1], key))) or self._by_stem.get(key, [])
+        if directory.place in self._above_places:
+            found = [image for image in found if image.directory.place[: len(directory.place)] == directory.place]
+        # A missing day1/a.jpg is not day2/a.jpg.
+        if place and place[-1] in self._place_names:
+            found = [image for image in found if place[-1] in image.directory.place]
+        return _best(
+            found,
+            lambda image: (
+                shared_end(image.directory.parts, folders),
+                image.directory.split == split if split else True,
+                shared_start(image.directory.parts, directory.parts),
+                name in (image.name, image.stem),
+                -len(image.directory.parts) if folders or name == image.name else 0,
+            ),
+        )
+
+    @staticmethod
+    def _in_split(images: list[File], split: str | None) -> list[File]:
+        return [image for image in images if split is None or image.directory.split in (split, None)]

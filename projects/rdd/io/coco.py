@@ -1,0 +1,118 @@
+"""COCO JSON: one file for many images, boxes as x, y, width and height in pixels."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rdd.io.labels import (
+    MAX_DATASET_LABEL_BYTES,
+    Box,
+    BrokenLabels,
+    Labels,
+    enclosing_box,
+    number,
+    read_limited,
+    rotated_box,
+    stated_size,
+)
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CocoFile:
+    images: list[Labels]
+    faults: list[str]  # annotations that belong to no image
+
+
+def read_coco(path: Path) -> CocoFile | None:
+    """None for JSON of another kind, and for a bare list of images, as test sets have."""
+    try:
+        content = json.loads(read_limited(path, MAX_DATASET_LABEL_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise BrokenLabels(path, f"is not valid JSON ({error}): export it again") from error
+    if not isinstance(content, dict) or not {"images", "annotations"} <= content.keys():
+        return None
+    # Label Studio gives the stored size of a rotated photo, but boxes on the upright one.
+    upright = isinstance(content.get("info"), dict) and content["info"].get("contributor") == "Label Studio"
+    names = {key: category.get("name") for key, category in _by_id(path, content, "categories").items()}
+    images = {}
+    for key, image in _by_id(path, content, "images").items():
+        if not isinstance(image.get("file_name"), str):
+            raise BrokenLabels(path, f"gives image {key} no file_name: export it again")
+        size = stated_size(image.get("width"), image.get("height"))
+        images[key] = Labels(file_name=image["file_name"], size=size, upright=upright)
+
+    faults = []
+    for position, annotation in enumerate(_records(path, content, "annotations"), 1):
+        image_id, category_id = _id(annotation.get("image_id")), _id(annotation.get("category_id"))
+        if image_id not in images:
+            faults.append(f"annotation {position} is for image {image_id}, which the file does not list")
+            continue
+        try:
+            if not isinstance(name := names.get(category_id), str | int):
+                raise ValueError(f"category {category_id} has no name under `categories`")
+            images[image_id].add(str(name), _box(annotation))
+        except ValueError as error:
+            images[image_id].faults.append(f"annotation {position}: {error}")
+    return CocoFile(list(images.values()), faults)
+
+
+def _id(value: object) -> str:
+    """One spelling for 7, 7.0 and "7"."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _records(path: Path, content: Record, section: str) -> list[Record]:
+    records = content.get(section, [])
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise BrokenLabels(path, f"has `{section}` that are not a list of objects: export it again as COCO")
+    return records
+
+
+def _by_id(path: Path, content: Record, section: str) -> dict[str, Record]:
+    by_id: dict[str, Record] = {}
+    for record in _records(path, content, section):
+        key = _id(record.get("id"))
+        if by_id.setdefault(key, record) != record:
+            raise BrokenLabels(path, f"has two `{section}` with the id {key}: give each its own")
+    return by_id
+
+
+def _box(annotation: Record) -> Box:
+    bbox, outlines, attributes = (annotation.get(key) for key in ("bbox", "segmentation", "attributes"))
+    if isinstance(bbox, list) and len(bbox) == 4:
+        x, y, width, height = map(number, bbox)
+        degrees = attributes.get("rotation", 0) if isinstance(attributes, dict) else 0
+        return rotated_box((x, y, x + width, y + height), number(degrees))
+    if not bbox and isinstance(outlines, list) and all(isinstance(outline, list) for outline in outlines):
+        values = [number(value) for outline in outlines for value in outline]
+        return enclosing_box(values[0::2], values[1::2])
+    raise ValueError("it has neither a bbox of four numbers nor a polygon")
+
+
+def format_coco(images: Iterable[Labels], classes: Sequence[str], origin: str = "") -> str:
+    """The JSON for images whose `size` is set. Ids start at 1, since pycocotools and CVAT take 0 for none."""
+    listed: list[Record] = []
+    annotations: list[Record] = []
+    for image_id, labels in enumerate(images, 1):
+        assert labels.size is not None
+        width, height = map(int, labels.size)
+        listed.append({"id": image_id, "file_name": labels.file_name, "width": width, "height": height})
+        for name, (x1, y1, x2, y2) in zip(labels.names, labels.boxes, strict=True):
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": classes.index(name) + 1,
+                    "bbox": [round(value, 4) for value in (x1, y1, x2 - x1, y2 - y1)],
+                    "area": round((x2 - x1) * (y2 - y1), 4),
+                    "segmentation": [],
+                    "iscrowd": 0,
+                }
+            )
+    categories = [{"id": index, "name": name, "supercategory": ""} for index, name in enumerate(classes, 1)]
+    header = {"info": {"description": origin}, "licenses": [], "categories": categories}
+    return json.dumps({**header, "images": listed, "annotations": annotations})
