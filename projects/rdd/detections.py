@@ -42,9 +42,10 @@ def box_area(boxes: np.ndarray) -> np.ndarray:
 
 def box_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The shared area of each pair, as (len(first), len(second))."""
-    low = np.maximum(first[:, None, :2], second[None, :, :2])
-    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return (high - low).clip(min=0).prod(axis=-1)
+    # Axis by axis: NumPy is several times slower over a last dimension of two.
+    width = np.minimum.outer(first[:, 2], second[:, 2]) - np.maximum.outer(first[:, 0], second[:, 0])
+    height = np.minimum.outer(first[:, 3], second[:, 3]) - np.maximum.outer(first[:, 1], second[:, 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
