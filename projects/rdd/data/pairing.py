@@ -68,6 +68,7 @@ class Pairing:
             self._claim(file, labels, [image for image in images if image not in self._paired])
 
     def _read_coco(self) -> None:
+        split_folders = {each.split for each in self._directories if each.images} & {"train", "val"}
         # CVAT writes the same images into several files; those with the boxes are called instances_*.
         for file in sorted(self._files(".json"), key=lambda file: not file.stem.startswith("instances")):
             try:
@@ -81,7 +82,11 @@ class Pairing:
                 self._findings.report(file.path, Kind.UNREADABLE_BOX, f"{fault}; left out")
             split = split_mentioned(file.stem)
             for labels in coco.images:
-                pair = self._claim(file, labels, self._index.at_path(labels.file_name, file.directory, split))
+                images = self._index.at_path(labels.file_name, file.directory, split)
+                if split in split_folders and len(path_parts(labels.file_name)) == 1:
+                    # A name that is missing from train/ does not mean its namesake in val/ or test/.
+                    images = [image for image in images if image.directory.split in (split, None)]
+                pair = self._claim(file, labels, images)
                 if pair and split and split not in pair.stated_splits:
                     pair.stated_splits += (split,)
 

@@ -14,15 +14,27 @@ _ROBOFLOW_COPY = re.compile(r"\.rf\.[0-9a-zA-Z]{20,}$")
 _LAST_NUMBER = re.compile(r"(\d+)\D*$")
 
 
+def _hash(text: str, seed: int) -> bytes:
+    return hashlib.sha256(f"{seed}/{text}".encode(errors="surrogateescape")).digest()
+
+
 def _draw(name: str, seed: int) -> float:
-    digest = hashlib.sha256(f"{seed}/{name}".encode(errors="surrogateescape")).digest()
-    return int.from_bytes(digest[:8]) / 2**64
+    """A number from 0 to 1 that depends on the name and seed alone.
+
+    Ten names that differ only in their last digit fall one into each tenth, so that numbered files split evenly.
+    """
+    draw = int.from_bytes(_hash(name, seed)[:8]) / 2**64
+    if not (number := _LAST_NUMBER.search(name)):
+        return draw
+    last = number.end(1) - 1
+    lots = _hash(name[:last] + name[last + 1 :], seed)
+    return (sorted(range(10), key=lots.__getitem__).index(int(name[last])) + draw) / 10
 
 
 def choose_validation(images: Sequence[tuple[str, str]], val_fraction: float, seed: int) -> list[bool]:
     """For each (folder, name), whether it is a validation image. Equal names stay together.
 
-    A hash of the name decides, so that other images have no say. Only where chance leaves a folder's share off by more
+    A hash of its name decides, so that other images have no say. Only where chance leaves a folder's share off by more
     than the tolerance do the names nearest the line change sides.
     """
     if not 0 <= val_fraction < 1:
