@@ -26,16 +26,18 @@ def class_colour(index: int) -> tuple[int, int, int]:
     return red, green, blue
 
 
-def draw_detections(pixels: np.ndarray, detections: Detections) -> np.ndarray:
+def draw_detections(pixels: np.ndarray, detections: Detections, captions: bool = True) -> np.ndarray:
     """A copy of BGR pixels with the boxes, names and scores. The pixels may be a reduced version of the image."""
     height, width = pixels.shape[:2]
     scale = np.array([width / (detections.width or width), height / (detections.height or height)] * 2)
     boxes = (detections.boxes.reshape(-1, 4) * scale).clip(0, [width - 1, height - 1] * 2).round().astype(int)
     colours = [class_colour(int(label))[::-1] for label in detections.labels]
     canvas = pixels.copy()
-    thickness = max(1, round(max(width, height) / 400))
+    thickness = max(1, round(max(width, height) / 300))
     for (x1, y1, x2, y2), colour in zip(boxes.tolist(), colours, strict=True):
         cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, thickness)
+    if not captions:
+        return canvas
 
     # Captions go over all boxes, and the surest goes on top.
     names, scores = detections.names, detections.scores

@@ -1,0 +1,1 @@
+"""From footage and GPS to defects, stretches and a report."""

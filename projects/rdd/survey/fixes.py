@@ -1,0 +1,121 @@
+"""GPS fixes as a receiver gave them, and which of them to believe."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from pyproj import Transformer
+
+NOISE_METRES = 15
+MAX_SPEED = 70  # m/s
+MAX_ACCELERATION = 6  # m/s²
+# Wrong fixes come alone or in bursts. The shortest go first, which joins the good runs between them.
+BURST_SECONDS = (0, 1, 3, 8)
+# Some cameras write each fix several times, until the receiver has a new one.
+REPEAT_SECONDS = 2
+
+
+@cache
+def _geocentric() -> Transformer:
+    return Transformer.from_pipeline("+proj=cart +ellps=WGS84")
+
+
+def to_points(latitudes: np.ndarray, longitudes: np.ndarray) -> np.ndarray:
+    """Earth-centred metres, (N, 3): plain geometry holds for them anywhere, the poles and the date line included."""
+    return np.column_stack(_geocentric().transform(longitudes.tolist(), latitudes.tolist(), [0.0] * len(latitudes)))
+
+
+def to_degrees(points: np.ndarray) -> np.ndarray:
+    """Longitude and latitude, (N, 2), to about a centimetre."""
+    return np.column_stack(_geocentric().transform(*points.T.tolist(), direction="INVERSE")[:2]).round(7)
+
+
+def step_lengths(points: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(np.diff(points, axis=0), axis=1)
+
+
+def is_position(latitude: float, longitude: float) -> bool:
+    """Receivers without a fix write 0/0."""
+    return abs(latitude) <= 90 and abs(longitude) <= 180 and max(abs(latitude), abs(longitude)) > 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Fixes:
+    """Earth-centred points in order of time."""
+
+    times: np.ndarray
+    points: np.ndarray
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[tuple[float, float, float]]) -> Self:
+        """From rows of time, latitude and longitude, leaving out those that are no position."""
+        table = np.array([row for row in rows if is_position(row[1], row[2])], float).reshape(-1, 3)
+        table = table[np.argsort(table[:, 0], kind="stable")]
+        return cls(table[:, 0], to_points(table[:, 1], table[:, 2]))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(self.times[rows], self.points[rows])
+
+    def news(self) -> np.ndarray:
+        """Marks the fixes that are more than a copy of the one before. A position held for long is a stop."""
+        if not len(self):
+            return np.zeros(0, bool)
+        moved = np.r_[True, step_lengths(self.points) > 0]
+        held = self.times[np.r_[moved[1:], True]] - self.times[moved]
+        return (moved | (held >= REPEAT_SECONDS)[moved.cumsum() - 1]) & np.r_[True, np.diff(self.times) > 0]
+
+    def jumps(self) -> np.ndarray:
+        """Marks each step that no vehicle makes: too fast, or too unlike the steps around it."""
+        if len(self) < 2:
+            return np.zeros(0, bool)
+        seconds, steps = np.diff(self.times), np.diff(self.points, axis=0)
+        velocities = np.pad(steps / seconds[:, None], ((3, 3), (0, 0)), mode="reflect")
+        usual = np.median(sliding_window_view(velocities, 7, axis=0), axis=-1)
+        surprise = np.linalg.norm(steps - usual * seconds[:, None], axis=1)
+        too_fast = step_lengths(self.points) > NOISE_METRES + MAX_SPEED * seconds
+        unlike = surprise > NOISE_METRES + MAX_ACCELERATION * seconds**2 / 2
+        return too_fast | (unlike & (np.linalg.norm(usual, axis=1) < MAX_SPEED))
+
+    def believable(self) -> np.ndarray:
+        """Marks the fixes that are neither jumps nor stale."""
+        news = self.news()
+        kept = np.flatnonzero(news)
+        for seconds in BURST_SECONDS:
+            kept = kept[~self[kept]._bursts(seconds)]
+        kept = kept[~self[kept]._stale()]
+        # A copy shares the verdict on its original.
+        return np.isin(np.flatnonzero(news), kept)[news.cumsum() - 1]
+
+    def _bursts(self, seconds: float) -> np.ndarray:
+        """Marks the runs of at most this duration with a jump on either side."""
+        marked = np.zeros(len(self), bool)
+        for run in split(self.jumps())[1:-1]:
+            marked[run] = np.ptp(self.times[run]) <= seconds
+        return marked
+
+    def _stale(self) -> np.ndarray:
+        """Marks what a receiver reports while it has no lock: an old position, up to a jump to the true one."""
+        marked, runs = np.zeros(len(self), bool), split(self.jumps())
+        if len(runs) == 1:
+            return marked
+        extents = [np.linalg.norm(np.ptp(self.points[run], axis=0)) for run in runs]
+        drive = max(range(len(runs)), key=lambda index: (extents[index], runs[index].stop - runs[index].start))
+        for index, run in enumerate(runs):
+            if index != drive and (extents[index] < 2 * NOISE_METRES or np.ptp(self.times[run]) <= BURST_SECONDS[-1]):
+                marked[run] = True
+            elif run.stop < len(self):
+                moves = np.flatnonzero(step_lengths(self.points[run]) > 0)
+                marked[run.start + (moves[-1] + 2 if len(moves) else 1) : run.stop] = True
+        return marked
+
+
+def split(breaks: np.ndarray) -> list[slice]:
+    """The runs of N items, given which of the N - 1 steps between them are breaks."""
+    return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1])]

@@ -1,0 +1,82 @@
+"""A survey's record of its own progress, from which an interrupted run goes on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rdd.errors import UserError
+from rdd.io.atomic import atomic_path, write_text
+
+JOURNAL_NAME = ".survey.jsonl"
+
+
+class Journal:
+    """A file of JSON lines that only grows. Its first line says which survey it belongs to."""
+
+    def __init__(self, out: Path) -> None:
+        self.out, self._path = out, out / JOURNAL_NAME
+
+    def entries(self) -> Iterator[dict[str, Any]]:
+        with self._path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    yield json.loads(line)
+                except ValueError as error:
+                    raise UserError(f"{self._path} is damaged at line {number}: choose another --out.") from error
+
+    def append(self, entry: Mapping[str, Any]) -> None:
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+    def write_results(self, texts: Mapping[str, str]) -> None:
+        """Replaces only files that are as this survey wrote them."""
+        written = {digest for entry in self.entries() for digest in entry.get("written", [])}
+        for name in texts:
+            if (self.out / name).exists() and _digest((self.out / name).read_bytes()) not in written:
+                raise UserError(f"{self.out / name} was changed after the survey wrote it: move it, and run again.")
+        contents = {name: text.encode(errors="replace") for name, text in texts.items()}
+        self.append({"written": [_digest(content) for content in contents.values()]})
+        for name, content in contents.items():
+            with atomic_path(self.out / name) as partial:
+                partial.write_bytes(content)
+
+
+@contextmanager
+def open_journal(out: Path, identity: Mapping[str, str], results: tuple[str, ...]) -> Iterator[Journal]:
+    """Claims a folder for one survey. `identity` has a digest for each thing that its findings depend on."""
+    path = out / JOURNAL_NAME
+    if out.exists() and not out.is_dir():
+        raise UserError(f"--out {out} is a file: name a folder.")
+    if not path.exists() and (taken := [name for name in results if (out / name).exists()]):
+        raise UserError(f"{out} already holds {taken[0]}, which a survey would write to: choose another --out.")
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".survey.lock").acquire(blocking=False)
+    except Timeout as error:
+        raise UserError(f"Another survey is writing to {out}: wait for it, or choose another --out.") from error
+    with lock:
+        journal = Journal(out)
+        if path.exists():
+            os.truncate(path, path.read_bytes().rfind(b"\n") + 1)  # a line that an interruption cut short
+        else:
+            write_text(path, json.dumps(identity) + "\n")
+        earlier = next(journal.entries(), {})
+        if changed := [name for name in identity if earlier.get(name) != identity[name]]:
+            raise UserError(f"{out} holds a survey that differs in its {changed[0]}: choose another --out.")
+        yield journal
+
+
+def fingerprint(facts: object) -> str:
+    return _digest(json.dumps(facts).encode())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

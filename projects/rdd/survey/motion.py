@@ -1,0 +1,79 @@
+"""How the road around each box moves from one picture to the next.
+
+It is measured in the pictures, so the camera needs no calibration and may face forward, back or down.
+Boxes are in grey pixels, and a motion is a 3 x 3 affine matrix, or None where it could not be measured.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+MARGIN_PIXELS = 12
+CORNERS_PER_BOX = 24
+FLOW = {"winSize": (15, 15), "maxLevel": 4, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03)}
+# The road comes closer faster in height than in width, more so than SIFT tolerates unaided.
+STRETCHES = (1.0, 1.6, 0.62)
+
+
+def move_box(box: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """The bounds of the box's inner ellipse after the motion. Those of its corners would swell with any shear."""
+    centre = motion[:2, :2] @ (box[:2] + box[2:]) / 2 + motion[:2, 2]
+    radii = np.linalg.norm(motion[:2, :2] * (box[2:] - box[:2]) / 2, axis=1)
+    return np.r_[centre - radii, centre + radii]
+
+
+def motions_by_flow(before: np.ndarray, after: np.ndarray, boxes: Sequence[np.ndarray]) -> list[np.ndarray | None]:
+    """For neighbouring video frames."""
+    corners = [_corners(before, box) for box in boxes]
+    start = np.concatenate(corners)
+    if not len(start) or before.shape != after.shape:
+        return [None] * len(boxes)
+    end, found, _ = cv2.calcOpticalFlowPyrLK(before, after, start, None, **FLOW)
+    back, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, end, None, **FLOW)
+    good = (found & found_back).ravel().astype(bool) & (np.linalg.norm(back - start, axis=1) < 1.5)
+    owners = np.repeat(np.arange(len(boxes)), [len(points) for points in corners])
+    return [_fit(start[good & (owners == index)], end[good & (owners == index)], 1.5, 4) for index in range(len(boxes))]
+
+
+def motions_by_features(before: np.ndarray, after: np.ndarray, boxes: Sequence[np.ndarray]) -> list[np.ndarray | None]:
+    """For pictures taken metres apart."""
+    sift = cv2.SIFT.create(nfeatures=4000, contrastThreshold=0.01)  # asphalt has little contrast
+    targets, target_descriptors = sift.detectAndCompute(after, None)
+    motions: list[np.ndarray | None] = []
+    for box in boxes:
+        patch, origin = _surroundings(before, box, 2 * MARGIN_PIXELS)
+        pairs = {}
+        for stretch in STRETCHES if min(patch.shape) > 8 and len(targets) > 1 else ():
+            points, descriptors = sift.detectAndCompute(cv2.resize(patch, None, fx=1, fy=stretch), None)
+            for best, second in cv2.BFMatcher().knnMatch(descriptors, target_descriptors, k=2) if points else ():
+                if best.distance < 0.8 * second.distance:
+                    pairs[targets[best.trainIdx].pt] = np.divide(points[best.queryIdx].pt, (1, stretch)) + origin
+        motions.append(_fit(np.array(list(pairs.values())), np.array(list(pairs)), 5, 6))
+    return motions
+
+
+def _surroundings(grey: np.ndarray, box: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels in and around a box, and where they start."""
+    x1, y1, x2, y2 = (box + margin * np.array([-1, -1, 1, 1])).clip(0, grey.shape[::-1] * 2).astype(int)
+    return grey[y1:y2, x1:x2], np.array([x1, y1], np.float32)
+
+
+def _corners(grey: np.ndarray, box: np.ndarray) -> np.ndarray:
+    patch, origin = _surroundings(grey, box, MARGIN_PIXELS)
+    apart = max(3, np.sqrt(patch.size) / 12)
+    corners = cv2.goodFeaturesToTrack(patch, CORNERS_PER_BOX, 0.01, apart) if min(patch.shape) > 4 else None
+    return np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2) + origin
+
+
+def _fit(start: np.ndarray, end: np.ndarray, tolerance: float, least: int) -> np.ndarray | None:
+    if len(start) < least:
+        return None
+    affine, inliers = cv2.estimateAffine2D(
+        start.astype(np.float32), end.astype(np.float32), ransacReprojThreshold=tolerance
+    )
+    if affine is None or inliers.sum() < least or not np.isfinite(affine).all():
+        return None
+    largest, smallest = np.linalg.svd(affine[:, :2], compute_uv=False)
+    plausible = np.linalg.det(affine[:, :2]) > 0 and smallest > 0.15 and largest < 7
+    return np.vstack([affine, [0, 0, 1]]) if plausible else None

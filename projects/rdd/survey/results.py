@@ -1,0 +1,144 @@
+"""The findings as GeoJSON features (RFC 7946) and as a table."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from io import StringIO
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rdd.classes import DESCRIPTIONS, canonical_name
+from rdd.io.spreadsheet import as_text
+from rdd.survey.defects import Defect
+from rdd.survey.fixes import split
+from rdd.survey.footage import Footage
+from rdd.survey.scan import Findings
+from rdd.survey.settings import Settings
+from rdd.survey.stretches import Stretch, Stretches
+from rdd.survey.times import format_time
+from rdd.survey.track import Route
+
+Feature = dict[str, Any]
+COLUMNS = (
+    *("id", "class", "description", "score", "camera_latitude", "camera_longitude", "stretch"),
+    *("time", "source", "video_time", "sightings", "picture"),
+)
+
+
+@dataclass(frozen=True)
+class Results:
+    """`samples` counts the pictures looked at. `problems` has a message for each file that was not read to its end."""
+
+    defects: list[Feature]
+    stretches: list[Feature]
+    scored_lengths: list[float | None]
+    samples: int
+    problems: list[str]
+
+
+def describe(class_name: str) -> str:
+    return DESCRIPTIONS.get(canonical_name(class_name), class_name)
+
+
+def compile_results(
+    footage: Footage, findings: Sequence[Findings], classes: Sequence[str], settings: Settings
+) -> Results:
+    """The defects in order of time, and the ranked stretches."""
+    views: dict[Route, list[float]] = {}
+    for recording, found in zip(footage.recordings, findings, strict=True):
+        for route in recording.track.routes:
+            views.setdefault(route, [])
+        for index, metres in found.views:
+            if index is not None:
+                views[recording.track.routes[index]].append(metres)
+    stretches = Stretches(views, settings.stretch_length, settings.spacing)
+
+    features = []
+    for number, defect in enumerate(sorted((d for found in findings for d in found.defects), key=_order), 1):
+        recording, best = footage.recordings[defect.recording], defect.best
+        name, place, stretch = classes[best.label], best.place, None
+        if place and place.route is not None:
+            stretch = stretches.at(recording.track.routes[place.route], place.metres + 0.01)  # views are rounded
+        if stretch:
+            stretch.counts[name] += 1
+        properties = {
+            "id": number,
+            "class": name,
+            "description": describe(name),
+            "score": round(defect.score, 3),
+            "camera_latitude": place and place.latitude,
+            "camera_longitude": place and place.longitude,
+            "stretch": stretch and stretch.number,
+            "time": None if best.time is None else format_time(best.time, "milliseconds"),
+            "source": footage.name((recording.clips or recording.photos)[best.file].path),
+            "video_time": None if best.video_time is None else round(best.video_time, 3),
+            "sightings": defect.sightings,
+            "picture": defect.picture,
+        }
+        geometry = place and {"type": "Point", "coordinates": [place.longitude, place.latitude]}
+        features.append({"type": "Feature", "geometry": geometry, "properties": properties})
+    stretches.rank()
+    return Results(
+        features,
+        [_stretch_feature(stretch, classes) for stretch in stretches.all],
+        [stretch.scored_length for stretch in stretches.all],
+        sum(len(found.views) for found in findings),
+        footage.unreadable + [problem for found in findings for problem in found.problems],
+    )
+
+
+def _order(defect: Defect) -> tuple[float, ...]:
+    return defect.recording, defect.best.file, defect.best.video_time or 0, defect.serial
+
+
+def _stretch_feature(stretch: Stretch, classes: Sequence[str]) -> Feature:
+    seen = stretch.score is not None
+    properties = {
+        "id": stretch.number,
+        "route": stretch.route_number,
+        "from_m": round(stretch.start, 1),
+        "to_m": round(stretch.end, 1),
+        "length_m": round(stretch.end - stretch.start, 1),
+        "condition": stretch.condition,
+        "score": stretch.score,
+        "rank": stretch.rank,
+        "defects": stretch.counts.total() if seen else None,
+    } | {f"count_{name}": stretch.counts[name] if seen else None for name in classes}
+    return {
+        "type": "Feature",
+        "geometry": _line(stretch.route.line(stretch.start, stretch.end)),
+        "properties": properties,
+    }
+
+
+def _line(positions: np.ndarray) -> dict[str, Any]:
+    """A line that crosses the antimeridian is cut there, or maps would draw it around the world."""
+    parts = [positions[run].tolist() for run in split(np.abs(np.diff(positions[:, 0])) > 180)]
+    if len(parts) == 1:
+        return {"type": "LineString", "coordinates": parts[0]}
+    for before, after in pairwise(parts):
+        (longitude, latitude), next_latitude = before[-1], after[0][1]
+        edge, middle = float(np.copysign(180, longitude)), round((latitude + next_latitude) / 2, 7)
+        before.append([edge, middle])
+        after.insert(0, [-edge, middle])
+    return {"type": "MultiLineString", "coordinates": parts}
+
+
+def geojson(features: Iterable[Feature]) -> str:
+    lines = ",\n".join(json.dumps(feature, ensure_ascii=False, allow_nan=False) for feature in features)
+    return f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n'
+
+
+def csv_lines(defects: Iterable[Feature]) -> list[str]:
+    """The header and a line for each defect. The byte-order mark makes Excel read UTF-8."""
+    rows = ([defect["properties"][column] for column in COLUMNS] for defect in defects)
+    return ["\ufeff" + _csv_line(COLUMNS), *map(_csv_line, rows)]
+
+
+def _csv_line(cells: Iterable[object]) -> str:
+    line = StringIO()
+    csv.writer(line).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    return line.getvalue()

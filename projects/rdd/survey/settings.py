@@ -1,0 +1,30 @@
+"""What a user can set about a survey."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from math import isfinite
+
+from rdd.errors import UserError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Lengths are in metres and durations in seconds. docs/survey.md explains each, as an option of the command."""
+
+    start: datetime | None = None
+    offset: float = 0
+    time_lapse: float = 1
+    max_gap: float = 10
+    spacing: float = 3
+    stretch_length: float = 50
+    whole_frames: bool = False
+
+    def __post_init__(self) -> None:
+        for name, least in {"time_lapse": 0.01, "max_gap": 0.1, "spacing": 0.1, "stretch_length": 1}.items():
+            value = getattr(self, name)
+            if not (isfinite(value) and value >= least):
+                raise UserError(f"--{name.replace('_', '-')} is {value:g}: give a number of at least {least:g}.")
+        if not abs(self.offset) < 3e9:
+            raise UserError(f"--offset is {self.offset:g}, which is no clock's error: give it in seconds.")
+        if self.start and self.offset:
+            raise UserError("--start and --offset both set the footage's time: give one of them.")

@@ -1,0 +1,169 @@
+"""Counts each defect once, by following it through the pictures of a recording."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rdd.detections import Detections, box_area, box_intersection, box_iou
+from rdd.io.images import Picture
+from rdd.survey.defects import Defect, Sighting
+from rdd.survey.motion import motions_by_features, motions_by_flow, move_box
+from rdd.survey.sampling import Sample
+
+# The share of the smaller box that a detection and a followed defect have in common, if they are one.
+SAME_OVERLAP = 0.3
+# The detector often wavers between classes, and gives a crack a second box for a part of it.
+OTHER_CLASS_IOU = 0.4
+NESTED_OVERLAP = 0.7
+SLACK_PIXELS = 2  # lets thin boxes overlap
+MAX_MISSES = 8
+# Further than a camera sees damage. A crack that runs on is counted again, so that every stretch gets its share.
+MAX_METRES = 40
+
+
+@dataclass(eq=False)
+class Followed:
+    """A defect in view: its last `box` in grey pixels, and the `motion` since. `unsaved` gives a better picture."""
+
+    defect: Defect
+    box: np.ndarray
+    first_metres: float | None
+    motion: np.ndarray = field(default_factory=lambda: np.eye(3))
+    last_step: np.ndarray = field(default_factory=lambda: np.eye(3))
+    misses: int = 0
+    unsaved: Callable[[], Picture] | None = None
+
+    @property
+    def expected(self) -> np.ndarray:
+        return move_box(self.box, self.motion)
+
+
+class Tracker:
+    """`save_picture` is called with a defect's best picture, when it leaves the view or at `state`."""
+
+    def __init__(self, recording: int, save_picture: Callable[[Defect, Picture], None]) -> None:
+        self._recording, self._save_picture = recording, save_picture
+        self._followed: list[Followed] = []
+        self._count = 0
+        self._grey: np.ndarray | None = None
+
+    def update(self, sample: Sample, detections: Detections) -> list[Defect]:
+        """Takes the next sample, and returns the defects that have now passed."""
+        metres = sample.place.metres if sample.place and sample.place.route is not None else None
+        passed = self._follow(sample, metres)
+        self._grey = sample.approach[-1]
+        grey_size = np.array(self._grey.shape[::-1] * 2)
+        detections = detections[np.argsort(-_scores(detections), kind="stable")]
+        fractions = (detections.boxes.reshape(-1, 4) / (sample.pixels.shape[1::-1] * 2)).clip(0, 1)
+        boxes, labels = fractions * grey_size, detections.labels
+        owners = self._match(boxes, labels, grey_size)
+        repeats = _repeats(boxes, labels)
+        for row, score in enumerate(_scores(detections).tolist()):
+            if row not in owners and any(repeats[row, other] for other in owners):
+                continue
+            box = tuple(fractions[row].tolist())
+            sighting = Sighting(sample.file, sample.video_time, sample.time, sample.place, int(labels[row]), score, box)
+            if followed := owners.get(row):
+                followed.box, followed.motion, followed.misses = boxes[row], np.eye(3), 0
+                followed.defect.sightings += 1
+                followed.defect.score = max(followed.defect.score, score)
+                if sighting.merit > followed.defect.best.merit:
+                    followed.defect.best, followed.unsaved = sighting, sample.full_picture
+            else:
+                defect = Defect(self._recording, self._count, sighting, score)
+                owners[row] = Followed(defect, boxes[row], metres, unsaved=sample.full_picture)
+                self._followed.append(owners[row])
+                self._count += 1
+        return passed
+
+    def finish(self) -> list[Defect]:
+        return self._drop(self._followed)
+
+    def state(self) -> dict[str, Any]:
+        """Plain data from which `restore` goes on."""
+        self._save(self._followed)
+        return {
+            "count": self._count,
+            "followed": [
+                {"defect": asdict(item.defect), "first_metres": item.first_metres, "misses": item.misses}
+                | {name: getattr(item, name).tolist() for name in ("box", "motion", "last_step")}
+                for item in self._followed
+            ],
+        }
+
+    def restore(self, state: dict[str, Any], last: Sample) -> None:
+        self._count, self._grey = state["count"], last.approach[-1]
+        for fields in state["followed"]:
+            arrays = {name: np.array(fields[name]) for name in ("box", "motion", "last_step")}
+            self._followed.append(Followed(**fields | arrays | {"defect": Defect.from_dict(fields["defect"])}))
+
+    def _follow(self, sample: Sample, metres: float | None) -> list[Defect]:
+        """Moves the defects on to the sample, and drops those that can no longer be in it."""
+        passed, before = [], self._grey
+        earlier = {item: item.expected for item in self._followed}
+        for grey in sample.approach:
+            if before is None or not self._followed:
+                break
+            far = sample.far_from_last and grey is sample.approach[-1]
+            measure = motions_by_features if far else motions_by_flow
+            steps, gone = measure(before, grey, [item.expected for item in self._followed]), []
+            for item, step in zip(self._followed, steps, strict=True):
+                # From one frame to the next the road moves much as it just did. Between photos, nothing is known.
+                item.last_step = item.last_step if step is None else step
+                item.motion = item.last_step @ item.motion
+                if (far and step is None) or not box_area(item.expected.clip(0, grey.shape[::-1] * 2)) > 1:
+                    gone.append(item)
+            passed += self._drop(gone)
+            before = grey
+
+        for item in self._followed:
+            # While the camera stands, a detection that comes and goes stays the same defect.
+            item.misses += int(np.abs(item.expected - earlier[item]).max() > SLACK_PIXELS)
+            if metres is None or item.first_metres is None or metres < item.first_metres:
+                item.first_metres = metres
+        too_far = [item for item in self._followed if (metres or 0) - (item.first_metres or 0) > MAX_METRES]
+        return passed + self._drop([item for item in self._followed if item.misses > MAX_MISSES or item in too_far])
+
+    def _match(self, boxes: np.ndarray, labels: np.ndarray, grey_size: np.ndarray) -> dict[int, Followed]:
+        """Pairs detections with followed defects, one to one, so that neighbours stay apart."""
+        if not self._followed:
+            return {}
+        slack = SLACK_PIXELS * np.array([-1, -1, 1, 1])
+        expected = np.array([item.expected for item in self._followed]).clip(0, grey_size) + slack
+        iou = box_iou(boxes + slack, expected)
+        same_class = labels[:, None] == [item.defect.best.label for item in self._followed]
+        possible = np.where(same_class, _overlap(boxes + slack, expected) >= SAME_OVERLAP, iou >= OTHER_CLASS_IOU)
+        fit = iou * np.where(same_class, 1, 0.5)
+        owners: dict[int, Followed] = {}
+        for row, column in sorted(np.argwhere(possible).tolist(), key=lambda pair: -fit[tuple(pair)]):
+            if row not in owners and self._followed[column] not in owners.values():
+                owners[row] = self._followed[column]
+        return owners
+
+    def _drop(self, gone: list[Followed]) -> list[Defect]:
+        self._save(gone)
+        self._followed = [item for item in self._followed if item not in gone]
+        return [item.defect for item in gone]
+
+    def _save(self, items: list[Followed]) -> None:
+        for item in items:
+            if item.unsaved:
+                self._save_picture(item.defect, item.unsaved())
+                item.unsaved = None
+
+
+def _scores(detections: Detections) -> np.ndarray:
+    return np.ones(len(detections)) if detections.scores is None else detections.scores
+
+
+def _overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    smaller = np.minimum(box_area(first)[:, None], box_area(second)[None])
+    return box_intersection(first, second) / np.maximum(smaller, 1e-9)
+
+
+def _repeats(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Marks the pairs of boxes in one picture that are the same damage."""
+    same_class = labels[:, None] == labels[None]
+    return np.where(same_class, _overlap(boxes, boxes) >= NESTED_OVERLAP, box_iou(boxes, boxes) >= NESTED_OVERLAP)
