@@ -1,6 +1,7 @@
 """The road-damage classes and the names that people give them."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 RDD_CLASSES = ("D00", "D10", "D20", "D40")
@@ -31,7 +32,7 @@ _OTHER_NAMES = {
 
 def name_key(name: str) -> str:
     """What is left of a name once case, spaces, underscores and hyphens no longer count."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"[\s\u200b\ufeff_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 _KNOWN = {name_key(code): code for code in DESCRIPTIONS} | {

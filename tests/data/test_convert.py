@@ -39,6 +39,12 @@ def test_boxes_classes_folders_and_splits_survive(tmp_path, to):
         assert_same(source, load_dataset(tmp_path / name, None))
 
 
+def test_a_root_inside_an_ignored_folder_stays_readable(tmp_path):
+    root = build(tmp_path / "work_dirs/data", {"a.jpg": None, "a.xml": voc()})
+    convert_dataset(root, "voc", tmp_path / "out")
+    assert boxes_of(load_dataset(tmp_path / "out").images()[0].truth) == [("D00", BOX)]
+
+
 @needs_shared
 @each_format
 def test_real_data_survives(tmp_path, to):

@@ -69,6 +69,13 @@ def test_classes_go_by_name(tmp_path, classes, aliases, labels):
     dataset.require_trainable()
 
 
+def test_names_match_however_a_keyboard_encoded_them(tmp_path):
+    dataset = load_dataset(
+        with_labels(tmp_path, "vy\u0301tluk", "\uff24\uff11\uff10", "D10\u200b"), ("v\u00fdtluk", "D10")
+    )
+    assert dataset.images()[0].truth.labels.tolist() == [0, 1, 1]
+
+
 @pytest.mark.parametrize(
     ("names", "classes", "message"),
     [

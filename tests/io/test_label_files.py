@@ -72,7 +72,7 @@ def test_entities_are_refused(tmp_path):
     secret = saved(tmp_path, "secret.txt", "hidden words")
     nested = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     for entities in (f'<!ENTITY e0 "ha">{nested}', f'<!ENTITY e9 SYSTEM "{secret.as_uri()}">'):
-        with pytest.raises(BrokenLabels, match=r"a\.xml.*entities") as raised:
+        with pytest.raises(BrokenLabels, match=r"a\.xml.*none is allowed") as raised:
             read_voc(saved(tmp_path, "a.xml", f"<!DOCTYPE annotation [{entities}]>" + voc(voc_object("&e9;"))))
         assert "hidden words" not in str(raised.value)
 
@@ -230,4 +230,4 @@ def test_any_value_in_any_coco_field_gives_data_or_a_clear_error(tmp_path, value
 @given(name=st.text("a<>&\"' é裂]", min_size=1).filter(str.strip), box=st.tuples(*[st.floats(0, 5000)] * 4))
 def test_any_name_and_box_survive_voc(tmp_path, name, box):
     labels = read_voc(saved(tmp_path, "a.xml", format_voc(Labels([name], [box], "a.jpg", (5000, 5000)))))
-    assert (labels.names, labels.boxes) == ([name.strip()], [pytest.approx(box, abs=0.001)])
+    assert (labels.names, labels.boxes) == ([" ".join(name.split())], [pytest.approx(box, abs=0.001)])

@@ -74,7 +74,7 @@ def _vet(pair: Pair, width: int, height: int, findings: Findings) -> list[tuple[
         findings.report(pair.source.path, kind, where + detail)
 
     def describe(name: str, box: Box) -> str:
-        return f"{name.strip()} at ({', '.join(f'{value:g}' for value in box)}) on {width} x {height} px"
+        return f"{name} at ({', '.join(f'{value:g}' for value in box)}) on {width} x {height} px"
 
     for fault in pair.labels.faults:
         report(Kind.UNREADABLE_BOX, f"{fault}; left out")

@@ -16,7 +16,7 @@ from rdd.data.own_split import OwnSplit, Splits
 from rdd.data.pairing import UNLABELLED, Pair, Pairing
 from rdd.data.split import choose_validation, split_name
 from rdd.data.summary import counted, summarise
-from rdd.data.tree import Directory, is_structural, shared_start, walk
+from rdd.data.tree import Directory, is_ignored, is_structural, shared_start, split_named, walk
 from rdd.detections import Detections
 from rdd.errors import UserError, did_you_mean
 from rdd.io.images import UnreadableImage, read_header
@@ -197,7 +197,7 @@ def _folder_names(root: Path, pairs: list[Pair]) -> list[str]:
     }
     first = next(iter(paths.values()), [])
     shared = min((shared_start(first, parts) for parts in paths.values()), default=0)
-    above = [part for part in root.resolve().parts[1:] if not is_structural(part)]
+    above = [part for part in root.resolve().parts[1:] if not split_named(part) and not is_ignored(part)]
     whole = ["dataset", *above, *first[:shared]][-1]
     by_path = {each: next((part for part in parts if part in official.FOLDERS), None) for each, parts in paths.items()}
     own = {each: "/".join(parts[shared:]) or whole for each, parts in paths.items()}

@@ -19,7 +19,7 @@ _SPLIT_WORDS = {
     **dict.fromkeys(("test", "testing"), "test"),
     "unlisted": "unlisted",  # where `rdd data convert` puts images that are in no split
 }
-_NOT_DATA = ("__MACOSX", "work_dirs")
+_NOT_DATA = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "work_dirs")
 
 Parts = tuple[str, ...]
 
@@ -39,6 +39,10 @@ def split_mentioned(name: str) -> str | None:
     """The one split among the words of a file name, as in `rdd2022_val`."""
     splits = {_SPLIT_WORDS[word] for word in _words(name) if word in _SPLIT_WORDS}
     return splits.pop() if len(splits) == 1 else None
+
+
+def is_ignored(name: str) -> bool:
+    return name.startswith(".") or name in _NOT_DATA
 
 
 def is_structural(name: str) -> bool:
@@ -107,7 +111,7 @@ def walk(path: Path, parts: Parts = (), ancestors: tuple[Path, ...] = ()) -> Ite
     with os.scandir(path) as entries:
         listing = sorted((entry.name, entry.is_dir()) for entry in entries)
     for name, is_dir in listing:
-        if name.startswith(".") or name in _NOT_DATA:
+        if is_ignored(name):
             continue
         if is_dir:
             below.append(name)

@@ -1,6 +1,7 @@
 """What the label formats have in common."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,9 @@ Box = tuple[float, float, float, float]
 MEGABYTE = 1_000_000
 MAX_IMAGE_LABEL_BYTES = 2 * MEGABYTE
 MAX_DATASET_LABEL_BYTES = 256 * MEGABYTE
+
+# What neither XML nor a terminal can carry.
+NOT_TEXT = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
 class BrokenLabels(UserError):
@@ -23,7 +27,7 @@ class BrokenLabels(UserError):
 
 @dataclass(slots=True)
 class Labels:
-    """The labels of one image as its file states them: names unchanged, corners unchecked."""
+    """The labels of one image as its file states them: names as spelled, corners unchecked."""
 
     names: list[str] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
@@ -34,7 +38,8 @@ class Labels:
     faults: list[str] = field(default_factory=list)  # why each entry that gave no box did not
 
     def add(self, name: str, box: Box) -> None:
-        if not name.strip() or not " ".join(name.split()).isprintable():
+        name = " ".join(name.split())
+        if not name or NOT_TEXT.search(name):
             raise ValueError(f"{name[:30]!r} is not a class name")
         self.names.append(name)
         self.boxes.append(box)

@@ -6,6 +6,7 @@ from lxml import etree
 
 from rdd.io.labels import (
     MAX_IMAGE_LABEL_BYTES,
+    NOT_TEXT,
     Box,
     BrokenLabels,
     Labels,
@@ -17,6 +18,7 @@ from rdd.io.labels import (
 )
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_HAS_ENTITIES = "declares XML entities, of which none is allowed: remove its DOCTYPE"
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
 
 
@@ -36,14 +38,15 @@ def read_voc(path: Path) -> Labels:
 
 
 def _parse(path: Path) -> etree._Element:
+    content = read_limited(path, MAX_IMAGE_LABEL_BYTES)
     try:
-        root = etree.fromstring(read_limited(path, MAX_IMAGE_LABEL_BYTES), _PARSER)
+        root = etree.fromstring(content, _PARSER)
     except etree.XMLSyntaxError as error:
-        cause = " ".join(error.msg.split())
-        raise BrokenLabels(path, f"is not well-formed XML without entities ({cause}): export it again") from error
+        malformed = f"is not well-formed XML ({' '.join(error.msg.split())}): export it again"
+        raise BrokenLabels(path, _HAS_ENTITIES if b"<!ENTITY" in content else malformed) from error
     doctype = root.getroottree().docinfo.internalDTD
     if doctype is not None and doctype.entities():
-        raise BrokenLabels(path, "declares XML entities, and the limit is none: remove its DOCTYPE")
+        raise BrokenLabels(path, _HAS_ENTITIES)
     if _tag(root) != "annotation":
         raise BrokenLabels(path, f"holds <{_tag(root)}>, not <annotation>: export it as Pascal VOC, YOLO or COCO")
     return root
@@ -94,7 +97,7 @@ def format_voc(labels: Labels, origin: str = "") -> bytes:
     """The XML of one image, whose `size` must be set. `origin` says who or what made the labels."""
     assert labels.size is not None
     root = etree.Element("annotation")
-    etree.SubElement(root, "filename").text = labels.file_name
+    etree.SubElement(root, "filename").text = NOT_TEXT.sub("?", labels.file_name)
     if origin:
         _add(root, "source", annotation=origin)
     _add(root, "size", width=_pixels(labels.size[0]), height=_pixels(labels.size[1]), depth="3")
