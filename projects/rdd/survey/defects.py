@@ -55,7 +55,8 @@ class Defect:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         best = fields["best"]
         place = best["place"] and Place(**best["place"])
-        return cls(**fields | {"best": Sighting(**best | {"place": place, "box": tuple(best["box"])})})
+        sighting = Sighting(**best | {"place": place, "box": tuple(best["box"])})
+        return cls(fields["recording"], fields["serial"], sighting, fields["score"], fields["sightings"])
 
 
 def write_picture(out: Path, defect: Defect, picture: Picture, classes: tuple[str, ...], whole_frame: bool) -> None:

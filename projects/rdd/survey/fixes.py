@@ -31,7 +31,8 @@ def to_points(latitudes: np.ndarray, longitudes: np.ndarray) -> np.ndarray:
 
 def to_degrees(points: np.ndarray) -> np.ndarray:
     """Longitude and latitude, (N, 2), to about a centimetre."""
-    return np.column_stack(_geocentric().transform(*points.T.tolist(), direction="INVERSE")[:2]).round(7)
+    x, y, z = points.T.tolist()
+    return np.column_stack(_geocentric().transform(x, y, z, direction="INVERSE")[:2]).round(7)
 
 
 def step_lengths(points: np.ndarray) -> np.ndarray:

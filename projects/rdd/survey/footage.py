@@ -100,7 +100,8 @@ def read_footage(sources: Sequence[Path], gpx_files: Sequence[Path], settings: S
 
 
 def _find(sources: Sequence[Path]) -> list[Path]:
-    suffixes, found = IMAGE_SUFFIXES | VIDEO_SUFFIXES, {}
+    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+    found: dict[Path, Path] = {}
     for source in sources:
         if source.is_dir():
             # An earlier survey's pictures are no footage.

@@ -43,6 +43,9 @@ def motions_by_features(before: np.ndarray, after: np.ndarray, boxes: Sequence[n
     motions: list[np.ndarray | None] = []
     for box in boxes:
         patch, origin = _surroundings(before, box, 2 * MARGIN_PIXELS)
+        if _unchanged(patch, _surroundings(after, box, 2 * MARGIN_PIXELS)[0]):
+            motions.append(np.eye(3))
+            continue
         pairs = {}
         for stretch in STRETCHES if min(patch.shape) > 8 and len(targets) > 1 else ():
             points, descriptors = sift.detectAndCompute(cv2.resize(patch, None, fx=1, fy=stretch), None)
@@ -57,6 +60,12 @@ def _surroundings(grey: np.ndarray, box: np.ndarray, margin: int) -> tuple[np.nd
     """The pixels in and around a box, and where they start."""
     x1, y1, x2, y2 = (box + margin * np.array([-1, -1, 1, 1])).clip(0, grey.shape[::-1] * 2).astype(int)
     return grey[y1:y2, x1:x2], np.array([x1, y1], np.float32)
+
+
+def _unchanged(first: np.ndarray, second: np.ndarray) -> bool:
+    """The camera stood still."""
+    comparable = first.shape == second.shape and first.size > 0
+    return comparable and bool(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0] > 0.97)
 
 
 def _corners(grey: np.ndarray, box: np.ndarray) -> np.ndarray:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import chain
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -28,7 +27,6 @@ class Sample:
     """`file` indexes the recording's files. `approach` has the grey frames from the last sample to this one."""
 
     file: int
-    path: Path
     video_time: float | None
     time: float | None
     place: Place | None
@@ -63,9 +61,8 @@ def _sample_photos(recording: Recording, long_side: int, start: Bookmark, proble
             problems.append(str(error))
             continue
         grey = shrink(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), GREY_SIDE)
-        yield Sample(
-            index, photo.path, None, photo.time, photo.place, pixels, [grey], True, partial(read_image, photo.path)
-        )
+        full_picture = cache(partial(read_image, photo.path))
+        yield Sample(index, None, photo.time, photo.place, pixels, [grey], True, full_picture)
 
 
 def shrink(pixels: np.ndarray, long_side: int) -> np.ndarray:
@@ -118,6 +115,6 @@ def _sample_video(
             clip, frame = recording.clips[moment.file], moment.frame
             time, place = moment.time if clip.time_source else None, recording.track.locate(moment.time)
             pixels, far = frame.picture(long_side).pixels, step > FLOW_METRES
-            yield Sample(moment.file, clip.path, frame.time, time, place, pixels, approach, far, frame.picture)
+            yield Sample(moment.file, frame.time, time, place, pixels, approach, far, frame.picture)
             sampled, approach = moment, []
         moment = following or moment

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rdd.survey.fixes import Fixes, split, step_lengths, to_degrees
+from rdd.survey.fixes import Fixes, split, step_lengths, to_degrees, to_points
 
 GRID_SECONDS = 0.2
 SMOOTHING_SECONDS = 1.0
@@ -25,6 +25,13 @@ class Place:
     latitude: float
     route: int | None = None
     metres: float = 0
+
+    def metres_to(self, other: "Place") -> float:
+        """Along the route, which drift does not lengthen, or else in a straight line."""
+        if self.route is not None and self.route == other.route:
+            return abs(other.metres - self.metres)
+        latitudes, longitudes = np.array([(place.latitude, place.longitude) for place in (self, other)]).T
+        return float(step_lengths(to_points(latitudes, longitudes))[0])
 
 
 @dataclass(frozen=True, eq=False)

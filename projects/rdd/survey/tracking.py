@@ -11,6 +11,7 @@ from rdd.io.images import Picture
 from rdd.survey.defects import Defect, Sighting
 from rdd.survey.motion import motions_by_features, motions_by_flow, move_box
 from rdd.survey.sampling import Sample
+from rdd.survey.track import Place
 
 # The share of the smaller box that a detection and a followed defect have in common, if they are one.
 SAME_OVERLAP = 0.3
@@ -18,21 +19,28 @@ SAME_OVERLAP = 0.3
 OTHER_CLASS_IOU = 0.4
 NESTED_OVERLAP = 0.7
 SLACK_PIXELS = 2  # lets thin boxes overlap
-MAX_MISSES = 8
+MAX_MISSES = 12
+# While the camera stands, a detection that comes and goes stays the same defect for much longer.
+STANDING_MISS = 0.05
+# What is in the same spot of two photos taken this far apart is not the same piece of road.
+LOOK_ALIKE_METRES = 4
 # Further than a camera sees damage. A crack that runs on is counted again, so that every stretch gets its share.
 MAX_METRES = 40
 
 
 @dataclass(eq=False)
 class Followed:
-    """A defect in view: its last `box` in grey pixels, and the `motion` since. `unsaved` gives a better picture."""
+    """A defect in view: its last `box` in grey pixels, and the `motion` since.
+
+    `metres` were driven since it was first seen. `unsaved` gives its best picture, until that is written.
+    """
 
     defect: Defect
     box: np.ndarray
-    first_metres: float | None
     motion: np.ndarray = field(default_factory=lambda: np.eye(3))
     last_step: np.ndarray = field(default_factory=lambda: np.eye(3))
-    misses: int = 0
+    metres: float = 0
+    misses: float = 0
     unsaved: Callable[[], Picture] | None = None
 
     @property
@@ -48,12 +56,12 @@ class Tracker:
         self._followed: list[Followed] = []
         self._count = 0
         self._grey: np.ndarray | None = None
+        self._place: Place | None = None
 
     def update(self, sample: Sample, detections: Detections) -> list[Defect]:
         """Takes the next sample, and returns the defects that have now passed."""
-        metres = sample.place.metres if sample.place and sample.place.route is not None else None
-        passed = self._follow(sample, metres)
-        self._grey = sample.approach[-1]
+        passed = self._follow(sample)
+        self._grey, self._place = sample.approach[-1], sample.place
         grey_size = np.array(self._grey.shape[::-1] * 2)
         detections = detections[np.argsort(-_scores(detections), kind="stable")]
         fractions = (detections.boxes.reshape(-1, 4) / (sample.pixels.shape[1::-1] * 2)).clip(0, 1)
@@ -73,7 +81,7 @@ class Tracker:
                     followed.defect.best, followed.unsaved = sighting, sample.full_picture
             else:
                 defect = Defect(self._recording, self._count, sighting, score)
-                owners[row] = Followed(defect, boxes[row], metres, unsaved=sample.full_picture)
+                owners[row] = Followed(defect, boxes[row], unsaved=sample.full_picture)
                 self._followed.append(owners[row])
                 self._count += 1
         return passed
@@ -87,19 +95,19 @@ class Tracker:
         return {
             "count": self._count,
             "followed": [
-                {"defect": asdict(item.defect), "first_metres": item.first_metres, "misses": item.misses}
+                {"defect": asdict(item.defect), "metres": item.metres, "misses": item.misses}
                 | {name: getattr(item, name).tolist() for name in ("box", "motion", "last_step")}
                 for item in self._followed
             ],
         }
 
     def restore(self, state: dict[str, Any], last: Sample) -> None:
-        self._count, self._grey = state["count"], last.approach[-1]
+        self._count, self._grey, self._place = state["count"], last.approach[-1], last.place
         for fields in state["followed"]:
             arrays = {name: np.array(fields[name]) for name in ("box", "motion", "last_step")}
             self._followed.append(Followed(**fields | arrays | {"defect": Defect.from_dict(fields["defect"])}))
 
-    def _follow(self, sample: Sample, metres: float | None) -> list[Defect]:
+    def _follow(self, sample: Sample) -> list[Defect]:
         """Moves the defects on to the sample, and drops those that can no longer be in it."""
         passed, before = [], self._grey
         earlier = {item: item.expected for item in self._followed}
@@ -118,13 +126,15 @@ class Tracker:
             passed += self._drop(gone)
             before = grey
 
+        driven, gone = self._place.metres_to(sample.place) if self._place and sample.place else 0, []
         for item in self._followed:
-            # While the camera stands, a detection that comes and goes stays the same defect.
-            item.misses += int(np.abs(item.expected - earlier[item]).max() > SLACK_PIXELS)
-            if metres is None or item.first_metres is None or metres < item.first_metres:
-                item.first_metres = metres
-        too_far = [item for item in self._followed if (metres or 0) - (item.first_metres or 0) > MAX_METRES]
-        return passed + self._drop([item for item in self._followed if item.misses > MAX_MISSES or item in too_far])
+            moved = np.abs(item.expected - earlier[item]).max() > SLACK_PIXELS
+            item.misses += 1 if moved else STANDING_MISS
+            item.metres += driven
+            look_alike = sample.far_from_last and driven > LOOK_ALIKE_METRES and not moved
+            if item.misses > MAX_MISSES or item.metres > MAX_METRES or look_alike:
+                gone.append(item)
+        return passed + self._drop(gone)
 
     def _match(self, boxes: np.ndarray, labels: np.ndarray, grey_size: np.ndarray) -> dict[int, Followed]:
         """Pairs detections with followed defects, one to one, so that neighbours stay apart."""

@@ -2,10 +2,15 @@
 
 const CARDS_PER_PAGE = 60;
 const WORST_LISTED = 100;
+const MAX_CLASS_COLUMNS = 4;
 const find = (selector, within = document) => within.querySelector(selector);
 const survey = new Survey(JSON.parse(find("#data").textContent));
 const map = new SurveyMap(find("#map canvas"), survey, pick);
-const view = { hiddenClasses: new Set(), stretch: null, page: 0, listed: [], opened: null };
+const view = { hiddenClasses: new Set(), stretch: null, page: 0, filtered: [], listed: [], opened: null };
+const countColumns =
+  survey.classes.length > MAX_CLASS_COLUMNS
+    ? [{ key: "defects", heading: ["Defects"], title: "" }]
+    : survey.classes.map((kind) => ({ key: `count_${kind.name}`, heading: [dot(kind), kind.name], title: kind.description }));
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -48,13 +53,11 @@ function showTotals() {
 }
 
 function stretchRow(stretch) {
-  const counts = survey.classes
-    .filter((kind) => stretch[`count_${kind.name}`])
-    .map((kind) => element("span", { className: "count", title: kind.description }, dot(kind), `${stretch[`count_${kind.name}`]} ${kind.name}`));
+  const counts = countColumns.map(({ key }) => [stretch[key] || "–"]);
   const where = element("small", {}, `route ${stretch.route}, ${Math.round(stretch.from_m)}–${Math.round(stretch.to_m)} m`);
   const style = `background: ${CONDITION_COLOURS[stretch.condition]}; color: ${stretch.condition === "heavy" ? "white" : "black"}`;
   const score = element("span", { className: "score", title: stretch.condition, style }, stretch.score.toFixed(1));
-  const cells = [[stretch.rank], [`No. ${stretch.id}`, where], counts, [score]].map((parts) => element("td", {}, ...parts));
+  const cells = [[stretch.rank], [`No. ${stretch.id}`, where], ...counts, [score]].map((parts) => element("td", {}, ...parts));
   const feature = survey.stretches[stretch.id - 1];
   const onclick = () => {
     pick(feature);
@@ -153,7 +156,7 @@ function applyFilters() {
   view.listed.sort((first, second) => direction * (first.properties.score - second.properties.score));
   view.page = 0;
   const where = !stretch ? "" : ` on stretch ${stretch.id}${stretch.score === null ? ", which was not seen" : ""}`;
-  const count = `${formatCount(view.listed.length)} of ${formatCount(survey.defects.length)} detected${where}`;
+  const count = `${formatCount(view.listed.length)} of ${formatCount(survey.defects.length)} defects${where}`;
   find("#shown").textContent = survey.defects.length || stretch ? count : "No defects were detected";
   find("#all-stretches").hidden = !stretch;
   showCards();
@@ -203,6 +206,7 @@ function setUpMap() {
   });
   entries.push([`border-top: 3px dashed ${CONDITION_COLOURS["not seen"]}`, "not seen"]);
   find("#legend").append(...entries.map(([style, text]) => element("li", {}, element("span", { style }), text)));
+  find("#worst th:last-child").before(...countColumns.map(({ heading, title }) => element("th", { title }, ...heading)));
   find("#zoom-in").onclick = () => map.zoom(2);
   find("#zoom-out").onclick = () => map.zoom(0.5);
   find("#zoom-all").onclick = () => map.fit();

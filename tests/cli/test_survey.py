@@ -1,0 +1,60 @@
+import json
+
+import pytest
+
+from rdd.cli import main
+from rdd.cli import survey as survey_command
+from survey import painted, simulation
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command on a short drive over one pothole, and gives its exit status and output."""
+    road = simulation.Road(30)
+    painted.paint(road, painted.POTHOLE, 0, 10)
+    painted.film(tmp_path / "a.mp4", road, [index / 15 for index in range(30)], [(0, 10)])
+    painted.log(tmp_path / "a.gpx", range(3), [(0, 10)])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(survey_command, "load_detector", lambda *options: painted.detector())
+
+    def run(*args):
+        with pytest.raises(SystemExit) as stop:
+            main(["survey", "a.mp4", "--gpx", "a.gpx", "--out", "out", *args])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_survey_prints_its_findings_and_the_time_it_used(run, tmp_path):
+    status, out, err = run("--start", "2025-03-14T08:00:00+01:00")
+    assert status == 0 and "Defects: 1 (D40 1)" in out and "score 20.0" in out
+    assert "2025-03-14T07:00:00Z, from --start" in err
+    assert len(json.loads((tmp_path / "out/defects.geojson").read_bytes())["features"]) == 1
+
+
+def test_a_skipped_file_gives_status_1(run, tmp_path):
+    (tmp_path / "b.mp4").touch()
+    status, out, err = run("b.mp4")
+    assert status == 1 and "Defects: 1" in out and "Skipped: b.mp4" in err
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--offset", "-3600"], "ends 59 min 58 s before the track starts"),
+        (["--start", "14/03/2025"], "is not a date and time"),
+        (["--start", "2025-03-14T07:00", "--offset", "1"], "give one of them"),
+        (["--spacing", "0"], "--spacing is 0"),
+        (["--offset", "nan"], "--offset is nan"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(run, tmp_path, args, message):
+    status, out, err = run(*args)
+    assert (status, out, err.count("\n")) == (2, "", 1) and message in err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_extra_gets_a_hint(run, monkeypatch):
+    monkeypatch.setattr(survey_command, "find_spec", lambda name: name != "pyproj")
+    status, _, err = run()
+    assert status == 2 and 'needs pyproj: run `pip install ".[survey]"`' in err

@@ -1,0 +1,36 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from survey import painted, simulation
+
+
+@pytest.fixture(scope="session")
+def field():
+    folder = Path(__file__).resolve().parents[3] / "shared/data/field"
+    if not folder.is_dir():
+        pytest.skip("the real footage in ../shared/data/field is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def drive(tmp_path_factory):
+    """Changing speed, a stop in front of a pothole, GPS noise and a gap. The track runs on after the video."""
+    folder = tmp_path_factory.mktemp("drive")
+    speeds, gap = [(0, 6), (4, 10), (8, 0), (22, 0), (26, 10), (50, 10)], (30, 36)
+    road = simulation.Road(250)
+    defects = [(painted.POTHOLE, x, 15) for x in (-0.9, 0.2)] + [(painted.POTHOLE, 0, near) for near in (30, 57, 150)]
+    defects += [(painted.CRACK, -0.3, near) for near in (22, 70, 77, 140)]
+    for defect in defects:
+        painted.paint(road, *defect)
+    # A camera at a variable frame rate, which slows while nothing moves.
+    times = np.r_[np.arange(0, 9, 1 / 15), np.arange(9, 21, 0.5), np.arange(21, 42, 1 / 15)]
+    seconds = np.r_[0 : gap[0] + 1, gap[1] : 51]
+    noise = simulation.gps_noise(len(seconds), seed=1, drift=1)
+    places = map(simulation.position, simulation.distances(seconds, speeds))
+    gpx = simulation.write_gpx(folder / "drive.gpx", seconds, map(simulation.displace, places, *noise.T))
+    video = painted.film(folder / "drive.mp4", road, times, speeds)
+    results = painted.survey([video], folder / "out", gpx, max_gap=5)
+    return SimpleNamespace(video=video, gpx=gpx, out=folder / "out", results=results, speeds=speeds, gap=gap)

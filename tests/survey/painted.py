@@ -1,0 +1,86 @@
+"""Drives over painted defects, and a detector that finds them by their colour."""
+
+import cv2
+import numpy as np
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
+
+from rdd.detections import Detections
+from rdd.survey.footage import read_footage
+from rdd.survey.run import run_survey
+from rdd.survey.scan import Detector
+from rdd.survey.settings import Settings
+from survey import simulation
+
+CLASSES = ("D00", "D40")
+CRACK, POTHOLE = 0, 1
+CHANNELS = {CRACK: 0, POTHOLE: 2}
+
+
+def paint(road, label, left, near, width=0.7, length=1.0):
+    """A blue or red patch, mottled as real damage is."""
+    area = road.area(left, near, left + width, near + length)
+    mottle = np.random.default_rng(round(100 * (near + left) + 1000)).integers(0, 90, (6, 5), np.uint8)
+    area[:] = cv2.resize(mottle, area.shape[1::-1], interpolation=cv2.INTER_NEAREST)[..., None]
+    area[..., CHANNELS[label]] += 150
+
+
+def find_paint(pixels):
+    boxes, labels = [], []
+    for label, channel in CHANNELS.items():
+        painted = cv2.subtract(pixels[..., channel], pixels[..., 1]) > 75
+        for x, y, width, height, area in cv2.connectedComponentsWithStats(painted.astype(np.uint8))[2][1:]:
+            if area >= 30:
+                boxes.append([x, y, x + width, y + height])
+                labels.append(label)
+    boxes = np.array(boxes, float).reshape(-1, 4)
+    return Detections(boxes, np.array(labels, int), 0.4 + 0.5 * boxes[:, 3] / len(pixels), CLASSES)
+
+
+def detector(find=find_paint, classes=CLASSES):
+    return Detector(lambda pictures: map(find, pictures), classes, 640, "paint finder")
+
+
+def survey(sources, out, gpx=None, using=None, **options):
+    settings = Settings(**options)
+    return run_survey(read_footage(sources, [gpx] if gpx else [], settings), using or detector(), out, settings)
+
+
+def properties(features):
+    return [feature["properties"] for feature in features]
+
+
+def film(path, road, times, speeds, camera=None, **options):
+    camera = camera or simulation.Camera()
+    pictures = (camera.shoot(road, along) for along in simulation.distances(times, speeds))
+    return simulation.write_video(path, np.subtract(times, times[0]), pictures, **options)
+
+
+def log(path, times, speeds):
+    return simulation.write_gpx(path, times, map(simulation.position, simulation.distances(times, speeds)))
+
+
+def blank_video(path, seconds=2, **options):
+    return simulation.write_video(
+        path, np.arange(0, seconds, 0.1), [np.zeros((32, 32, 3), np.uint8)] * round(10 * seconds), **options
+    )
+
+
+def save_photo(path, pixels=None, place=None, taken=None, zone=None, gps_time=None):
+    """`taken` and `gps_time` are as in EXIF: 2025:03:14 07:00:00."""
+    exif = Image.Exif()
+    exif[IFD.Exif] = {
+        tag: text for tag, text in {Base.DateTimeOriginal: taken, Base.OffsetTimeOriginal: zone}.items() if text
+    }
+    gps = {}
+    if place:
+        longitude, latitude = ((abs(angle) // 1, abs(angle) * 60 % 60 // 1, abs(angle) * 3600 % 60) for angle in place)
+        gps = {GPS.GPSLongitude: longitude, GPS.GPSLongitudeRef: "EW"[place[0] < 0]}
+        gps |= {GPS.GPSLatitude: latitude, GPS.GPSLatitudeRef: "NS"[place[1] < 0]}
+    if gps_time:
+        gps |= {GPS.GPSDateStamp: gps_time[:10], GPS.GPSTimeStamp: tuple(map(float, gps_time[11:].split(":")))}
+    exif[IFD.GPSInfo] = gps
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture = Image.new("RGB", (32, 32)) if pixels is None else Image.fromarray(pixels[..., ::-1])
+    picture.save(path, exif=exif, quality=90)
+    return path
