@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock
@@ -20,7 +21,8 @@ INFO_PATH = ["framework", METADATA_KEY]  # where OpenVINO puts an ONNX file's me
 
 
 def from_onnx(content: bytes) -> ov.Model:
-    return ov.Core().read_model(content)
+    # Unlike `read_model`, this joins SiLU's two nodes, which int8 would otherwise round one by one.
+    return ov.convert_model(BytesIO(content))
 
 
 def read_export(path: Path) -> tuple[ov.Model, ModelInfo]:

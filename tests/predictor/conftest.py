@@ -1,0 +1,1 @@
+from prediction_helpers import model_file  # noqa: F401
