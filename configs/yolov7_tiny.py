@@ -11,7 +11,9 @@ model = dict(
         act_cfg=__leaky,
         use_repconv_outs=False,
     ),
-    bbox_head=dict(head_module=dict(in_channels=[128, 256, 512]), loss_cls=dict(loss_weight=0.5), loss_obj=dict(loss_weight=1.0)),
+    bbox_head=dict(
+        head_module=dict(in_channels=[128, 256, 512]), loss_cls=dict(loss_weight=0.5), loss_obj=dict(loss_weight=1.0)
+    ),
 )
 default_hooks = dict(schedule=dict(final_lr_ratio=0.01))
 affine_scale = 0.5

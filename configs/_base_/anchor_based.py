@@ -7,7 +7,9 @@ model = dict(
         # The head scales the first weight by the class count and the second by the image's area.
         loss_cls=dict(type="SmoothedBCELoss", loss_weight=0.3),
         loss_obj=dict(type="SmoothedBCELoss", loss_weight=0.7),
-        loss_bbox=dict(type="IoULoss", iou_mode="ciou", bbox_format="xywh", reduction="mean", loss_weight=0.05, return_iou=True),
+        loss_bbox=dict(
+            type="IoULoss", iou_mode="ciou", bbox_format="xywh", reduction="mean", loss_weight=0.05, return_iou=True
+        ),
     ),
     test_cfg=dict(nms=dict(iou_threshold=0.65)),
 )

@@ -69,7 +69,9 @@ train_dataloader = dict(
     sampler=dict(type="EpochSampler", shuffle=True),
     collate_fn=dict(type="stack_samples"),
     worker_init_fn=dict(type="start_worker"),
-    dataset=dict(__dataset, split="train", added_sets="${added_sets}", sibling_sets="${sibling_sets}", pipeline=train_pipeline),
+    dataset=dict(
+        __dataset, split="train", added_sets="${added_sets}", sibling_sets="${sibling_sets}", pipeline=train_pipeline
+    ),
 )
 val_dataloader = dict(
     batch_size="${batch_size}",

@@ -6,7 +6,9 @@ __size = dict(deepen_factor=1.33, widen_factor=1.25)
 model = dict(
     backbone=dict(type="YOLOv5CSPDarknet", **__size),
     neck=dict(type="YOLOv5PAFPN", in_channels=__widths, out_channels=__widths, num_csp_blocks=3, **__size),
-    bbox_head=dict(type="RDDYOLOv5Head", head_module=dict(type="RDDYOLOv5HeadModule", in_channels=__widths, widen_factor=1.25)),
+    bbox_head=dict(
+        type="RDDYOLOv5Head", head_module=dict(type="RDDYOLOv5HeadModule", in_channels=__widths, widen_factor=1.25)
+    ),
 )
 mixup_prob = 0.1
 load_from = (

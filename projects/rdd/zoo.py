@@ -47,7 +47,9 @@ def find_weights(model: str | Path) -> Path:
         bundled = PACKAGE / "weights" / f"{name}.safetensors"
         if bundled.is_file():
             return bundled
-        raise UserError(f"{name} has no trained weights: run `rdd train {name}`, and use the best.safetensors it writes.")
+        raise UserError(
+            f"{name} has no trained weights: run `rdd train {name}`, and use the best.safetensors it writes."
+        )
     if path.is_dir():
         raise UserError(f"{model} holds no best.safetensors: name a model file, or a run that has been validated.")
     hint = did_you_mean(name, config_files())

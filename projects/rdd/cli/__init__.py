@@ -24,7 +24,6 @@ COMMANDS = {
     "data": "data",
     "export": "export",
     "import": "import_",
-    "qualify": "qualify",
 }
 
 
@@ -64,7 +63,9 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     except UserError as error:
         fail(str(error))
     except OSError as error:
-        remedy = "free some space and run again" if error.errno == errno.ENOSPC else "check the path and its permissions"
+        remedy = (
+            "free some space and run again" if error.errno == errno.ENOSPC else "check the path and its permissions"
+        )
         fail(f"{error}: {remedy}.")
     except ImportError as error:
         if not any(library in str(error) for library in ("libGL", "libglib", "libgthread", "libxcb")):

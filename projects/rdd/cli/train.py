@@ -14,11 +14,15 @@ def command(
     epochs: Annotated[int | None, Option(min=1)] = None,
     img_size: shared.ImgSize = None,
     batch_size: shared.BatchSize = None,
-    pretrained: Annotated[str | None, Option(metavar="FILE|URL|none", help="Weights to start from, or a zoo name.")] = None,
+    pretrained: Annotated[
+        str | None, Option(metavar="FILE|URL|none", help="Weights to start from, or a zoo name.")
+    ] = None,
     seed: Annotated[int | None, Option(min=0, max=2**31)] = None,
     device: shared.Device = None,
     work_dir: shared.WorkDir = None,
-    resume: Annotated[str | None, Option(metavar="[FILE]", help="Go on from the latest checkpoint, or from FILE.")] = None,
+    resume: Annotated[
+        str | None, Option(metavar="[FILE]", help="Go on from the latest checkpoint, or from FILE.")
+    ] = None,
     max_hours: Annotated[float | None, Option(min=1e-6, help="Shorten the schedule to end within this time.")] = None,
     cache_dir: Annotated[str | None, Option(metavar="DIR", help="Keep shrunk copies of large images there.")] = None,
     compile_network: Annotated[bool | None, Option("--compile", help="Use torch.compile.")] = None,
@@ -45,6 +49,8 @@ def command(
         "precision": shared.precision_of(amp),
     }
     options = shared.config_options(cfg_options, flags)
-    report = train(path, options, pretrained=pretrained, resume=resume, device=device, launcher=launcher, tensorboard=tensorboard)
+    report = train(
+        path, options, pretrained=pretrained, resume=resume, device=device, launcher=launcher, tensorboard=tensorboard
+    )
     if report:
         print(report.table())

@@ -25,6 +25,7 @@ from rdd.io.model_file import ModelInfo, read_model_info
 Checkpoint = dict[str, Any]
 # Where a checkpoint's `meta` holds the same JSON as a model file's header.
 INFO_KEY = "rdd"
+STATISTICS = ("min", "max", "mean", "current")
 
 
 class LogBuffer(HistoryBuffer):
@@ -39,7 +40,7 @@ class LogBuffer(HistoryBuffer):
 
 def statistic_name(owner: Any, name: str) -> None:
     """Stands in for `getattr`, by which a HistoryBuffer pickles its own methods."""
-    if owner is not LogBuffer:
+    if owner is not LogBuffer or name not in STATISTICS:
         raise pickle.UnpicklingError("getattr on something other than a log buffer")
 
 
@@ -55,10 +56,7 @@ def safe_globals() -> list[Any]:
         ConfigDict,
         (LogBuffer, "mmengine.logging.history_buffer.HistoryBuffer"),
         (statistic_name, "builtins.getattr"),
-        *[
-            (statistic_name, f"mmengine.logging.history_buffer.HistoryBuffer.{name}")
-            for name in ("min", "max", "mean", "current")
-        ],
+        *[(statistic_name, f"mmengine.logging.history_buffer.HistoryBuffer.{name}") for name in STATISTICS],
     ]
 
 

@@ -55,8 +55,10 @@ def patch_inferencer() -> None:
         if follows_links(cfg):
             if weights is None:
                 name = Path(cfg.filename or "CONFIG").stem
-                raise UserError(f"{name} has no weights: run `rdd train {name}`, and pass its best.safetensors as `weights`.")
-            meta = CheckpointLoader.load_checkpoint(weights, "cpu", logger="silent").get("meta", {})
+                raise UserError(
+                    f"{name} has no weights: run `rdd train {name}`, and pass its best.safetensors as `weights`."
+                )
+            meta = CheckpointLoader.load_checkpoint(weights, "cpu").get("meta", {})
             adopt_weights_settings(cfg, meta.get("dataset_meta", {}))
         return init_model(self, cfg, weights, device)
 
@@ -67,7 +69,9 @@ def patch_inferencer() -> None:
 
     DetInferencer._init_pipeline = init_pipeline
     BaseInferencer._init_model = init_with_weights
-    BaseInferencer._get_repo_or_mim_dir = staticmethod(lambda scope: str(zoo.ROOT) if scope == "rdd" else repo_dir(scope))
+    BaseInferencer._get_repo_or_mim_dir = staticmethod(
+        lambda scope: str(zoo.ROOT) if scope == "rdd" else repo_dir(scope)
+    )
 
 
 def patch_init_detector() -> None:

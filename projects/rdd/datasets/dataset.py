@@ -94,7 +94,9 @@ class RDD2022Dataset(BaseDataset):
             images = labelled
         self.report = "\n".join(report)
         if not any(len(image.truth) for image in images):
-            raise UserError(f"The {self.split} split of {self.data_root} has no usable box: run `rdd data check` on it.")
+            raise UserError(
+                f"The {self.split} split of {self.data_root} has no usable box: run `rdd data check` on it."
+            )
         return images
 
     def load_data_list(self) -> list[dict[str, Any]]:

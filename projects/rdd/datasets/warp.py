@@ -43,7 +43,9 @@ class ShearAndPerspective(BaseTransform):
         matrix = about(warp, (width - 1) / 2, (height - 1) / 2)
         pixels = cv2.warpPerspective(results["img"], matrix, (width, height), borderValue=(PAD_VALUE,) * 3)
         boxes, labels = current_boxes(results)
-        corners = np.insert(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]], 2, 1, axis=2) @ about(warp, width / 2, height / 2).T
+        corners = (
+            np.insert(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]], 2, 1, axis=2) @ about(warp, width / 2, height / 2).T
+        )
         corners = corners[..., :2] / corners[..., 2:]
         boxes = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
         return update(results, pixels, *clip_to((0, 0, width, height), boxes, labels))

@@ -20,7 +20,9 @@ def select_device(device: str | None) -> str:
     """Makes mmengine use the device, and returns its kind."""
     match = re.fullmatch(r"cpu|cuda|(?:cuda:)?(\d+)", device or ("cuda" if torch.cuda.is_available() else "cpu"))
     if not match:
-        raise UserError(f"--device {device} is not a device: use cpu, cuda or cuda:N, and tools/dist_train.sh for several.")
+        raise UserError(
+            f"--device {device} is not a device: use cpu, cuda or cuda:N, and tools/dist_train.sh for several."
+        )
     kind = "cpu" if match[0] == "cpu" else "cuda"
     if kind == "cuda":
         if int(match[1] or 0) >= torch.cuda.device_count():

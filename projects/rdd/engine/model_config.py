@@ -40,10 +40,10 @@ def check_model_config(model: dict[str, Any], source: object) -> None:
         key = keys[-1] if keys else None
         if key in SOURCES:
             raise UserError(f"{source} sets `{key}`, which a model file may not: write it again with `rdd train`.")
-        if key != "type":
-            continue
-        if keys[-2:-1] == ("nms",):
-            if value != "nms":  # mmcv passes it to eval
-                raise UserError(f"{source} asks for the NMS type {value!r}: a model file may only use 'nms'.")
-        elif not is_component(value):
-            raise UserError(f"{source} needs {value!r}, not a registered component: pass --import MODULE if it is yours.")
+        # mmcv passes this type to eval.
+        if key == "nms" and not (isinstance(value, dict) and value.get("type") == "nms"):
+            raise UserError(f"{source} asks for the suppression {value!r}: a model file may only use 'nms'.")
+        if key == "type" and keys[-2:-1] != ("nms",) and not is_component(value):
+            raise UserError(
+                f"{source} needs {value!r}, not a registered component: pass --import MODULE if it is yours."
+            )

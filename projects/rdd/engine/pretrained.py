@@ -10,9 +10,12 @@ from torch import nn
 from rdd.classes import canonical_name
 from rdd.engine.weights import misfits, state_of
 from rdd.errors import UserError
+from rdd.models import CoordAttention, GhostConv
 
 
-def carry_classes_over(model: nn.Module, state: dict[str, torch.Tensor], old: Sequence[str], new: Sequence[str]) -> list[str]:
+def carry_classes_over(
+    model: nn.Module, state: dict[str, torch.Tensor], old: Sequence[str], new: Sequence[str]
+) -> list[str]:
     """Moves each class's outputs to its place in the new list, by name. Returns the classes that were found."""
     places = {canonical_name(name): index for index, name in enumerate(old)}
     pairs = [(index, places[key]) for index, name in enumerate(new) if (key := canonical_name(name)) in places]
@@ -36,14 +39,17 @@ def carry_classes_over(model: nn.Module, state: dict[str, torch.Tensor], old: Se
 
 def load_pretrained(model: nn.Module, source: str, classes: Sequence[str]) -> str:
     """Loads what fits, and returns an account of it. The whole backbone has to."""
-    checkpoint = CheckpointLoader.load_checkpoint(source, "cpu", logger="silent")
+    checkpoint = CheckpointLoader.load_checkpoint(source, "cpu")
     state = state_of(checkpoint)
     kept: list[str] = []
     if hasattr(model.bbox_head, "class_tensors"):
         known = checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes", ())
         kept = carry_classes_over(model, state, known, classes)
     fresh = misfits(model, state)
-    plugins = tuple(f"{name}." for name, module in model.named_modules() if getattr(module, "is_attention", False))
+    # A config may add these to a backbone that was trained without them.
+    plugins = tuple(
+        f"{name}." for name, module in model.named_modules() if isinstance(module, CoordAttention | GhostConv)
+    )
     if wrong := [name for name in fresh if name.startswith("backbone.") and not name.startswith(plugins)]:
         raise UserError(
             f"{source} does not fit this config's backbone ({len(wrong)} tensors, {wrong[0]} first): "

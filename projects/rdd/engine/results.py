@@ -27,7 +27,12 @@ CELL = 400
 def fingerprint(truths: Sequence[Detections]) -> str:
     """The same for the same images and labels, wherever the data lies."""
     images = sorted(
-        (Path(truth.image).name, truth.width, truth.height, sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True)))
+        (
+            Path(truth.image).name,
+            truth.width,
+            truth.height,
+            sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True)),
+        )
         for truth in truths
     )
     return sha256(repr(images).encode()).hexdigest()[:16]

@@ -65,7 +65,9 @@ def plain_errors() -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
             raise
-        raise UserError("Out of memory: lower --batch-size (gradients still add up to 64 images) or --img-size.") from error
+        raise UserError(
+            "Out of memory: lower --batch-size (gradients still add up to 64 images) or --img-size."
+        ) from error
     except UserError as error:
         # A loader's worker wraps its traceback around the message.
         raise UserError(str(error).strip().splitlines()[-1].split(f"{type(error).__name__}: ")[-1]) from error

@@ -49,7 +49,9 @@ def read_config(config: str | Path, options: Mapping[str, Any]) -> Config:
     except Exception as error:  # a config is a program, and can fail in any way
         raise UserError(f"{path} cannot be read ({type(error).__name__}: {error}): correct the config.") from error
     if not follows_links(cfg):
-        raise UserError(f"{path} does not inherit from one of our configs: start it with _base_ = 'rdd::rdd_yolo_v8s.py'.")
+        raise UserError(
+            f"{path} does not inherit from one of our configs: start it with _base_ = 'rdd::rdd_yolo_v8s.py'."
+        )
     change(cfg, options)
     return cfg
 
@@ -72,7 +74,11 @@ def check_key(cfg: Config, key: str) -> None:
     for depth in range(1, max(2, len(parts))):
         if look_up(cfg._cfg_dict, parts[:depth]) is ABSENT and parts[0] not in RUNNER_KEYS:
             siblings = look_up(cfg._cfg_dict, parts[: depth - 1])
-            hint = f" Set {HABITS[key]}." if key in HABITS else did_you_mean(str(parts[depth - 1]), map(str, siblings or ()))
+            hint = (
+                f" Set {HABITS[key]}."
+                if key in HABITS
+                else did_you_mean(str(parts[depth - 1]), map(str, siblings or ()))
+            )
             raise UserError(f"--cfg-options {key}: the config has no `{parts[depth - 1]}`.{hint}")
 
 
@@ -82,13 +88,19 @@ def check_settings(cfg: Config) -> None:
             raise UserError(f"{name} is {cfg[name]!r}: set it to one positive whole number.")
     if cfg.img_size % STRIDE or cfg.img_size < 2 * STRIDE:
         nearest = max(2, round(cfg.img_size / STRIDE)) * STRIDE
-        raise UserError(f"img_size is {cfg.img_size}: use a multiple of {STRIDE} from {2 * STRIDE} up, such as {nearest}.")
+        raise UserError(
+            f"img_size is {cfg.img_size}: use a multiple of {STRIDE} from {2 * STRIDE} up, such as {nearest}."
+        )
     names = cfg.classes if isinstance(cfg.classes, list | tuple) else ()
     if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise UserError(f"classes is {cfg.classes!r}: list each class once, by name, as in ('D00', 'D40').")
     for key in set(cfg) - set(SETTINGS) - set(cfg.links):
         meant = HABITS.get(key) or next(iter(get_close_matches(key, SETTINGS, n=1, cutoff=0.85)), None)
-        if meant and cfg[key] not in (cfg[meant], (cfg[meant],) * 2, len(cfg.classes) if meant == "classes" else ABSENT):
+        if meant and cfg[key] not in (
+            cfg[meant],
+            (cfg[meant],) * 2,
+            len(cfg.classes) if meant == "classes" else ABSENT,
+        ):
             raise UserError(f"{cfg.filename} sets `{key}`, which nothing reads: set `{meant}` instead.")
 
 

@@ -39,7 +39,11 @@ def default_folder(name: str, resume: bool) -> Path:
     if not resume:
         return next(folder for folder in numbered if not weights_in(folder))
     pattern = re.compile(re.escape(name) + r"(?:-(\d+))?")
-    runs = {int(match[1] or 1): path for path in ROOT.glob("*") if (match := pattern.fullmatch(path.name)) and weights_in(path)}
+    runs = {
+        int(match[1] or 1): path
+        for path in ROOT.glob("*")
+        if (match := pattern.fullmatch(path.name)) and weights_in(path)
+    }
     return runs[max(runs)] if runs else ROOT / name
 
 

@@ -36,7 +36,8 @@ class RDDMetric(BaseMetric):
 
     def to_detections(self, sample: dict[str, Any], key: str) -> Detections:
         boxes, labels, scores = (
-            sample[key][name].cpu().numpy().copy() if name in sample[key] else None for name in ("bboxes", "labels", "scores")
+            sample[key][name].cpu().numpy().copy() if name in sample[key] else None
+            for name in ("bboxes", "labels", "scores")
         )
         height, width = sample["ori_shape"][:2]
         classes = tuple(self.dataset_meta["classes"])
@@ -50,5 +51,8 @@ class RDDMetric(BaseMetric):
             f"{name}/": group for name, group in (figures["per_class"] | figures["per_country"]).items()
         }
         return {
-            prefix + key: group[key] for prefix, group in groups.items() for key in HEADLINE if group.get(key) is not None
+            prefix + key: group[key]
+            for prefix, group in groups.items()
+            for key in HEADLINE
+            if group.get(key) is not None
         }

@@ -34,7 +34,11 @@ class RDDYOLOv5Head(FullPrecisionHead, YOLOv5Head):
     outputs_before_classes = 5
 
     def __init__(
-        self, classes: Sequence[str], anchors: Sequence[Sequence[Sequence[float]]], head_module: dict[str, Any], **kwargs: Any
+        self,
+        classes: Sequence[str],
+        anchors: Sequence[Sequence[Sequence[float]]],
+        head_module: dict[str, Any],
+        **kwargs: Any,
     ) -> None:
         sizes = [[tuple(size) for size in level] for level in anchors]
         strides = head_module.get("featmap_strides", (8, 16, 32))
@@ -65,7 +69,9 @@ class RDDYOLOv5Head(FullPrecisionHead, YOLOv5Head):
 
     def class_tensors(self) -> list[str]:
         """The names of the tensors that have a row per class."""
-        return [f"head_module.convs_pred.{level}.{name}" for level in range(self.num_levels) for name in ("weight", "bias")]
+        return [
+            f"head_module.convs_pred.{level}.{name}" for level in range(self.num_levels) for name in ("weight", "bias")
+        ]
 
 
 @MODELS.register_module()

@@ -9,8 +9,6 @@ from torch import nn
 class CoordAttention(nn.Module):
     """Weights each activation by what its row and its column hold."""
 
-    is_attention = True
-
     def __init__(self, in_channels: int, reduction: int = 32, eps: float = 1e-3, momentum: float = 0.03) -> None:
         super().__init__()
         hidden = max(8, in_channels // reduction)

@@ -26,7 +26,9 @@ class DepthwiseFunction(torch.autograd.Function):
         channels, _, rows, columns = weight.shape
         grad = grad.contiguous(memory_format=torch.channels_last)
 
-        def gradient(index: int, grad: torch.Tensor, x: torch.Tensor, weight: torch.Tensor, padding: Any) -> torch.Tensor:
+        def gradient(
+            index: int, grad: torch.Tensor, x: torch.Tensor, weight: torch.Tensor, padding: Any
+        ) -> torch.Tensor:
             wanted = [index == 0, index == 1, False]
             geometry = (ctx.stride, padding, [1, 1], False, [0, 0], channels)
             return torch.ops.aten.convolution_backward(grad, x, weight, None, *geometry, wanted)[index]

@@ -14,6 +14,7 @@ from torch import nn
 
 from rdd.errors import UserError, did_you_mean
 from rdd.models.ghost_conv import BATCH_NORM, SILU
+from rdd.models.initial import reset_convolutions
 
 STRIDES = (8, 16, 32)
 
@@ -69,16 +70,15 @@ class TimmPyramid(BaseModule):
         except Exception as error:  # timm and the hub's client share no error type
             if pretrained:
                 cause = type(error).__name__
-                raise UserError(f"Could not download {self.model_name} ({cause}): pass --pretrained FILE|none.") from error
+                raise UserError(
+                    f"Could not download {self.model_name} ({cause}): pass --pretrained FILE|none."
+                ) from error
             raise UserError(f"timm cannot give feature maps of {self.model_name} ({error}): choose another.") from error
 
     def init_weights(self) -> None:
         if self.pretrained:
             self.body.load_state_dict(self.create_body(pretrained=True).state_dict())
-        # PyTorch's default, as in mmyolo's backbones; mmcv's is several times larger and learns more slowly.
-        for module in (*self.adapters.modules(), *self.top.modules()):
-            if isinstance(module, nn.Conv2d):
-                module.reset_parameters()
+        reset_convolutions(self.adapters, self.top)
 
     def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, ...]:
         features = self.body((x - self.mean) / self.std)

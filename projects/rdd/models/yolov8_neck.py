@@ -21,7 +21,12 @@ class RDDYOLOv8PAFPN(YOLOv8PAFPN):
     """
 
     def __init__(
-        self, *args: Any, upsample_cfg: Layer = None, downsample_cfg: Layer = None, attention_cfg: Layer = None, **kwargs: Any
+        self,
+        *args: Any,
+        upsample_cfg: Layer = None,
+        downsample_cfg: Layer = None,
+        attention_cfg: Layer = None,
+        **kwargs: Any,
     ) -> None:
         self.upsample_cfg, self.downsample_cfg, self.attention_cfg = upsample_cfg, downsample_cfg, attention_cfg
         super().__init__(*args, **kwargs)

@@ -94,7 +94,9 @@ class SafeCheckpointHook(Hook):
         path = folder / work_folder.checkpoint_name(epoch, images_into_epoch)
         meta = {"epoch": epoch, "images_into_epoch": images_into_epoch}
         with atomic_path(path) as partial:
-            runner.save_checkpoint(str(folder), partial.name, save_param_scheduler=bool(runner.param_schedulers), meta=meta)
+            runner.save_checkpoint(
+                str(folder), partial.name, save_param_scheduler=bool(runner.param_schedulers), meta=meta
+            )
         write_text(folder / "last_checkpoint", str(path))  # for mmdet's own tools
         saved = work_folder.checkpoints(folder)
         if self.max_keep_ckpts > 0:
@@ -108,8 +110,9 @@ class SafeCheckpointHook(Hook):
         meta["dataset_meta"] = dict(meta["dataset_meta"], img_size=runner.cfg.img_size)
         meta["optimizer"] = type(runner.optim_wrapper.optimizer).__name__
         meta["flags"] = repeatable_flags(runner.cfg)
-        # Without the log buffers, a checkpoint passes PyTorch's `weights_only` anywhere.
+        # Without the logger's NumPy values, a checkpoint passes PyTorch's `weights_only` anywhere.
         checkpoint["message_hub"]["log_scalars"] = {}
+        checkpoint["message_hub"]["runtime_info"].pop("eta", None)
 
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
         if not is_main_process() or not metrics or "rdd/map50" not in metrics or not history(runner):

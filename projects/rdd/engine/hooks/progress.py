@@ -27,8 +27,15 @@ class ProgressHook(Hook):
     priority = 20
 
     def __init__(self) -> None:
-        columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.fields[note]}"))
-        self.bar = Progress(*columns, console=console, transient=True, disable=not (console.is_terminal and is_main_process()))
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("{task.fields[note]}"),
+        )
+        self.bar = Progress(
+            *columns, console=console, transient=True, disable=not (console.is_terminal and is_main_process())
+        )
         self.task = self.bar.add_task("", note="")
         self.first_iter: int | None = None
 
@@ -62,7 +69,9 @@ class ProgressHook(Hook):
         note = f"loss {self.sums['loss'] / self.batches:.3f}, {self.time_left(runner, runner.iter + 1)}"
         self.bar.update(self.task, advance=1, note=note)
         if self.bar.disable and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
-            self.line(runner, runner.epoch + 1, f"batch {batches_done(runner) + 1}/{len(runner.train_dataloader)}, {note}")
+            self.line(
+                runner, runner.epoch + 1, f"batch {batches_done(runner) + 1}/{len(runner.train_dataloader)}, {note}"
+            )
 
     def line(self, runner: Runner, epoch: int, text: str) -> None:
         say(runner, f"Epoch {epoch}/{runner.max_epochs}: {text}")
@@ -88,7 +97,9 @@ class ProgressHook(Hook):
         self.hide()
         if history(runner) and metrics and "rdd/map50" in metrics:
             history(runner)[-1].update({key: float(metrics[f"rdd/{key}"]) for key in (*SCORES, "score_thr")})
-            self.line(runner, runner.epoch, ", ".join(f"{name} {metrics[f'rdd/{key}']:.3f}" for key, name in SCORES.items()))
+            self.line(
+                runner, runner.epoch, ", ".join(f"{name} {metrics[f'rdd/{key}']:.3f}" for key, name in SCORES.items())
+            )
             self.write_history(runner)
 
     def after_test_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:

@@ -63,19 +63,19 @@ class ScheduleHook(Hook):
 
     def before_train_epoch(self, runner: Runner) -> None:
         if self.max_hours and runner.epoch:
-            self.fit_to_budget(runner, self.max_hours * 3600)
+            self.fit_to_budget(runner, self.max_hours)
         self.epoch_started = time.monotonic()
         runner.train_dataloader.sampler.max_epochs = runner.max_epochs
 
-    def fit_to_budget(self, runner: Runner, budget: float) -> None:
+    def fit_to_budget(self, runner: Runner, hours: float) -> None:
         now = time.monotonic()
         last_epoch = history(runner)[-1]["seconds"] if self.epoch_started is None else now - self.epoch_started
-        fitting = [runner.epoch + max(1, int((budget - (now - self.started)) / last_epoch))]
+        fitting = [runner.epoch + max(1, int((hours * 3600 - (now - self.started)) / last_epoch))]
         broadcast_object_list(fitting)
         epochs = min(fitting[0], self.configured_epochs)
         if epochs != runner.max_epochs:
             if runner.max_epochs == self.configured_epochs:
-                say(runner, f"About {epochs} epochs fit into {self.max_hours:g} hours; the schedule follows.")
+                say(runner, f"About {epochs} epochs fit into {hours:g} hours; the schedule follows.")
             runner.train_loop._max_epochs = epochs
             runner.train_loop._max_iters = epochs * len(runner.train_dataloader)
 

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+# Trains and tests on generated images. Each run gets a folder of its own.
+demo: $(VENV)/.installed
+	@set -e; mkdir -p work_dirs; run=$$(mktemp -d work_dirs/demo-synthetic-XXXX); \
+	$(BIN)/rdd data sample $$run/data; \
+	$(BIN)/python tools/train.py configs/_base_/demo.py --data $$run/data --work-dir $$run >/dev/null; \
+	$(BIN)/python tools/test.py configs/_base_/demo.py $$run --data $$run/data --work-dir $$run --show-dir $$run/pictures; \
+	echo "These figures are for synthetic images. Pictures: $$run/predictions.jpg and $$run/pictures"
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/.installed: EXTRAS :=
+$(VENV)/.installed-dev: EXTRAS := [dev]
+$(VENV)/.installed $(VENV)/.installed-dev: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable ".$(EXTRAS)"
+	@# OpenMMLab asks for the OpenCV build that needs libGL, which a bare server lacks.
+	$(BIN)/python -c "import cv2" 2>/dev/null || $(BIN)/pip install --quiet --force-reinstall --no-deps opencv-python-headless
+	touch $@

@@ -1,0 +1,29 @@
+"""`rdd models`"""
+
+from rich.console import Console
+from rich.table import Table
+
+from rdd import zoo
+
+FIGURES = ("mAP50", "F1", "Leaderboard F1")
+
+
+def command() -> None:
+    """List the model zoo."""
+    table = Table("Name", "Parameters", "GFLOPs", "Weights", "Source", *FIGURES, box=None, pad_edge=False)
+    for entry in zoo.entries():
+        metadata = entry["Metadata"]
+        result = next(iter(entry.get("Results", [])), {})
+        table.add_row(
+            entry["Name"],
+            f"{metadata['Parameters']:,}",
+            f"{metadata['FLOPs'] / 1e9:.1f}",
+            "bundled" if entry["Weights"] else "-",
+            result.get("Source", "").partition(":")[0],
+            *[f"{value:.3f}" if (value := result.get("Metrics", {}).get(name)) else "" for name in FIGURES],
+        )
+    Console(width=200).print(table)
+    print(
+        "\nSizes are for 4 classes at 640 px. Published figures are the papers' own, on the whole of RDD2022;\n"
+        "measured ones are on a small part of it, and the two do not compare. To get weights: rdd train NAME"
+    )

@@ -1,0 +1,12 @@
+"""Starting values for new layers."""
+
+from mmcv.cnn import ConvModule
+from torch import nn
+
+
+def reset_convolutions(*parts: nn.Module) -> None:
+    """PyTorch's default, as in mmyolo's backbones. mmcv's is larger, and before a BatchNorm larger learns more slowly."""
+    for part in parts:
+        for module in part.modules():
+            if isinstance(module, ConvModule):
+                module.conv.reset_parameters()

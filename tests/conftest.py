@@ -1,0 +1,47 @@
+"""Fixtures that many tests share: a small synthetic dataset, a tiny config, and one finished run."""
+
+import pytest
+
+from training_helpers import TINY, run_rdd
+
+
+def pytest_collection_modifyitems(items):
+    marked = [item for item in items if item.get_closest_marker("gpu")]
+    if marked:
+        import torch
+
+        for item in marked:
+            item.add_marker(pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch sees no CUDA device"))
+
+
+@pytest.fixture(scope="session")
+def synthetic_data(tmp_path_factory):
+    """16 training and 7 validation images."""
+    from rdd.data.sample import write_sample
+
+    return write_sample(tmp_path_factory.mktemp("synthetic"), images=23, size=96)
+
+
+@pytest.fixture(scope="session")
+def tiny_config(tmp_path_factory, synthetic_data):
+    path = tmp_path_factory.mktemp("configs") / "tiny.py"
+    path.write_text(f"{TINY}data_root = {str(synthetic_data)!r}\n")
+    return path
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory, tiny_config):
+    """Read only: copy it to change it."""
+    folder = tmp_path_factory.mktemp("runs") / "tiny"
+    result = run_rdd(
+        "train",
+        tiny_config,
+        "--work-dir",
+        folder,
+        "--device",
+        "cpu",
+        "--cfg-options",
+        "default_hooks.checkpoint.max_keep_ckpts=9",
+    )
+    assert result.status == 0, result.err
+    return folder

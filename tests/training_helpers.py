@@ -1,0 +1,81 @@
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+REPOSITORY = Path(__file__).parents[1]
+REAL_DATA = REPOSITORY.parent / "shared" / "data"
+needs_real_data = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="the real road images are not beside the checkout")
+
+# The third epoch is one without mosaic, and two batches make a step.
+TINY = """_base_ = "rdd::rdd_yolo_v8n.py"
+widen_factor = 0.0625
+img_size = 64
+max_epochs = 3
+batch_size = 4
+load_from = None
+workers = 0
+model = dict(test_cfg=dict(score_thr=1e-5, max_per_img=30))
+default_hooks = dict(schedule=dict(nominal_batch_size=8))
+"""
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def assert_refused(self, *words):
+        last = self.err.strip().splitlines()[-1]
+        assert self.status == 2, self.err
+        assert last.startswith("error: ")
+        assert all(str(word) in last for word in words), last
+
+
+def run_rdd(*args):
+    """The command line, in this process: OpenMMLab takes seconds to import."""
+    from rdd.cli import main
+
+    with (
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+        pytest.raises(SystemExit) as stop,
+    ):
+        main([str(arg) for arg in args])
+    return Result(stop.value.code, out.getvalue(), err.getvalue())
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())
+
+
+def shipped_config(name, **options):
+    from mmengine import Config
+
+    import rdd.plugin  # noqa: F401
+
+    cfg = Config.fromfile(f"rdd::{name}.py")
+    cfg.merge_from_dict(options)
+    return cfg
+
+
+def shipped_model(name, **options):
+    from rdd.engine.weights import build_model
+
+    return build_model(shipped_config(name, **options).model)
+
+
+def batch_of(boxes, size=64, images=2):
+    """A training batch with the given (label, x1, y1, x2, y2) in its first image."""
+    import torch
+
+    pixels = torch.randint(256, (images, 3, size, size), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    rows = torch.tensor([[0, *box] for box in boxes], dtype=torch.float32).reshape(-1, 6)
+    return {"inputs": pixels, "data_samples": {"bboxes_labels": rows}}
+
+
+def losses_of(model, batch):
+    return model(**model.data_preprocessor(batch, True), mode="loss")
