@@ -22,7 +22,9 @@ from rdd.detections import box_area, box_intersection
 from rdd.io.images import read_image
 from rdd.io.video import read_frames
 from rdd.survey.footage import read_footage
+from rdd.survey.journal import Journal
 from rdd.survey.sampling import Bookmark, sample_recording
+from rdd.survey.scan import read_findings
 from rdd.survey.settings import Settings
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -136,6 +138,45 @@ def seen_in_each_frame(video, predictor, truth):
     ]
 
 
+def show_counts(video, gpx, out, model, truth):
+    (findings,) = read_findings(Journal(out), 1)
+    owners = []
+    for defect in findings.defects:
+        along = simulation.distances([defect.best.video_time], SPEEDS)[0]
+        owners += defects_under(np.array([defect.best.box]) * (CAMERA.size * 2), along, truth).tolist()
+    real, false = len(set(owners) - {-1}), owners.count(-1)
+    print(f"Laid on the road: {len(truth)} defects.")
+    print(f"Reported: {len(owners)}, of which {len(owners) - real - false} are repeats and {false} lie on no defect.")
+
+    seen = seen_in_each_frame(video, Predictor(model), truth)
+    (recording,) = read_footage([video], [gpx], Settings()).recordings
+    samples = sample_recording(recording, Settings.spacing, 32, Bookmark(), [])
+    sampled = [seen[round(sample.video_time * FRAME_RATE)] for sample in samples]
+    for name, frames in (("the survey's", sampled), ("all", seen)):
+        under = np.concatenate(frames)
+        count = len(set(under) - {-1})
+        error = len(owners) / max(count, 1) - 1
+        print(f"Seen in {name} {len(frames)} frames: {count}, in {len(under)} boxes. The count is off by {error:+.1%}.")
+
+
+def show_positions(out):
+    defects = json.loads((out / "defects.geojson").read_bytes())["features"]
+    times = [defect["properties"]["video_time"] for defect in defects]
+    errors = [
+        simulation.metres_between(defect["geometry"]["coordinates"], true_place(time))
+        for defect, time in zip(defects, times, strict=True)
+        if defect["geometry"]
+    ]
+    if errors:
+        share, spread = (
+            np.mean(np.less_equal(errors, 5)),
+            f"median {np.median(errors):.1f} m, worst {max(errors):.1f} m",
+        )
+        print(f"Within 5 m of the camera: {share:.1%} of {len(errors)} ({spread}).")
+    in_gap = sum(GAP[0] < time < GAP[1] for time in times)
+    print(f"In the GPS gap: {in_gap}. Without a position: {len(defects) - len(errors)}.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="RDD2022, with its Chinese folders")
@@ -159,34 +200,8 @@ def main():
         *(["--model", args.model] if args.model else []),
     ]
     subprocess.run([sys.executable, *command], check=True, stdout=sys.stderr)
-    reported = [feature["properties"] for feature in json.loads((out / "defects.geojson").read_bytes())["features"]]
-
-    seen = seen_in_each_frame(video, Predictor(args.model), truth)
-    recording = read_footage([video], [gpx], Settings()).recordings[0]
-    samples = sample_recording(recording, Settings.spacing, 32, Bookmark(), [])
-    sampled = [seen[round(sample.video_time * FRAME_RATE)] for sample in samples]
-    print(f"Laid on the road: {len(truth)} defects. Reported: {len(reported)}.")
-    for name, frames in (("the survey's", sampled), ("all", seen)):
-        under = np.concatenate(frames)
-        count = len(set(under) - {-1})
-        print(
-            f"Seen in {name} {len(frames)} frames: {count} defects, in {len(under)} boxes of which "
-            f"{(under < 0).sum()} lie on none. The count is off by {len(reported) / max(count, 1) - 1:+.1%}."
-        )
-
-    placed = [defect for defect in reported if defect["camera_latitude"] is not None]
-    errors = [
-        simulation.metres_between(
-            (defect["camera_longitude"], defect["camera_latitude"]), true_place(defect["video_time"])
-        )
-        for defect in placed
-    ]
-    print(
-        f"Within 5 m of the camera: {np.mean(np.less_equal(errors, 5)):.1%} of {len(placed)} "
-        f"(median {np.median(errors):.1f} m, worst {max(errors):.1f} m)."
-    )
-    in_gap = [GAP[0] < defect["video_time"] < GAP[1] for defect in reported]
-    print(f"In the GPS gap: {sum(in_gap)}. Without a position: {len(reported) - len(placed)}.")
+    show_counts(video, gpx, out, args.model, truth)
+    show_positions(out)
 
 
 if __name__ == "__main__":

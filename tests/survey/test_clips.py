@@ -85,3 +85,13 @@ def test_the_real_gopro_clip_goes_by_gps_time(field):
     assert (clip.gps_kind, len(clip.fixes)) == ("GoPro", 191)
     assert clip.start - clip.camera_time == pytest.approx(8 * 3600 - 18, abs=2)
     assert clip.end - clip.start == pytest.approx(10.5, abs=0.1)
+
+
+def test_chapters_meet_exactly_and_one_without_a_lock_takes_its_neighbours_time(tmp_path):
+    blank_video(tmp_path / "1.mp4", 6, created=WRONG_CLOCK)
+    chapters = [tmp_path / "1.mp4"] + [
+        with_camm(tmp_path / name, gps=[camm_point(time, T0 + start + time) for time in range(7)])
+        for name, start in (("2.mp4", 6), ("3.mp4", 11))
+    ]
+    (recording,) = read_footage(chapters, [], Settings()).recordings
+    assert [round(clip.start - T0) for clip in recording.clips] == [0, 6, 12] and recording.time_source == GPS_TIME

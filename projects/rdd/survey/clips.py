@@ -113,6 +113,9 @@ def line_up_chapters(clips: Sequence[Clip]) -> None:
         for before, clip in pairwise(chapters[anchor:]):
             if clip.time_source != GPS_TIME:
                 clip.clock, clip.time_source = Clock.steady(before.end, before.clock.rate), before.time_source
+            elif clip.camera_time and abs(clip.start - before.end) <= STAMP_JITTER_SECONDS:
+                # Chapters meet exactly. An overlap that comes from the stamps' jitter would cost frames.
+                clip.clock = clip.clock.shifted(before.end - clip.start)
         for after, clip in pairwise(chapters[anchor::-1]):
             start = after.start - after.clock.rate * clip.duration
             clip.clock, clip.time_source = Clock.steady(start, after.clock.rate), after.time_source

@@ -16,6 +16,8 @@ def read_gpx(path: Path) -> list[tuple[float, float, float]]:
         # gpxpy takes every file for UTF-8, whatever it declares.
         root = etree.fromstring(path.read_bytes(), etree.XMLParser(resolve_entities=False))
         document = gpxpy.parse(etree.tostring(root, encoding="unicode"))
+    except OSError as error:
+        raise UserError(f"--gpx {path} cannot be opened ({error.strerror}): check the path.") from error
     except (etree.XMLSyntaxError, GPXException, ValueError) as error:
         raise UserError(f"{path} is not valid GPX ({error}): export the track again.") from error
     points = list(document.walk(only_points=True))

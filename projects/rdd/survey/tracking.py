@@ -17,7 +17,7 @@ from rdd.survey.track import Place
 SAME_OVERLAP = 0.3
 # The detector often wavers between classes, and gives a crack a second box for a part of it.
 OTHER_CLASS_IOU = 0.4
-NESTED_OVERLAP = 0.7
+NESTED_OVERLAP = 0.5
 SLACK_PIXELS = 2  # lets thin boxes overlap
 MAX_MISSES = 12
 # While the camera stands, a detection that comes and goes stays the same defect for much longer.

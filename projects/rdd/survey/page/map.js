@@ -39,7 +39,14 @@ class SurveyMap {
     [this.width, this.height] = [this.canvas.clientWidth, this.canvas.clientHeight];
   }
 
-  fit(features = [...this.shapes.keys()]) {
+  // A day's track may dwarf the part that was filmed.
+  surveyed() {
+    const all = [...this.shapes.keys()];
+    const seen = all.filter((feature) => feature.properties.score !== null);
+    return seen.length ? seen : all;
+  }
+
+  fit(features = this.surveyed()) {
     this.measure();
     let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
     for (const [x, y] of features.flatMap((feature) => this.shapes.get(feature))) {
