@@ -96,7 +96,8 @@ def main() -> None:
             )
             ratio = peer["seconds"] / ours["seconds"]
             print(
-                f"Ultralytics, {label} ({peer['threads']} threads): {peer['seconds']:.1f} s, {peer['gb']:.1f} GB; {ratio:.2f} times ours",
+                f"Ultralytics, {label} ({peer['threads']} threads): "
+                f"{peer['seconds']:.1f} s, {peer['gb']:.1f} GB; {ratio:.2f} times ours",
                 flush=True,
             )
 

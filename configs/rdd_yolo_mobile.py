@@ -15,9 +15,11 @@ load_from = None
 
 # The bundled model's recipe, for few images and few CPU hours: small sizes first, and a step for every batch.
 img_size = 416
-warm_sizes = ((0.4, 0.6), (0.8, 0.77))
-max_epochs = 75
-plain_epochs = 6
+warm_sizes = ((0.45, 0.6), (0.85, 0.77))
+mosaic_tries = 6
+affine_scale = 0.35
+max_epochs = 65
+plain_epochs = 5
 val_interval = 5
 optim_wrapper = dict(
     optimizer=dict(type="AdamW", lr=0.0015, weight_decay=0.05), paramwise_cfg=dict(backbone_lr_mult=0.4)

@@ -60,6 +60,7 @@ class RoadMosaic(BaseTransform):
         translate: The largest shift, as a share of the size.
         mixup_prob: How often a mosaic is blended with a second one.
         paste_prob: How often a labelled patch from another image is pasted on free road.
+        tries: A mosaic is the one of this many layouts that shows the most damage. It speeds up short runs.
         plain_epochs: The last epochs show single images only; at most a third of the run does.
         warm_sizes: (until, ratio) pairs: up to that share of the run, the size is that ratio of `img_size`.
     """
@@ -72,11 +73,12 @@ class RoadMosaic(BaseTransform):
         translate: float = 0.1,
         mixup_prob: float = 0.0,
         paste_prob: float = 0.0,
+        tries: int = 1,
         plain_epochs: int = 10,
         warm_sizes: Sequence[tuple[float, float]] = (),
     ) -> None:
         self.img_size, self.prob, self.scale, self.translate = img_size, prob, scale, translate
-        self.mixup_prob, self.paste_prob = mixup_prob, paste_prob
+        self.mixup_prob, self.paste_prob, self.tries = mixup_prob, paste_prob, tries
         self.plain_epochs, self.warm_sizes = plain_epochs, warm_sizes
         self.pool: deque[Scene] = deque(maxlen=POOL_SIZE)
         self.epoch = 0
@@ -111,18 +113,30 @@ class RoadMosaic(BaseTransform):
 
     def lay_out(self, scenes: list[Scene], size: int) -> Scene:
         canvas = np.full((size, size, 3), PAD_VALUE, np.uint8)
-        long_side = size * np.random.uniform(1 - self.scale, 1 + self.scale)
+        # A smaller canvas is partly a smaller scale and partly a closer view: shrinking alone would fade the cracks.
+        long_side = math.sqrt(size * self.img_size) * np.random.uniform(1 - self.scale, 1 + self.scale)
+        scales = [long_side / max(scene.pixels.shape[:2]) for scene in scenes]
+
+        def damage_in_view(corners: list[np.ndarray]) -> float:
+            placed = zip(scenes, scales, corners, strict=True)
+            boxes = np.concatenate([scene.boxes * scale + np.tile(corner, 2) for scene, scale, corner in placed])
+            return (box_area(boxes.clip(0, size)) / box_area(boxes)).sum()
+
+        layouts = [self.draw_corners(scenes, scales, size, long_side) for _ in range(self.tries if scenes[1:] else 1)]
+        corners = max(layouts, key=damage_in_view) if layouts[1:] else layouts[0]
+        placed = zip(scenes, scales, corners, strict=True)
+        return joined(canvas, [draw_scene(scene, canvas, scale, *corner) for scene, scale, corner in placed])
+
+    def draw_corners(self, scenes: list[Scene], scales: list[float], size: int, long_side: float) -> list[np.ndarray]:
+        """Where each image's top-left corner goes."""
         point = size * (0.5 + np.random.uniform(-self.translate, self.translate, 2))
         # For each image, the spot in it that lies on the point.
         spots = np.array([[0.5, 0.5]])
-        if len(scenes) > 1:
+        if scenes[1:]:
             point += long_side * np.random.uniform(-0.5, 0.5, 2)
             spots = np.random.permutation(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]))
-        parts = []
-        for scene, spot in zip(scenes, spots, strict=True):
-            scale = long_side / max(scene.pixels.shape[:2])
-            parts.append(draw_scene(scene, canvas, scale, *(point - spot * scene.pixels.shape[1::-1] * scale)))
-        return joined(canvas, parts)
+        placed = zip(scenes, scales, spots, strict=True)
+        return [point - spot * scene.pixels.shape[1::-1] * scale for scene, scale, spot in placed]
 
     def paste_in(self, scene: Scene) -> Scene:
         donors = [donor for donor in self.pool if len(donor.boxes)]

@@ -5,7 +5,7 @@ from torch import nn
 
 
 def reset_convolutions(*parts: nn.Module) -> None:
-    """PyTorch's default, as in mmyolo's backbones. mmcv's is larger, and before a BatchNorm larger learns more slowly."""
+    """PyTorch's default, as in mmyolo's backbones. mmcv's is larger, which before a BatchNorm learns more slowly."""
     for part in parts:
         for module in part.modules():
             if isinstance(module, ConvModule):
