@@ -132,7 +132,7 @@ def test_the_pieces_of_a_crack_are_joined_at_any_slant(x1, y1, x2, y2):
 
 
 class TilesOnly(PaintFinder):
-    def __call__(self, images):
+    def __call__(self, images, score_thr):
         boxes, scores = super().__call__(images)
         return boxes, scores * (images.shape[1] == images.shape[2])
 

@@ -3,19 +3,19 @@ import pytest
 import torch
 from torch import nn
 
-from prediction_helpers import TINY, lively_model, road
+from prediction_helpers import lively_model, road
 from rdd.engine.export import check_against_source, export, to_checked_onnx
 from rdd.errors import UserError
 from rdd.inference.runtimes import openvino, pytorch
 from rdd.models.deploy import DeployedNetwork
 from rdd.models.folding import fold
 
-NARROW_V7 = {"model.backbone.widen_factor": 0.125, "model.neck.widen_factor": 0.125}
+NARROW = {f"model.{part}.widen_factor": 0.125 for part in ("backbone", "neck", "bbox_head.head_module")}
 FAMILIES = {
     "rdd_yolo_mobile": {},
-    "yolov7_ca": NARROW_V7 | {"model.bbox_head.head_module.widen_factor": 0.125},
+    "yolov7_ca": NARROW,
     "yolov7_tiny": {"classes": ("D40",)},
-    "yolov5x": TINY | {"deepen_factor": 0.33},
+    "yolov5x": NARROW | {"model.backbone.deepen_factor": 0.1, "model.neck.deepen_factor": 0.1},
 }
 
 

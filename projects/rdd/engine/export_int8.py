@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from torch import nn
 
@@ -22,7 +23,7 @@ from rdd.io.images import Picture, UnreadableImage, find_images, read_image
 from rdd.io.model_file import ModelInfo
 from rdd.scoring import score
 
-CALIBRATION_IMAGES = 300
+CALIBRATION_IMAGES = 100
 CHECKED_IMAGES = 100
 CHECKED_SCORE = 0.01
 # The arithmetic that follows the last convolutions: 8 bits cannot hold a coordinate.
@@ -33,6 +34,7 @@ def export_int8(detector: nn.Module, info: ModelInfo, data: Path, target: Path) 
     """Returns the export's mAP50 with the source's detections as labels; None if the source detects nothing."""
     try:
         import nncf
+        from nncf.quantization.range_estimator import RangeEstimatorParametersSet
     except ModuleNotFoundError as error:
         raise UserError("--int8 needs NNCF: run `pip install nncf`.") from error
     paths = find_images(data) if data.is_dir() else []
@@ -52,11 +54,23 @@ def export_int8(detector: nn.Module, info: ModelInfo, data: Path, target: Path) 
             nncf.Dataset(calibration),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(calibration),
-            ignored_scope=nncf.IgnoredScope(patterns=[BOX_DECODER]),
+            ignored_scope=nncf.IgnoredScope(names=_first_layer(source), patterns=[BOX_DECODER], validate=False),
+            advanced_parameters=nncf.AdvancedQuantizationParameters(
+                # The default, a mean of each picture's extremes, clips the rare strong responses that damage causes.
+                activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+                disable_bias_correction=True,  # it made the scores of YOLOv8n worse
+            ),
         )
     with saved_openvino(quantised, target) as saved:
         # From the list's other end: pictures that the calibration has not seen, if there are enough.
         return _agreement(source, saved, info, paths[-CHECKED_IMAGES:])
+
+
+def _first_layer(model: Any) -> list[str]:
+    """The nodes up to the first convolution, where rounding would drown faint cracks in the road's brightness."""
+    nodes = model.get_ordered_ops()
+    first = [node.get_type_name() for node in nodes].index("Convolution")
+    return [node.get_friendly_name() for node in nodes[: first + 1]]
 
 
 def _read(paths: Sequence[Path], img_size: int) -> Iterator[Picture]:
@@ -67,8 +81,8 @@ def _read(paths: Sequence[Path], img_size: int) -> Iterator[Picture]:
             console.print(f"skipped: {error}")
 
 
-def _agreement(source: object, quantised: object, info: ModelInfo, paths: Sequence[Path]) -> float | None:
-    def detector(model: object, int8: bool) -> Detector:
+def _agreement(source: Any, quantised: Any, info: ModelInfo, paths: Sequence[Path]) -> float | None:
+    def detector(model: Any, int8: bool) -> Detector:
         runtime = openvino.OpenVINORuntime(lambda: model, None, fp32=not int8, int8=int8)
         return Detector([Network("The export", runtime, info.classes, info.img_size)], Settings(CHECKED_SCORE))
 

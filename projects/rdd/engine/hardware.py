@@ -1,8 +1,6 @@
 """Choosing the device, and the fastest right settings for it."""
 
-import ctypes
 import os
-import platform
 import re
 
 import mmengine.device.utils
@@ -10,9 +8,9 @@ import torch
 from mmengine.device import get_device
 
 from rdd.errors import UserError
+from rdd.machine import usable_cores
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 MAX_WORKERS = 16
 
 
@@ -50,14 +48,5 @@ def autocast(dtype: torch.dtype) -> torch.autocast:
 
 def loader_workers() -> int:
     """Enough workers to feed a GPU. On a small CPU they would only take cores from the network."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cores //= int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
     return max(1, min(cores - 1, MAX_WORKERS)) if get_device() == "cuda" else cores // 8
-
-
-def keep_freed_memory() -> None:
-    """glibc hands large blocks back at once, so each step would fault all its activations in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_MAX, 0)
-        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)

@@ -12,12 +12,13 @@ from mmengine.dist import barrier, broadcast_object_list, is_main_process
 import rdd.plugin  # noqa: F401
 from rdd import zoo
 from rdd.datasets.dataset import shared_reads
-from rdd.engine import hardware, work_folder
+from rdd.engine import work_folder
 from rdd.engine.runner import RDDRunner, join_processes, plain_errors, size_loaders
 from rdd.engine.settings import change, is_repeatable, read_config
 from rdd.engine.testing import evaluate
 from rdd.engine.weights import BEST
 from rdd.errors import UserError
+from rdd.machine import keep_freed_memory
 from rdd.scoring import Report
 
 LATEST = "auto"
@@ -68,7 +69,7 @@ def train(
         folder = [str(own or work_folder.default_folder(Path(cfg.filename).stem, bool(resume)))]
         broadcast_object_list(folder)
         cfg.work_dir = folder[0]
-    hardware.keep_freed_memory()
+    keep_freed_memory()
     with work_folder.held(Path(cfg.work_dir)) if is_main_process() else nullcontext(), shared_reads(), plain_errors():
         if resume:
             prepare_resume(cfg, resume, options)

@@ -62,6 +62,7 @@ class Detector:
         self._labels = [_labels_by_name(network, networks[0]) for network in networks]
         self._augmentations = TEST_TIME_AUGMENTATION if settings.tta else PLAIN
         self._votes = settings.fusion == "wbf" and len(networks) * len(self._augmentations) > 1
+        self._lowest_score = min(settings.score_thr, VOTING_SCORE) if self._votes else settings.score_thr
 
     def windows(self, width: int, height: int) -> list[Window]:
         """The main window, then any tiles."""
@@ -97,7 +98,8 @@ class Detector:
         for (network, _), indices in alike.items():
             for start in range(0, len(indices), self.settings.batch_size):
                 batch = indices[start : start + self.settings.batch_size]
-                outputs = self.networks[network].runtime(np.stack([shots[index].pixels for index in batch]))
+                images = np.stack([shots[index].pixels for index in batch])
+                outputs = self.networks[network].runtime(images, self._lowest_score)
                 for index, boxes, scores in zip(batch, *outputs, strict=True):
                     found[index] = self._decode(shots[index], boxes, scores)
         in_order = (found[index] for index in range(len(shots)))
@@ -108,8 +110,7 @@ class Detector:
         if np.isnan(scores.max()):  # no threshold passes a NaN, so the road would seem undamaged
             name = self.networks[shot.network].name
             raise UserError(f"{name} gives scores that are not numbers: try --precision fp32, or train it again.")
-        score_thr = min(settings.score_thr, VOTING_SCORE) if self._votes else settings.score_thr
-        found = nms(candidates(boxes, scores, self.classes, score_thr, settings.multi_label), settings.nms_iou)
+        found = nms(candidates(boxes, scores, self.classes, self._lowest_score, settings.multi_label), settings.nms_iou)
         found = replace(found, boxes=shot.view.restore(found.boxes), labels=self._labels[shot.network][found.labels])
         return found[box_area(found.boxes) > 0]  # the others lay in the padding
 

@@ -17,10 +17,10 @@ from rdd.inference.crop import is_large
 from rdd.inference.detector import Detector, Fusion, Large, Network, Settings, Shot
 from rdd.inference.letterbox import STRIDE, resize
 from rdd.inference.pipeline import batched, threaded_map
-from rdd.inference.runtimes import usable_cores
 from rdd.inference.sources import Item, Source, items
 from rdd.io.images import Picture, UnreadableImage
 from rdd.io.model_file import MAX_IMG_SIZE, ModelInfo
+from rdd.machine import usable_cores
 from rdd.predictor.networks import Precision, RuntimeName, find_model, load_runtime
 
 __all__ = ["Predictor"]

@@ -15,12 +15,12 @@ from rdd.console import console
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.inference.pipeline import threaded_map
-from rdd.inference.runtimes import usable_cores
 from rdd.inference.sources import find_sources, is_video
 from rdd.io import submission
 from rdd.io.gallery import PICTURE_SIDE, Gallery, is_annotated
 from rdd.io.predictions import open_output, write_lines, write_table
 from rdd.io.video import UnreadableVideo, read_video_header
+from rdd.machine import keep_freed_memory, usable_cores
 from rdd.predictor import MAX_READERS, Predictor, Result
 
 Format = Literal["jsonl", "csv", "submission"]
@@ -63,6 +63,7 @@ class Job:
         summary = Summary()
         if self.form == "submission":
             submission.check_classes(predictor.classes)
+        keep_freed_memory()
         predictions = self._predict(predictor, summary)
         encoding = "utf-8-sig" if self.form == "csv" else "utf-8"  # Excel needs the mark to read any script
         with open_output(self.out, encoding) if self.out else nullcontext(sys.stdout) as file:

@@ -21,9 +21,8 @@ class Runtime(Protocol):
     batch_size: int  # at which it is fastest
     streams: int  # how many calls it works on at a time
 
-    def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """RGB uint8 (batch, height, width, 3) to boxes (batch, 4, N) and scores (batch, classes, N)."""
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        """RGB uint8 (batch, height, width, 3) to boxes (batch, 4, N) and scores (batch, classes, N).
 
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        A box may be left uncomputed if all its scores are under `score_thr`.
+        """

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rdd.errors import UserError
-from rdd.inference.runtimes import INPUT_NAME, usable_cores
+from rdd.inference.runtimes import INPUT_NAME
+from rdd.machine import usable_cores
 
 
 class OnnxRuntime:
@@ -21,6 +22,6 @@ class OnnxRuntime:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the decoders need the cores too
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
         boxes, scores = self._session.run(None, {INPUT_NAME: images})
         return boxes, scores

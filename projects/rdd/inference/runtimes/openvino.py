@@ -11,9 +11,10 @@ import numpy as np
 import openvino as ov
 
 from rdd.errors import UserError
-from rdd.inference.cache import cached
-from rdd.inference.runtimes import usable_cores
+from rdd.inference.cache import cached, digest_files
+from rdd.inference.runtimes import gating
 from rdd.io.model_file import METADATA_KEY, ModelInfo
+from rdd.machine import usable_cores
 
 MAX_STREAMS = 8  # each holds its own activations
 STATIC_SHAPES_KEPT = 6
@@ -70,7 +71,7 @@ class OpenVINORuntime:
         if not int8:
             self._idle_requests(None)
 
-    def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
         # One float network takes every shape at full speed. With free shapes, int8 is reported to crash on AMX.
         with self._compiling:
             idle = self._idle_requests(images.shape[1:] if self._int8 else None)
@@ -78,7 +79,8 @@ class OpenVINORuntime:
         try:
             outputs = []
             for image in images:
-                request.set_input_tensor(ov.Tensor(np.ascontiguousarray(image[None]), shared_memory=True))
+                request.set_input_tensor(0, ov.Tensor(np.ascontiguousarray(image[None]), shared_memory=True))
+                request.get_input_tensor(1).data[0] = score_thr
                 request.start_async()  # goes to whichever stream is free
                 request.wait()
                 outputs.append([tensor.data.copy() for tensor in request.output_tensors])
@@ -91,6 +93,12 @@ class OpenVINORuntime:
         def compile_anew() -> ov.CompiledModel:
             model = self._build().clone()
             model.reshape([1, *(shape or (-1, -1, 3))])
+            threshold = ov.opset13.parameter([1], np.float32)
+            # Gates make shapes free again. A processor with fp16 is likely to have AMX.
+            if not (self._int8 and "FP16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")):
+                gating.gate_box_branches(model, threshold)
+            model.add_parameters([threshold])
+            model.validate_nodes_and_infer_types()
             return self._core.compile_model(model, "CPU", self._settings)
 
         if self._key is None:
@@ -99,7 +107,8 @@ class OpenVINORuntime:
             processor = [
                 self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
             ]
-            key = (self._key, ov.__version__, processor, self._settings, shape)
+            code = digest_files(Path(__file__), Path(gating.__file__))
+            key = (self._key, code, ov.__version__, processor, self._settings, shape)
             content = cached(key, lambda: compile_anew().export_model().getvalue())
             compiled = self._core.import_model(content, "CPU", self._settings)
         requests: SimpleQueue[ov.InferRequest] = SimpleQueue()

@@ -50,7 +50,7 @@ class PyTorchRuntime:
         self.batch_size = 1 if self._device.type == "cpu" else GPU_BATCH_SIZE
         self.description = f"PyTorch on {self._device}, {'fp16' if self._half else 'fp32'}"
 
-    def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
         # Autocast, not `half()`: SimAM's statistics and the box decoder stay in fp32. TF32 would not be fp32.
         with (
             self._running,
