@@ -11,6 +11,7 @@ import torch
 
 from rdd.engine import work_folder
 from rdd.engine.weights import load_model
+from rdd.io.predictions import read_predictions
 from training_helpers import REPOSITORY, read_json, run_rdd
 
 
@@ -121,7 +122,7 @@ def test_fitted_anchors_reach_the_model_file_and_outlast_a_resume(tmp_path, synt
     assert head.anchors.max() < 100
     assert torch.equal(torch.tensor(head.prior_generator.base_sizes), head.anchors)
     second = run_rdd("train", config, "--resume", "--epochs", 2, "--work-dir", tmp_path / "run")  # --data is remembered
-    assert (second.status, "fitted" in second.err) == (0, False)
+    assert (second.status, "anchors match" in second.err) == (0, False)
     assert torch.equal(load_model(tmp_path / "run/epoch_2.pth")[0].bbox_head.anchors, head.anchors)
 
 
@@ -174,8 +175,8 @@ def test_two_processes_train_and_score_seven_images_as_one_does(tmp_path, tiny_c
     assert done.returncode == 0, done.stderr
     assert "in batches of 4" in done.stderr
     assert run_rdd("test", tiny_config, tmp_path, "--work-dir", tmp_path / "alone", "--device", "cpu").status == 0
-    together, alone = read_json(tmp_path / "metrics.json"), read_json(tmp_path / "alone/metrics.json")
-    assert together["images"] == 7
-    assert [together[key] for key in ("map50", "map50_95", "best_f1")] == [
-        alone[key] for key in ("map50", "map50_95", "best_f1")
-    ]
+    assert read_json(tmp_path / "metrics.json") == read_json(tmp_path / "alone/metrics.json")
+    together, alone = (read_predictions(folder / "predictions.jsonl") for folder in (tmp_path, tmp_path / "alone"))
+    assert len(together) == 7
+    assert [each.image for each in together] == [each.image for each in alone]
+    assert [each.scores[0] for each in together] == pytest.approx([each.scores[0] for each in alone], abs=2e-6)

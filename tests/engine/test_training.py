@@ -137,7 +137,9 @@ def test_a_time_budget_ends_the_run_with_a_scored_model(tmp_path, tiny_config):
 
 def test_a_compiled_network_keeps_its_keys(tmp_path, tiny_config):
     config = tmp_path / "compiled.py"
-    config.write_text(f"_base_ = {str(tiny_config)!r}\nmax_epochs = 1\ncompile_network = dict(disable=True)\n")
+    config.write_text(
+        f"_base_ = {str(tiny_config)!r}\nmax_epochs = 1\ncompile_network = dict(_delete_=True, disable=True)\n"
+    )
     assert run_rdd("train", config, "--work-dir", tmp_path).status == 0
     assert load_model(tmp_path / "epoch_1.pth")[1].img_size == 64
 

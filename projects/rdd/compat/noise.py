@@ -8,7 +8,6 @@ from mmengine.runner import checkpoint
 
 HARMLESS = (
     "torch.meshgrid: in an upcoming release",  # mmdet's grids want the present default
-    ".*instance named of visualizer has been created",  # a test after training reuses it
     "Failed to add .*LocalVisBackend",  # an inferencer has no work folder
 )
 

@@ -24,6 +24,7 @@ from rdd.engine.state import say
 from rdd.errors import UserError
 from rdd.io.atomic import write_text
 
+THIS_RUN = ("work_dir", "resume_from", "launcher")
 LAUNCHERS = ("none", "pytorch", "slurm", "mpi")
 
 
@@ -99,8 +100,9 @@ class RDDRunner(Runner):
 
     @master_only
     def save_config(self) -> None:
-        text = Config(self.cfg.to_dict()).pretty_text
-        write_text(Path(self.work_dir, "config.py"), text)
+        # Without where this run was and how it went on, a child config or a test starts a run of its own.
+        settings = {key: value for key, value in self.cfg.to_dict().items() if key not in THIS_RUN} | {"resume": False}
+        write_text(Path(self.work_dir, "config.py"), Config(settings, format_python_code=False).pretty_text + "\n")
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)

@@ -43,7 +43,7 @@ def key_path(key: str) -> tuple[str | int, ...]:
 def read_config(config: str | Path, options: Mapping[str, Any]) -> Config:
     path = zoo.find_config(config)
     try:
-        cfg = Config.fromfile(path, format_python_code=False)
+        cfg = Config.fromfile(path)
     except UserError:
         raise
     except Exception as error:  # a config is a program, and can fail in any way
@@ -52,6 +52,8 @@ def read_config(config: str | Path, options: Mapping[str, Any]) -> Config:
         raise UserError(
             f"{path} does not inherit from one of our configs: start it with _base_ = 'rdd::rdd_yolo_v8s.py'."
         )
+    # The Runner prints the config into every checkpoint and log, and its formatter takes a second each time.
+    vars(cfg)["_format_python_code"] = False
     change(cfg, options)
     return cfg
 

@@ -57,6 +57,8 @@ class SafeCheckpointHook(Hook):
 
     def after_train(self, runner: Runner) -> None:
         self.restore_signals()
+        if self.signalled and not runner.distributed:
+            self.stop(runner, self.signalled)
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         out_of_time = any(hook.is_out_of_time() for hook in runner.hooks if hasattr(hook, "is_out_of_time"))
