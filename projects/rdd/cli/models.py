@@ -13,7 +13,7 @@ def command() -> None:
     table = Table("Name", "Parameters", "GFLOPs", "Weights", "Source", *FIGURES, box=None, pad_edge=False)
     for entry in zoo.entries():
         metadata = entry["Metadata"]
-        result = next(iter(entry.get("Results", [])), {})
+        result = entry.get("Results", [{}])[0]
         table.add_row(
             entry["Name"],
             f"{metadata['Parameters']:,}",

@@ -84,7 +84,7 @@ class RoadMosaic(BaseTransform):
         self.epoch = 0
 
     def transform(self, results: Sample) -> Sample:
-        epoch, max_epochs = results.get("epoch", 0), results.get("max_epochs")
+        epoch, max_epochs = results.get("epoch", 0), results.get("max_epochs") or 0
         if epoch != self.epoch:
             # A resumed run starts with an empty pool too.
             self.pool.clear()
@@ -92,7 +92,7 @@ class RoadMosaic(BaseTransform):
         scene = Scene(results["img"], *current_boxes(results))
         self.pool.append(scene)
         size = self.size_at(epoch / max_epochs) if max_epochs else self.img_size
-        is_plain = bool(max_epochs) and epoch >= max_epochs - min(self.plain_epochs, max_epochs // 3)
+        is_plain = max_epochs > 0 and epoch >= max_epochs - min(self.plain_epochs, max_epochs // 3)
         if is_plain or np.random.rand() >= self.prob:
             scene = self.lay_out([scene], size)
         else:

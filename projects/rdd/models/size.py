@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-# Per output value: BatchNorm scales and shifts, which the papers' counter takes as two multiply-adds.
-NORM_FLOPS = 4
+# The papers' figures count four multiply-adds for each output of a BatchNorm.
+NORM_FLOPS = 8
 
 
 def count_parameters(model: nn.Module) -> int:
