@@ -41,8 +41,9 @@ def detector(find=find_paint, classes=CLASSES):
     return Detector(lambda pictures: map(find, pictures), classes, 640, "paint finder")
 
 
-def survey(sources, out, gpx=None, using=None, **options):
-    settings = Settings(**options)
+def survey(sources, out, gpx=None, using=None, spacing=3, **options):
+    """At twice the default spacing, which is harder to follow and quicker."""
+    settings = Settings(spacing=spacing, **options)
     return run_survey(read_footage(sources, [gpx] if gpx else [], settings), using or detector(), out, settings)
 
 

@@ -23,6 +23,14 @@ def move_box(box: np.ndarray, motion: np.ndarray) -> np.ndarray:
     return np.r_[centre - radii, centre + radii]
 
 
+def share_covered(target: np.ndarray, box: np.ndarray, motion: np.ndarray) -> float:
+    """How much of a target box lies in the slanted shape that another box has after the motion."""
+    outline, corners = (each[[[0, 1], [2, 1], [2, 3], [0, 3]]] for each in (target, box))
+    moved = corners @ motion[:2, :2].T + motion[:2, 2]
+    shared, _ = cv2.intersectConvexConvex(outline.astype(np.float32), moved.astype(np.float32))
+    return shared / np.prod(target[2:] - target[:2])
+
+
 def motions_by_flow(before: np.ndarray, after: np.ndarray, boxes: Sequence[np.ndarray]) -> list[np.ndarray | None]:
     """For neighbouring video frames."""
     corners = [_corners(before, box) for box in boxes]

@@ -15,7 +15,7 @@ class Settings:
     offset: float = 0
     time_lapse: float = 1
     max_gap: float = 10
-    spacing: float = 3
+    spacing: float = 1.5
     stretch_length: float = 50
     whole_frames: bool = False
 

@@ -9,14 +9,14 @@ import numpy as np
 from rdd.detections import Detections, box_area, box_intersection, box_iou
 from rdd.io.images import Picture
 from rdd.survey.defects import Defect, Sighting
-from rdd.survey.motion import motions_by_features, motions_by_flow, move_box
+from rdd.survey.motion import motions_by_features, motions_by_flow, move_box, share_covered
 from rdd.survey.sampling import Sample
 from rdd.survey.track import Place
 
 # The share of the smaller box that a detection and a followed defect have in common, if they are one.
 SAME_OVERLAP = 0.3
 # The detector often wavers between classes, and gives a crack a second box for a part of it.
-OTHER_CLASS_IOU = 0.4
+OTHER_CLASS_IOU = 0.25
 NESTED_OVERLAP = 0.5
 SLACK_PIXELS = 2  # lets thin boxes overlap
 MAX_MISSES = 12
@@ -144,7 +144,12 @@ class Tracker:
         expected = np.array([item.expected for item in self._followed]).clip(0, grey_size) + slack
         iou = box_iou(boxes + slack, expected)
         same_class = labels[:, None] == [item.defect.best.label for item in self._followed]
-        possible = np.where(same_class, _overlap(boxes + slack, expected) >= SAME_OVERLAP, iou >= OTHER_CLASS_IOU)
+        # The last of a long crack to leave the view lies in a corner of its box.
+        covered = [
+            share_covered(box + slack, item.box + slack, item.motion) for box in boxes for item in self._followed
+        ]
+        overlap = np.maximum(_overlap(boxes + slack, expected), np.reshape(covered, iou.shape))
+        possible = np.where(same_class, overlap >= SAME_OVERLAP, iou >= OTHER_CLASS_IOU)
         fit = iou * np.where(same_class, 1, 0.5)
         owners: dict[int, Followed] = {}
         for row, column in sorted(np.argwhere(possible).tolist(), key=lambda pair: -fit[tuple(pair)]):
