@@ -91,7 +91,7 @@ def canvases(truths: Truths, folder: Path) -> Iterator[Detections]:
 
 
 def main() -> None:
-    rows = ["precision", "shortcuts", "tta", "ensemble", "tiles"]
+    rows = ["precision", "nms", "shortcuts", "tta", "ensemble", "tiles"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data")
     parser.add_argument("model")
@@ -105,6 +105,8 @@ def main() -> None:
     measure("default", model, truths)
     if "precision" in args.rows:
         measure("fp32", model, truths, precision="fp32")
+    if "nms" in args.rows:
+        measure("NMS at IoU 0.5", model, truths, nms_iou=0.5)
     if args.int8:
         measure("int8", args.int8, truths)
     for fusion in ("nms", "wbf") if "tta" in args.rows else ():

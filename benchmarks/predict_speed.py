@@ -90,8 +90,8 @@ def ours(source: str, *options: str, model: str = "peer.safetensors", cache: str
     return run(*RDD, "predict", source, *settings, *options, cache=cache)
 
 
-def peer(source: str, model: str = "peer.pt") -> Run:
-    return run(sys.executable, "-c", RUN_PEER, model, source, IMG_SIZE, CORES)
+def peer(source: str, model: str = "peer.pt", threads: int = CORES) -> Run:
+    return run(sys.executable, "-c", RUN_PEER, model, source, IMG_SIZE, threads)
 
 
 def copy_images(sources: list[Path], folder: str, count: int) -> None:
@@ -114,7 +114,7 @@ def prepare(data: Path, large: Path, weights: Path) -> None:
     run(*RDD, "export", "peer.safetensors", "--to", "openvino", "--int8", "--data", "calibration", "--out", "int8")
     ours("one")
     ours("one", model="int8")
-    peer("one")
+    peer("one", threads=1)
 
 
 def compare(work: str, own: Run, **peers: Run) -> None:
@@ -141,7 +141,7 @@ def measure_memory() -> None:
 
 def compare_boxes() -> None:
     """The imported model against Ultralytics' own boxes."""
-    peer("tenth")
+    peer("tenth", threads=1)
     ours("tenth", "--precision", "fp32")
     own, theirs = (map(json.loads, Path(name).read_text().splitlines()) for name in ("ours.jsonl", "peer.jsonl"))
     errors, unlike = [], 0

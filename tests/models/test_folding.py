@@ -73,3 +73,9 @@ def test_the_check_catches_a_network_that_differs():
     model.bbox_head.set_anchors(model.bbox_head.anchors * 1.05)
     with pytest.raises(UserError, match="does not give the model's boxes"):
         check_against_source(pytorch.PyTorchRuntime(stale), model)
+
+
+def test_a_model_that_expects_other_pixels_is_refused():
+    model, _ = lively_model("yolov5x", **FAMILIES["yolov5x"], **{"model.data_preprocessor.bgr_to_rgb": False})
+    with pytest.raises(UserError, match="RGB in 0 to 1"):
+        DeployedNetwork(model)

@@ -32,6 +32,7 @@ BOX_DECODER = r"^/decoder/[^/]+$"
 
 def export_int8(detector: nn.Module, info: ModelInfo, data: Path, target: Path) -> float | None:
     """Returns the export's mAP50 with the source's detections as labels; None if the source detects nothing."""
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF makes it warn of a missing CUDA
     try:
         import nncf
         from nncf.quantization.range_estimator import RangeEstimatorParametersSet

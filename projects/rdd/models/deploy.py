@@ -32,12 +32,13 @@ class AnchorFreeDecoder(nn.Module):
     def forward(self, features: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         boxes, scores = [], []
         for feature, classify, regress, stride in zip(features, self.classify, self.regress, self.strides, strict=True):
-            logits = regress(feature).float()
-            shares = logits.reshape(logits.size(0), 4, self.bins, -1).softmax(2)
+            logits, sides = classify(feature).float(), regress(feature).float()
+            # No size is left to be inferred, since a runtime may skip this branch by giving it no images.
+            shares = sides.reshape(sides.size(0), 4, self.bins, logits.size(2) * logits.size(3)).softmax(2)
             distances = (shares * self.bin_distances).sum(2)
             centres = cell_centres(logits)
             boxes.append(torch.cat([centres - distances[:, :2], centres + distances[:, 2:]], dim=1) * stride)
-            scores.append(classify(feature).float().flatten(2).sigmoid())
+            scores.append(logits.flatten(2).sigmoid())
         return torch.cat(boxes, dim=2), torch.cat(scores, dim=2)
 
 
@@ -76,12 +77,22 @@ class DeployedNetwork(nn.Module):
         super().__init__()
         example = torch.zeros(1, 3, 2 * STRIDE, 2 * STRIDE)
         decoder = _decoder_for(detector.bbox_head)
+        _check_preprocessing(detector.data_preprocessor)
         folded = fold(detector, example)
         self.backbone, self.neck, self.decoder = folded.backbone, folded.neck, decoder(folded.bbox_head)
         self.eval()
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return self.decoder(self.neck(self.backbone(images.permute(0, 3, 1, 2).float() / 255)))
+
+
+def _check_preprocessing(preprocessor: nn.Module) -> None:
+    bgr = torch.tensor([10, 20, 30], dtype=torch.uint8).view(3, 1, 1)
+    if not torch.allclose(preprocessor({"inputs": [bgr]})["inputs"][0, :, 0, 0], bgr.flatten().flip(0) / 255):
+        raise UserError(
+            "The model's data_preprocessor does not give RGB in 0 to 1, which is what every runtime feeds it: "
+            "normalise inside the backbone, or run this model with mmdet's DetInferencer."
+        )
 
 
 def _decoder_for(head: nn.Module) -> type[AnchorFreeDecoder | AnchorDecoder]:

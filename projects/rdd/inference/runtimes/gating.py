@@ -24,10 +24,10 @@ def gate_box_branches(model: ov.Model, threshold: ov.Node) -> None:
         if branch:  # an anchor-based head has none
             logits = _with_bias([node for node in convolutions if node.get_name() in for_scores][-1])
             best = ops.sigmoid(ops.reduce_max(logits, np.array([1, 2, 3])))
-            _gate(branch[0], branch[-1], ops.greater_equal(best, ops.multiply(threshold, np.float32(MARGIN))))
+            _gate(branch[0], level_boxes, ops.greater_equal(best, ops.multiply(threshold, np.float32(MARGIN))))
 
 
-def _gate(first: ov.Node, last: ov.Node, is_open: ov.Node) -> None:
+def _gate(first: ov.Node, result: ov.Output, is_open: ov.Node) -> None:
     # A slice, because OpenVINO would optimise a broadcast away.
     batch = ops.slice(np.ones((1, 1, 1, 1), np.float32), np.array([0]), ops.convert(is_open, "i64"), np.array([1]))
     feature = first.input_value(0).get_node()
@@ -36,7 +36,6 @@ def _gate(first: ov.Node, last: ov.Node, is_open: ov.Node) -> None:
         gated = ops.fake_quantize(gated, *feature.input_values()[1:], feature.get_attributes()["levels"])
     first.input(0).replace_source_output(gated.output(0))
 
-    result = _with_bias(last)
     readers = result.get_target_inputs()
     one_image = ops.reduce_sum(result, np.array([0]), keep_dims=True)
     for reader in readers:

@@ -64,7 +64,8 @@ class OpenVINORuntime:
             "NUM_STREAMS": self.streams,
             "INFERENCE_NUM_THREADS": usable_cores(),
             "ENABLE_HYPER_THREADING": True,
-            "ENABLE_CPU_PINNING": False,  # pinned threads stall behind whatever else uses their core
+            # Unpinned streams may share a core for seconds. But a stream of several threads would wait for its slowest.
+            "ENABLE_CPU_PINNING": self.streams == usable_cores(),
         }
         self._compiling = Lock()
         self._idle_requests = lru_cache(STATIC_SHAPES_KEPT)(self._compile)
