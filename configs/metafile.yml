@@ -10,7 +10,12 @@ Models:
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_mobile.py
     Metadata: {Parameters: 3338508, FLOPs: 8400000000}
-    Weights: null
+    Weights: rdd://rdd_yolo_mobile
+    Results:
+      - Task: Object Detection
+        Dataset: RDD2022
+        Source: "measured: 480 images of China and Czechia; see docs/model_card.md"
+        Metrics: {mAP50: 0.553, mAP50-95: 0.238, F1: 0.613}
   - Name: rdd_yolo_v8n
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_v8n.py
