@@ -9,7 +9,9 @@ model = dict(
         pretrained=True,
         out_channels=[64, 128, 256],
         plugins=[dict(cfg=dict(type="SimAM"))],
-    )
+    ),
+    # A crack has no sharp ends, so its duplicate boxes overlap less than those of COCO's objects.
+    test_cfg=dict(nms=dict(iou_threshold=0.5)),
 )
 load_from = None
 

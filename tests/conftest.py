@@ -14,6 +14,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch sees no CUDA device"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps compiled models out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RDD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def synthetic_data(tmp_path_factory):
     """16 training and 7 validation images."""
