@@ -26,6 +26,7 @@ from ultralytics.data import build_yolo_dataset
 import rdd.plugin  # noqa: F401
 from rdd.data.dataset import load_dataset
 from rdd.engine.settings import read_config
+from rdd.machine import keep_freed_memory
 
 CONFIG = "rdd_yolo_v8x"
 
@@ -64,6 +65,7 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_num_threads(1)
     cv2.setNumThreads(0)
+    keep_freed_memory()  # as `rdd train` does; here the peer gains from it too
     init_default_scope("mmyolo")
     with tempfile.TemporaryDirectory() as name:
         root = Path(name, "data")
@@ -77,7 +79,7 @@ def main() -> None:
             torch.utils.data.DataLoader(dataset, size, shuffle=True, collate_fn=dataset.collate_fn), size, args.samples
         )
         print(f"Ultralytics: {peer:.0f} images a second and core")
-        for label, cache in (("rdd", None), ("rdd, filling the cache", name), ("rdd, from the cache", name)):
+        for label, cache in (("rdd", None), ("rdd, first pass with a cache", name), ("rdd, from the cache", name)):
             cfg.cache_dir = cache
             ours = rate(Runner.build_dataloader(cfg.train_dataloader, seed=0), size, args.samples)
             print(f"{label}: {ours:.0f}, {ours / peer:.2f} times Ultralytics")

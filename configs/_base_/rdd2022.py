@@ -45,7 +45,7 @@ train_pipeline = [
     dict(type="ShearAndPerspective", shear="${shear}", perspective="${perspective}"),
     dict(type="JitterColour", gains="${hsv_gains}"),
     dict(type="MirrorImage", prob="${flip_prob}"),
-    dict(type="mmdet.PackDetInputs", meta_keys=("img_path", "img_shape")),
+    dict(type="PackChannelsLast", meta_keys=("img_path", "img_shape")),
 ]
 test_pipeline = [
     dict(type="ImageSource"),

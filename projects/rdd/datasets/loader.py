@@ -1,4 +1,4 @@
-"""What the data loader needs beside a dataset: the sampler, the collation and the workers' start."""
+"""What the data loader needs beside a dataset: the sampler, packing, collation and the workers' start."""
 
 import os
 import signal
@@ -9,9 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from mmdet.datasets.transforms import PackDetInputs
 from mmdet.structures.bbox import get_box_tensor
 from mmengine.dataset import DefaultSampler
-from mmengine.registry import DATA_SAMPLERS, FUNCTIONS
+from mmengine.registry import DATA_SAMPLERS, FUNCTIONS, TRANSFORMS
 
 
 class Draw(int):
@@ -37,6 +38,15 @@ class EpochSampler(DefaultSampler):
             yield draw
 
 
+@TRANSFORMS.register_module()
+class PackChannelsLast(PackDetInputs):
+    """Leaves the pixels interleaved, which is how the network takes them, where upstream reorders them."""
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        pixels = np.ascontiguousarray(results.pop("img"))
+        return super().transform(results) | {"inputs": torch.from_numpy(pixels).permute(2, 0, 1)}
+
+
 @FUNCTIONS.register_module()
 def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """A training batch in mmyolo's form. Unlike `yolov5_collate`, it takes boxes as plain tensors too."""
@@ -45,7 +55,9 @@ def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
         truth = sample["data_samples"].gt_instances
         boxes = get_box_tensor(truth.bboxes)
         rows.append(torch.cat([boxes.new_full((len(boxes), 1), index), truth.labels[:, None], boxes], dim=1))
-    inputs = torch.utils.data.default_collate([sample["inputs"] for sample in samples])
+    inputs = torch.utils.data.default_collate([sample["inputs"].permute(1, 2, 0) for sample in samples]).permute(
+        0, 3, 1, 2
+    )
     return {"inputs": inputs, "data_samples": {"bboxes_labels": torch.cat(rows)}}
 
 
