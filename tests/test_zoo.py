@@ -87,9 +87,8 @@ def test_mmdets_calls_give_the_tested_boxes_of_the_bundled_model(tmp_path, monke
     from mmdet.apis import DetInferencer, inference_detector, init_detector
 
     monkeypatch.chdir(tmp_path)
-    assert (
-        run_rdd("test", "rdd_yolo_mobile", "rdd_yolo_mobile", "--data", synthetic_data, "--device", "cpu").status == 0
-    )
+    options = ["--data", synthetic_data, "--device", "cpu", "--cfg-options", "workers=0"]
+    assert run_rdd("test", "rdd_yolo_mobile", "rdd_yolo_mobile", *options).status == 0
     expected = read_predictions("work_dirs/rdd_yolo_mobile-test/predictions.jsonl")[0]
     found = DetInferencer("rdd_yolo_mobile", scope="rdd", device="cpu", show_progress=False)(expected.image)[
         "predictions"

@@ -111,6 +111,7 @@ def test_fine_tuning_the_bundled_model_downloads_nothing(tmp_path, monkeypatch, 
         tmp_path,
         "--cfg-options",
         "classes=D40",
+        "workers=0",
     ]
     result = run_rdd("train", "rdd_yolo_mobile", "--pretrained", "rdd_yolo_mobile", *options)
     assert (result.status, "Classes carried over: D40" in result.err) == (0, True)
