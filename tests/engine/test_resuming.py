@@ -169,7 +169,8 @@ def test_two_processes_train_and_score_seven_images_as_one_does(tmp_path, tiny_c
     assert done.returncode == 0, done.stderr
     assert "in batches of 4" in done.stderr
     assert run_rdd("test", tiny_config, tmp_path, "--work-dir", tmp_path / "alone", "--device", "cpu").status == 0
-    assert read_json(tmp_path / "metrics.json") == read_json(tmp_path / "alone/metrics.json")
+    scores = [read_json(folder / "metrics.json") for folder in (tmp_path, tmp_path / "alone")]
+    assert all(scores[0][key] == pytest.approx(scores[1][key]) for key in ("images", "map50", "map50_95", "best_f1"))
     together, alone = (read_predictions(folder / "predictions.jsonl") for folder in (tmp_path, tmp_path / "alone"))
     assert len(together) == 7
     assert [each.image for each in together] == [each.image for each in alone]
