@@ -1,8 +1,9 @@
-# The size, epochs, batch and images under which Ultralytics' YOLOv8n was measured from scratch, a step for every batch.
+# The budget and optimiser under which Ultralytics' YOLOv8n was measured from scratch, but a step for every batch.
 _base_ = "../../configs/yolov7_tiny.py"
 
 img_size = 320
 max_epochs = 30
+plain_epochs = 10
 val_interval = 5
 load_from = None
 drop_unlabelled = False
