@@ -46,9 +46,7 @@ def test_resuming_elsewhere_gives_the_uninterrupted_weights(tmp_path, tiny_confi
 
 def test_persistent_workers_follow_the_phases_through_a_resume(tmp_path, tiny_config):
     def train(*options):
-        # In a process of its own: forking this one crashes once other tests have run the inference runtimes in it.
-        command = [sys.executable, "-m", "rdd", "train", tiny_config, "--device", "cpu", "--cfg-options", "workers=2"]
-        subprocess.run([*command, *options], check=True)
+        assert run_rdd("train", tiny_config, *options, "--device", "cpu", "--cfg-options", "workers=2").status == 0
 
     train("--work-dir", tmp_path / "whole")
     assert {path.name for path in (tmp_path / "whole").glob("*.pth")} == {"epoch_2.pth", "epoch_3.pth"}
@@ -144,8 +142,7 @@ def test_a_signal_to_the_whole_group_saves_within_the_epoch(tmp_path, tiny_confi
     saved = torch.load(work_folder.checkpoints(tmp_path)[-1], weights_only=True)["meta"]
     assert saved["iter"] == 16 * saved["epoch"] + saved["images_into_epoch"] > 0
     epochs = saved["epoch"] + 1
-    options = ["--work-dir", tmp_path, "--epochs", epochs, "--cfg-options", "workers=0"]
-    assert run_rdd("train", tiny_config, "--resume", *options).status == 0
+    assert run_rdd("train", tiny_config, "--resume", "--work-dir", tmp_path, "--epochs", epochs).status == 0
     assert torch.load(tmp_path / f"epoch_{epochs}.pth", weights_only=True)["meta"]["iter"] == 16 * epochs
 
 

@@ -57,6 +57,22 @@ def test_a_result_does_not_depend_on_its_company(model_file):
         assert_same_boxes(found, next(predictor.predict(pixels)), pixels=0, score=0)
 
 
+def test_a_signal_is_handled_after_predictors_were_freed(model_file):
+    program = f"""
+import gc, signal
+from rdd import Predictor
+first, second = (Predictor({str(model_file)!r}, runtime="openvino") for _ in range(2))
+del first; gc.collect()
+del second; gc.collect()
+try:
+    signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    print("handled")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "handled\n"), done.stderr
+
+
 def test_it_streams_from_an_endless_camera_that_reuses_its_buffer(model_file):
     predictor, buffer = Predictor(model_file, device="cpu"), road()
 

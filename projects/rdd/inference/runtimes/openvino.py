@@ -1,7 +1,7 @@
 """OpenVINO, the fastest runtime on a CPU."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from io import BytesIO
 from pathlib import Path
 from queue import SimpleQueue
@@ -21,6 +21,16 @@ STATIC_SHAPES_KEPT = 6
 INFO_PATH = ["framework", METADATA_KEY]  # where OpenVINO puts an ONNX file's metadata
 
 
+@cache
+def core() -> ov.Core:
+    """One for the life of the process.
+
+    Each Core installs a signal stack. Freeing them out of order, or in another thread, leaves a freed stack in use, and
+    the next Ctrl-C or ending child process is a segmentation fault.
+    """
+    return ov.Core()
+
+
 def from_onnx(content: bytes) -> ov.Model:
     # Unlike `read_model`, this joins SiLU's two nodes, which int8 would otherwise round one by one.
     return ov.convert_model(BytesIO(content))
@@ -29,7 +39,7 @@ def from_onnx(content: bytes) -> ov.Model:
 def read_export(path: Path) -> tuple[ov.Model, ModelInfo]:
     """An `.onnx` or `.xml` file that `rdd export` wrote."""
     try:
-        model = ov.Core().read_model(path)
+        model = core().read_model(path)
     except RuntimeError as error:
         raise UserError(f"{path} is damaged or incomplete: get it again, or run `rdd export` again.") from error
     if not model.has_rt_info(INFO_PATH):
@@ -54,7 +64,7 @@ class OpenVINORuntime:
     batch_size = 1
 
     def __init__(self, build: Callable[[], ov.Model], key: str | None, fp32: bool, int8: bool = False) -> None:
-        self._build, self._key, self._int8, self._core = build, key, int8, ov.Core()
+        self._build, self._key, self._int8, self._core = build, key, int8, core()
         native_bf16 = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
         bf16 = native_bf16 and not fp32
         self.streams = min(usable_cores(), MAX_STREAMS)
