@@ -67,7 +67,7 @@ def plain_errors() -> Iterator[None]:
         if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
             raise
         raise UserError(
-            "Out of memory: lower --batch-size (gradients still add up to 64 images) or --img-size."
+            "Out of memory: lower --batch-size (a step keeps its number of images) or --img-size."
         ) from error
     except UserError as error:
         # A loader's worker wraps its traceback around the message.
