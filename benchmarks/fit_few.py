@@ -1,0 +1,55 @@
+"""Whether a model can learn at all: it is fitted from scratch to a few images, unaugmented, and scored on the same ones.
+
+    python benchmarks/fit_few.py DATA yolov7_ca [--images 8] [--steps 500] [--out DIR] [options of `rdd train`]
+
+The images are the first of China_MotorBike, and make one batch. A sound model ends near mAP50 1.
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from rdd import zoo
+from rdd.cli import main as rdd
+
+FOLDER = Path("China_MotorBike/train")
+RECIPE = """
+img_size = 160
+val_interval = 100
+load_from = None
+val_fraction = 0.0
+sibling_sets = ()
+mosaic_prob = mixup_prob = paste_prob = flip_prob = affine_scale = translate = shear = perspective = 0.0
+hsv_gains = (0.0, 0.0, 0.0)
+val_dataloader = test_dataloader = dict(dataset=dict(split="train"))
+optim_wrapper = dict(optimizer=dict(type="AdamW", lr=0.002))
+default_hooks = dict(schedule=dict(nominal_batch_size="${batch_size}"), checkpoint=dict(interval="${val_interval}"))
+"""
+
+
+def copy_first(data: Path, count: int, target: Path) -> None:
+    for image in sorted((data / FOLDER / "images").glob("*.jpg"))[:count]:
+        for part in (FOLDER / "images" / image.name, FOLDER / "annotations/xmls" / f"{image.stem}.xml"):
+            (target / part).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(data / part, target / part)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("config")
+    parser.add_argument("--images", type=int, default=8)
+    parser.add_argument("--steps", type=int, default=500)
+    parser.add_argument("--out", type=Path, help="A new folder. Default: work_dirs/fit-CONFIG")
+    args, options = parser.parse_known_args()
+    base = zoo.find_config(args.config).resolve()
+    out = args.out or Path("work_dirs", f"fit-{base.stem}")
+    out.mkdir(parents=True)
+    copy_first(args.data, args.images, out / "data")
+    (out / "fit.py").write_text(f"_base_ = {str(base)!r}{RECIPE}", encoding="utf-8")
+    settings = {"data": out / "data", "work-dir": out, "batch-size": args.images, "epochs": args.steps}
+    rdd(["train", str(out / "fit.py"), *(f"--{name}={value}" for name, value in settings.items()), *options])
+
+
+if __name__ == "__main__":
+    main()
