@@ -1,4 +1,4 @@
-"""Whether a model can learn at all: it is fitted from scratch to a few images, unaugmented, and scored on the same ones.
+"""Whether a model can learn at all: it is fitted from scratch to a few images, unaugmented, and scored on them.
 
     python benchmarks/fit_few.py DATA yolov7_ca [--images 8] [--steps 500] [--out DIR] [options of `rdd train`]
 

@@ -106,7 +106,7 @@ def main() -> None:
     if "precision" in args.rows:
         measure("fp32", model, truths, precision="fp32")
     if "nms" in args.rows:
-        measure("NMS at IoU 0.5", model, truths, nms_iou=0.5)
+        measure("NMS at IoU 0.7", model, truths, nms_iou=0.7)
     if args.int8:
         measure("int8", args.int8, truths)
     for fusion in ("nms", "wbf") if "tta" in args.rows else ():
