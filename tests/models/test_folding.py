@@ -30,8 +30,8 @@ def test_folded_and_converted_networks_give_the_unfolded_boxes(name, tmp_path):
     assert not [key for key in network.state_dict() if "rbr_dense" in key]
     assert any(isinstance(layer, nn.BatchNorm2d) for layer in model.modules()), "the source was changed"
     check_against_source(pytorch.PyTorchRuntime(network), model)
-    if name == "yolov7_ca":
-        export(model, info, "torch", tmp_path / "traced.pt")
+    export(model, info, "torch", tmp_path / "traced.pt")
+    check_against_source(pytorch.PyTorchRuntime(pytorch.read_export(tmp_path / "traced.pt")[0]), model)
 
     # In the default precision, too, the decoder must stay in fp32: bf16 would put x on a grid of 4 px out here.
     content, wide = to_checked_onnx(model, info), road(1024, 32)[None]
