@@ -62,6 +62,7 @@ def test_a_signal_is_handled_after_predictors_were_freed(model_file):
 import gc, signal
 from rdd import Predictor
 first, second = (Predictor({str(model_file)!r}, runtime="openvino") for _ in range(2))
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 del first; gc.collect()
 del second; gc.collect()
 try:
