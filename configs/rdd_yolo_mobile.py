@@ -7,6 +7,7 @@ model = dict(
         type="TimmPyramid",
         model_name="mobilenetv4_conv_small.e2400_r224_in1k",
         pretrained=True,
+        frozen_stages=3,
         out_channels=[64, 128, 256],
         plugins=[dict(cfg=dict(type="SimAM"))],
     ),
@@ -15,19 +16,29 @@ model = dict(
 )
 load_from = None
 
-# The bundled model's recipe, for few images and few CPU hours: small sizes first, and a step for every batch.
-img_size = 416
-warm_sizes = ((0.45, 0.6), (0.85, 0.77))
+# Windscreen views and potholes are scarce, and most of Czech's images are empty. Data that lacks these is drawn evenly.
+sibling_sets = ("pothole",)
+labelled_classes = dict(pothole=("D40",))
+repeats = dict(China=0.6, Czech=1.3, India=1.5, Japan=3.0, pothole=1.3)
+empty_repeats = 0.12
+wide_prob = 0.15
+blur_prob = 0.08
+compress_prob = 0.15
+low_light_prob = 0.06
+
+# For few images and few CPU hours: small sizes first, and a step for every batch.
+img_size = 448
+warm_sizes = ((0.55, 0.72), (0.85, 0.86))
 mosaic_tries = 6
-affine_scale = 0.35
-max_epochs = 65
-plain_epochs = 5
-val_interval = 5
+affine_scale = 0.4
+max_epochs = 14
+plain_epochs = 1
+val_interval = 2
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=0.0015, weight_decay=0.05), paramwise_cfg=dict(backbone_lr_mult=0.4)
+    optimizer=dict(type="RDDMuon", lr=0.001, weight_decay=0.05), paramwise_cfg=dict(backbone_lr_mult=0.7)
 )
 default_hooks = dict(
-    schedule=dict(nominal_batch_size=16, warmup_epochs=2),
+    schedule=dict(nominal_batch_size=16, warmup_epochs=0.3),
     ema=dict(momentum=0.002, gamma=500),
     checkpoint=dict(half=True),
 )

@@ -11,6 +11,9 @@ train_only_folders = ()
 drop_unlabelled = False
 added_sets = ()
 sibling_sets = ()
+repeats = dict()
+empty_repeats = 1.0
+labelled_classes = dict()
 
 # How they are read and augmented; LoadRoadImage and RoadMosaic explain each.
 crop_side = None
@@ -25,11 +28,16 @@ shear = 0.0
 perspective = 0.0
 flip_prob = 0.5
 hsv_gains = (0.015, 0.7, 0.4)
+wide_prob = 0.0
+blur_prob = 0.0
+compress_prob = 0.0
+low_light_prob = 0.0
 plain_epochs = 10
 warm_sizes = ()
 
 train_pipeline = [
     dict(type="LoadRoadImage", img_size="${img_size}", crop_side="${crop_side}", cache_dir="${cache_dir}"),
+    dict(type="WidenFrame", prob="${wide_prob}"),
     dict(
         type="RoadMosaic",
         img_size="${img_size}",
@@ -44,6 +52,7 @@ train_pipeline = [
     ),
     dict(type="ShearAndPerspective", shear="${shear}", perspective="${perspective}"),
     dict(type="JitterColour", gains="${hsv_gains}"),
+    dict(type="CameraFaults", blur="${blur_prob}", compress="${compress_prob}", low_light="${low_light_prob}"),
     dict(type="MirrorImage", prob="${flip_prob}"),
     dict(type="PackChannelsLast", meta_keys=("img_path", "img_shape")),
 ]
@@ -72,7 +81,14 @@ train_dataloader = dict(
     collate_fn=dict(type="stack_samples"),
     worker_init_fn=dict(type="start_worker"),
     dataset=dict(
-        __dataset, split="train", added_sets="${added_sets}", sibling_sets="${sibling_sets}", pipeline=train_pipeline
+        __dataset,
+        split="train",
+        added_sets="${added_sets}",
+        sibling_sets="${sibling_sets}",
+        repeats="${repeats}",
+        empty_repeats="${empty_repeats}",
+        labelled_classes="${labelled_classes}",
+        pipeline=train_pipeline,
     ),
 )
 val_dataloader = dict(

@@ -1,4 +1,7 @@
-"""The labels of a sample, under mmdet's keys."""
+"""The labels of a sample, under mmdet's keys.
+
+A region in which class `c` is not labelled is an ignored instance to mmdet. In arrays its label is `~c`.
+"""
 
 from typing import Any
 
@@ -15,13 +18,17 @@ def labelled_boxes(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """Boxes and labels as the dataset gave them."""
     instances = sample.get("instances", [])
     boxes = np.array([instance["bbox"] for instance in instances], np.float32).reshape(-1, 4)
-    return boxes, np.array([instance["bbox_label"] for instance in instances], np.int64)
+    labels = [
+        ~instance["bbox_label"] if instance.get("ignore_flag") else instance["bbox_label"] for instance in instances
+    ]
+    return boxes, np.array(labels, np.int64)
 
 
 def current_boxes(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """Boxes and labels as the last transform left them; mmdet's transforms may have wrapped the boxes."""
-    boxes = sample["gt_bboxes"]
-    return boxes if isinstance(boxes, np.ndarray) else boxes.numpy(), sample["gt_bboxes_labels"]
+    boxes, labels = sample["gt_bboxes"], sample["gt_bboxes_labels"]
+    labels = np.where(sample.get("gt_ignore_flags", False), ~labels, labels)
+    return boxes if isinstance(boxes, np.ndarray) else boxes.numpy(), labels
 
 
 def update(sample: Sample, pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> Sample:
@@ -29,8 +36,8 @@ def update(sample: Sample, pixels: np.ndarray, boxes: np.ndarray, labels: np.nda
         img=pixels,
         img_shape=pixels.shape[:2],
         gt_bboxes=boxes.astype(np.float32),
-        gt_bboxes_labels=labels,
-        gt_ignore_flags=np.zeros(len(labels), bool),
+        gt_bboxes_labels=np.where(labels < 0, ~labels, labels),
+        gt_ignore_flags=labels < 0,
     )
     return sample
 
@@ -39,5 +46,5 @@ def clip_to(window: tuple[int, ...], boxes: np.ndarray, labels: np.ndarray) -> t
     """What stays visible in a window. Thinness is never a reason to drop a box: that is what cracks look like."""
     clipped = boxes.clip(window[:2] * 2, window[2:] * 2)
     length = (clipped[:, 2:] - clipped[:, :2]).max(axis=1)
-    keep = (box_area(clipped) > MIN_VISIBLE_SHARE * box_area(boxes)) & (length >= MIN_LENGTH)
+    keep = (box_area(clipped) > MIN_VISIBLE_SHARE * box_area(boxes) * (labels >= 0)) & (length >= MIN_LENGTH)
     return clipped[keep], labels[keep]

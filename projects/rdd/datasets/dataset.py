@@ -3,15 +3,16 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.registry import DATASETS
 
-from rdd.classes import RDD_CLASSES
+from rdd.classes import RDD_CLASSES, class_key
 from rdd.data.dataset import Dataset, LabelledImage, load_dataset
-from rdd.datasets.loader import Draw
+from rdd.datasets.sampler import SeededIndex
 from rdd.errors import UserError
 from rdd.io.drawing import class_colour
 
@@ -28,6 +29,10 @@ def shared_reads() -> Iterator[None]:
         _shared.pop()
 
 
+def setting_for(image: LabelledImage, by_name: Mapping[str, Any], default: Any) -> Any:
+    return by_name.get(image.folder, by_name.get(image.country, default))
+
+
 @DATASETS.register_module()
 class RDD2022Dataset(BaseDataset):
     """RDD2022 as published, or any other layout that `rdd.data` reads.
@@ -39,6 +44,9 @@ class RDD2022Dataset(BaseDataset):
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
         added_sets: Further datasets, all of whose images join the training split.
         sibling_sets: The same for folders of these names beside `data_root`, where they exist.
+        repeats: How often an epoch draws each image of a folder, a country or an added set, by its name.
+        empty_repeats: A further factor for images without a box.
+        labelled_classes: For a folder, a country or an added set, the only classes that were labelled there.
     """
 
     def __init__(
@@ -53,8 +61,13 @@ class RDD2022Dataset(BaseDataset):
         drop_unlabelled: bool = False,
         added_sets: Sequence[str] = (),
         sibling_sets: Sequence[str] = (),
+        repeats: Mapping[str, float] | None = None,
+        empty_repeats: float = 1.0,
+        labelled_classes: Mapping[str, Sequence[str]] | None = None,
         **kwargs: Any,
     ) -> None:
+        self.repeats, self.empty_repeats = dict(repeats or {}), empty_repeats
+        self.labelled_classes = dict(labelled_classes or {})
         self.split, self.drop_unlabelled = split, drop_unlabelled
         self.added_sets = [added_sets] if isinstance(added_sets, str) else list(added_sets)
         self.sibling_sets = [os.path.normpath(os.path.join(data_root, os.pardir, name)) for name in sibling_sets]
@@ -86,7 +99,8 @@ class RDD2022Dataset(BaseDataset):
             report += [f"There is no {root}: training without that set." for root in absent]
             for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
                 added = self.read(root)
-                images += added.images("all")
+                name = os.path.basename(os.path.abspath(root))
+                images += [replace(image, folder=name) for image in added.images("all")]
                 report.append(f"Added to training, whole:\n{added.summary()}")
         if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
             labelled = [image for image in images if len(image.truth)]
@@ -100,25 +114,33 @@ class RDD2022Dataset(BaseDataset):
         return images
 
     def load_data_list(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "img_id": index,
-                "img_path": str(image.path),
-                "width": image.truth.width,
-                "height": image.truth.height,
-                "country": image.country,
-                "instances": [
-                    {"bbox": box, "bbox_label": label, "ignore_flag": 0}
-                    for box, label in zip(image.truth.boxes.tolist(), image.truth.labels.tolist(), strict=True)
-                ],
-            }
-            for index, image in enumerate(self.select())
+        return [self.describe(index, image) for index, image in enumerate(self.select())]
+
+    def describe(self, index: int, image: LabelledImage) -> dict[str, Any]:
+        truth = image.truth
+        labelled = {class_key(name) for name in setting_for(image, self.labelled_classes, truth.classes)}
+        instances = [
+            {"bbox": box, "bbox_label": label, "ignore_flag": 0}
+            for box, label in zip(truth.boxes.tolist(), truth.labels.tolist(), strict=True)
+        ] + [
+            {"bbox": [0, 0, truth.width, truth.height], "bbox_label": label, "ignore_flag": 1}
+            for label, name in enumerate(truth.classes)
+            if class_key(name) not in labelled
         ]
+        return {
+            "img_id": index,
+            "img_path": str(image.path),
+            "width": truth.width,
+            "height": truth.height,
+            "country": image.country,
+            "repeats": setting_for(image, self.repeats, 1.0) * (1.0 if len(truth) else self.empty_repeats),
+            "instances": instances,
+        }
 
     def prepare_data(self, idx: int) -> Any:
         results = self.get_data_info(idx)
-        if isinstance(idx, Draw):
+        if isinstance(idx, SeededIndex):
             # Seeded by sample, so that a resumed run draws what an uninterrupted one would have.
-            np.random.seed([idx.seed, idx.epoch, idx])
+            np.random.seed(idx.seed)
             results.update(epoch=idx.epoch, max_epochs=idx.max_epochs)
         return self.pipeline(results)

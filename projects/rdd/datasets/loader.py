@@ -1,9 +1,9 @@
-"""What the data loader needs beside a dataset: the sampler, packing, collation and the workers' start."""
+"""What the data loader needs beside a dataset: packing, collation and the workers' start."""
 
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -11,31 +11,9 @@ import numpy as np
 import torch
 from mmdet.datasets.transforms import PackDetInputs
 from mmdet.structures.bbox import get_box_tensor
-from mmengine.dataset import DefaultSampler
-from mmengine.registry import DATA_SAMPLERS, FUNCTIONS, TRANSFORMS
+from mmengine.registry import FUNCTIONS, TRANSFORMS
 
-
-class Draw(int):
-    """An index that also says where the run stands, which is how persistent workers learn it."""
-
-    seed: int
-    epoch: int
-    max_epochs: int | None
-
-
-@DATA_SAMPLERS.register_module()
-class EpochSampler(DefaultSampler):
-    """Yields Draws. The schedule sets `max_epochs`, and a run resumed within an epoch sets `skip`."""
-
-    max_epochs: int | None = None
-    skip = 0
-
-    def __iter__(self) -> Iterator[int]:
-        skip, self.skip = self.skip, 0
-        for index in list(super().__iter__())[skip:]:
-            draw = Draw(index)
-            draw.seed, draw.epoch, draw.max_epochs = self.seed, self.epoch, self.max_epochs
-            yield draw
+MIN_ROWS = 32
 
 
 @TRANSFORMS.register_module()
@@ -52,13 +30,17 @@ def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """A training batch in mmyolo's form. Unlike `yolov5_collate`, it takes boxes as plain tensors too."""
     rows = []
     for index, sample in enumerate(samples):
-        truth = sample["data_samples"].gt_instances
-        boxes = get_box_tensor(truth.bboxes)
-        rows.append(torch.cat([boxes.new_full((len(boxes), 1), index), truth.labels[:, None], boxes], dim=1))
-    inputs = torch.utils.data.default_collate([sample["inputs"].permute(1, 2, 0) for sample in samples]).permute(
-        0, 3, 1, 2
-    )
-    return {"inputs": inputs, "data_samples": {"bboxes_labels": torch.cat(rows)}}
+        truth, unlabelled = sample["data_samples"].gt_instances, sample["data_samples"].ignored_instances
+        for boxes, labels in ((truth.bboxes, truth.labels), (unlabelled.bboxes, ~unlabelled.labels)):
+            rows.append(torch.cat([torch.full((len(labels), 1), index), labels[:, None], get_box_tensor(boxes)], 1))
+    pixels = torch.utils.data.default_collate([sample["inputs"].permute(1, 2, 0) for sample in samples])
+    return {"inputs": pixels.permute(0, 3, 1, 2), "data_samples": {"bboxes_labels": padded(torch.cat(rows))}}
+
+
+def padded(rows: torch.Tensor) -> torch.Tensor:
+    """With boxes of no size, which no assigner matches, up to a power of two, so that a step's shapes repeat."""
+    count = max(MIN_ROWS, 1 << (len(rows) - 1).bit_length())
+    return torch.nn.functional.pad(rows, (0, 0, 0, count - len(rows)))
 
 
 def exit_on_parents_sigterm(parent: int) -> None:

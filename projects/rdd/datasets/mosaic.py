@@ -25,6 +25,11 @@ class Scene(NamedTuple):
     boxes: np.ndarray
     labels: np.ndarray
 
+    @property
+    def damage(self) -> np.ndarray:
+        """The boxes, without the regions that are not labelled."""
+        return self.boxes[self.labels >= 0]
+
 
 def draw_scene(scene: Scene, canvas: np.ndarray, scale: float, left: float, top: float) -> Scene:
     """Paints the scene, scaled, with its corner at (left, top), and returns its boxes on the canvas.
@@ -119,7 +124,7 @@ class RoadMosaic(BaseTransform):
 
         def damage_in_view(corners: list[np.ndarray]) -> float:
             placed = zip(scenes, scales, corners, strict=True)
-            boxes = np.concatenate([scene.boxes * scale + np.tile(corner, 2) for scene, scale, corner in placed])
+            boxes = np.concatenate([scene.damage * scale + np.tile(corner, 2) for scene, scale, corner in placed])
             return (box_area(boxes.clip(0, size)) / box_area(boxes)).sum()
 
         layouts = [self.draw_corners(scenes, scales, size, long_side) for _ in range(self.tries if scenes[1:] else 1)]
@@ -139,11 +144,11 @@ class RoadMosaic(BaseTransform):
         return [point - spot * scene.pixels.shape[1::-1] * scale for scene, scale, spot in placed]
 
     def paste_in(self, scene: Scene) -> Scene:
-        donors = [donor for donor in self.pool if len(donor.boxes)]
+        donors = [donor for donor in self.pool if len(donor.damage)]
         if not donors:
             return scene
         donor = donors[np.random.randint(len(donors))]
-        row = np.random.randint(len(donor.boxes))
+        row = np.random.choice(np.flatnonzero(donor.labels >= 0))
         corner, far = np.floor(donor.boxes[row, :2]).astype(int), np.ceil(donor.boxes[row, 2:]).astype(int)
         pixels = donor.pixels[corner[1] : far[1], corner[0] : far[0]]
         patch = Scene(pixels, donor.boxes[[row]] - np.tile(corner, 2), donor.labels[[row]])
@@ -152,7 +157,7 @@ class RoadMosaic(BaseTransform):
         extent = (far - corner) * scale
         for _ in range(PASTE_TRIES):
             place = np.random.rand(2) * (size - extent)
-            covered = box_intersection(np.r_[place, place + extent][None], scene.boxes)[0]
-            if (covered <= PASTE_MAX_COVER * box_area(scene.boxes)).all():
+            covered = box_intersection(np.r_[place, place + extent][None], scene.damage)[0]
+            if (covered <= PASTE_MAX_COVER * box_area(scene.damage)).all():
                 return joined(scene.pixels, [scene, draw_scene(patch, scene.pixels, scale, *place)])
         return scene

@@ -46,7 +46,7 @@ class RDDOptimizerConstructor:
         ]
         if options["type"] in ("SGD", "Adam", "AdamW") and not {"fused", "foreach"} & set(options):
             options = options | {"fused" if get_device() == "cuda" else "foreach": True}
-        if options["type"] in ("Adam", "AdamW"):
+        if options["type"] in ("Adam", "AdamW", "RDDMuon"):
             # Inherited from the SGD recipe by a child that changes only the type.
             options = {key: value for key, value in options.items() if key not in ("momentum", "nesterov")}
         optimizer = OPTIMIZERS.build(dict(options, params=params))

@@ -19,12 +19,19 @@ from rdd.models.initial import reset_convolutions
 STRIDES = (8, 16, 32)
 
 
+def stages_of(body: nn.Module) -> list[nn.Module]:
+    """The parts that have weights, in order. Some of timm's families keep their stages in one `blocks`."""
+    parts = [part for name, child in body.named_children() for part in (child if name == "blocks" else [child])]
+    return [part for part in parts if list(part.parameters())]
+
+
 @MODELS.register_module()
 class TimmPyramid(BaseModule):
     """timm's feature maps of strides 8, 16 and 32, brought to the neck's widths; the last passes SPPF and `plugins`.
 
     It takes RGB in 0 to 1, like every backbone here, and applies the normalisation that the weights were trained with.
-    Building it downloads nothing: `pretrained` takes effect in `init_weights`.
+    Building it downloads nothing: `pretrained` takes effect in `init_weights`. The first `frozen_stages` parts
+    of the body keep their weights and statistics, which spares their backward pass.
     """
 
     def __init__(
@@ -34,6 +41,7 @@ class TimmPyramid(BaseModule):
         widen_factor: float = 1.0,
         pretrained: bool = True,
         drop_path_rate: float = 0.0,
+        frozen_stages: int = 0,
         plugins: Sequence[dict[str, Any]] = (),
         norm_cfg: dict[str, Any] = BATCH_NORM,
         act_cfg: dict[str, Any] = SILU,
@@ -53,6 +61,10 @@ class TimmPyramid(BaseModule):
         self.levels = [last_of_stride[stride] for stride in STRIDES]
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.body.pretrained_cfg[name]).view(1, 3, 1, 1), persistent=False)
+
+        self.frozen = stages_of(self.body)[:frozen_stages]
+        for stage in self.frozen:
+            stage.requires_grad_(False)
 
         layers = {"norm_cfg": norm_cfg, "act_cfg": act_cfg}
         widths = [make_divisible(width, widen_factor) for width in out_channels]
@@ -74,6 +86,12 @@ class TimmPyramid(BaseModule):
                     f"Could not download {self.model_name} ({cause}): pass --pretrained FILE|none."
                 ) from error
             raise UserError(f"timm cannot give feature maps of {self.model_name} ({error}): choose another.") from error
+
+    def train(self, mode: bool = True) -> nn.Module:
+        super().train(mode)
+        for stage in self.frozen:
+            stage.eval()
+        return self
 
     def init_weights(self) -> None:
         if self.pretrained:

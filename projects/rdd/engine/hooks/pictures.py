@@ -27,6 +27,7 @@ class PicturesHook(Hook):
         if runner.iter:
             return
         rows = data_batch["data_samples"]["bboxes_labels"].numpy()
+        rows = rows[(rows[:, 1] >= 0) & rows[:, 2:].any(axis=1)]
         pictures = []
         for index, image in enumerate(data_batch["inputs"][:SHOWN]):
             pixels, own = np.ascontiguousarray(image.permute(1, 2, 0).numpy()), rows[rows[:, 0] == index]
