@@ -18,8 +18,8 @@ import torch
 
 from rdd.cli import main as rdd
 from rdd.data.sample import write_sample
-from rdd.engine import training  # noqa: F401
-from rdd.engine.work_folder import checkpoints
+from rdd.plugin.runs import training  # noqa: F401
+from rdd.plugin.train.work_folder import checkpoints
 
 CONFIG = """_base_ = "rdd::rdd_yolo_v8n.py"
 widen_factor, img_size, batch_size, load_from, workers = 0.125, 64, 4, None, 0

@@ -25,8 +25,8 @@ from ultralytics.data import build_yolo_dataset
 
 import rdd.plugin  # noqa: F401
 from rdd.data.dataset import load_dataset
-from rdd.engine.settings import read_config
 from rdd.machine import keep_freed_memory
+from rdd.plugin.settings.reading import read_config
 
 CONFIG = "rdd_yolo_v8x"
 

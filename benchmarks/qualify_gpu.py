@@ -20,7 +20,7 @@ from train_speed import time_ours, time_peer
 
 from rdd import Predictor, zoo
 from rdd.data.dataset import load_dataset
-from rdd.engine.weights import load_model
+from rdd.plugin.weights.files import load_model
 from rdd.scoring import score
 
 MAX_MAP_LOSS = 0.003

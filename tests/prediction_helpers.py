@@ -22,7 +22,7 @@ def lively_model(name, **options):
     """An untrained detector and its ModelInfo. Its BatchNorm has real statistics, and its scores are spread out."""
     import torch
 
-    from rdd.engine.weights import build_model, model_info
+    from rdd.plugin.weights.files import build_model, model_info
 
     info = model_info(shipped_config(name, **options), score_thr=0.6)
     torch.manual_seed(0)
@@ -40,7 +40,7 @@ def lively_model(name, **options):
 
 @cache
 def write_model(path, classes=("D00", "D10", "D20", "D40"), **changes):
-    from rdd.engine.weights import save_model_file
+    from rdd.plugin.weights.files import save_model_file
 
     model, info = lively_model("rdd_yolo_v8n", classes=classes, **TINY)
     save_model_file(path, model.state_dict(), replace(info, **changes))

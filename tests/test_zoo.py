@@ -7,7 +7,7 @@ from rdd import zoo
 from rdd.errors import UserError
 from rdd.io.images import read_image
 from rdd.io.predictions import read_predictions
-from rdd.models.size import count_gflops, count_parameters
+from rdd.plugin.models.size import count_gflops, count_parameters
 from training_helpers import batch_of, losses_of, run_rdd, shipped_config, shipped_model
 
 # From the two papers, and the second one's training logs.

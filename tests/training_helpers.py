@@ -63,7 +63,7 @@ def shipped_config(name, **options):
 
 
 def shipped_model(name, **options):
-    from rdd.engine.weights import build_model
+    from rdd.plugin.weights.files import build_model
 
     return build_model(shipped_config(name, **options).model)
 

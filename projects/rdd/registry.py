@@ -1,4 +1,4 @@
-"""The registries of the `rdd` scope.
+"""The registries of the `rdd` scope, in the module where mmengine looks for them.
 
 They are empty children of mmyolo's, so that `scope='rdd'` finds whatever mmyolo finds. Components are registered in
 `mmengine.registry`: only there do mmyolo's configs and plain mmdet's both see them.

@@ -15,9 +15,9 @@ from PIL import Image, ImageOps
 from prediction_helpers import assert_same_boxes, road, write_model
 from rdd import Predictor
 from rdd.detections import Detections
-from rdd.engine.weights import load_model
 from rdd.errors import UserError
 from rdd.inference.letterbox import Letterbox
+from rdd.plugin.weights.files import load_model
 
 SHAPES = [road(96, 96), road(200, 70), road(50, 130)]
 

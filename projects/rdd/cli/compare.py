@@ -19,7 +19,7 @@ def command(
     from rdd.scoring.runs import Run, ranked
 
     runs = ranked([Run.read(folder) for folder in folders])
-    from rdd.engine.cost import measure_cost
+    from rdd.plugin.export.cost import measure_cost
 
     columns = list(dict.fromkeys(name for run in runs for name in run.figures()))
     table = Table("Run", "Size", *columns, "Parameters", "GFLOPs", "ms an image", box=None, pad_edge=False)

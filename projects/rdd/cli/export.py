@@ -30,13 +30,13 @@ def command(
 
     detector, info = load_source(model, imports or ())
     if data is None:
-        from rdd.engine.export import MAX_BOX_ERROR, export
+        from rdd.plugin.export.formats import MAX_BOX_ERROR, export
 
         export(detector, info, to, out)
         print(f"Wrote {out}; it gives the model's boxes to {MAX_BOX_ERROR} px")
         return
 
-    from rdd.engine.export_int8 import export_int8
+    from rdd.plugin.export.int8 import export_int8
 
     agreement = export_int8(detector, info, data, out)
     if agreement is None:

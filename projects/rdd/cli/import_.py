@@ -18,7 +18,7 @@ def command(
     if out.exists():
         raise UserError(f"{out} already exists, and nothing is overwritten: remove it, or choose another --out.")
 
-    from rdd.engine.ultralytics_import import import_ultralytics
+    from rdd.plugin.weights.ultralytics_import import import_ultralytics
 
     info = import_ultralytics(source, out)
     print(f"Wrote {out}: {', '.join(info.classes)} at {info.img_size} px")

@@ -19,7 +19,7 @@ LocalRank = Annotated[int, Option("--local-rank", "--local_rank", hidden=True)]
 
 def config_options(cfg_options: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
     """`--cfg-options` and the flags that were given, as changes to the config."""
-    from rdd.engine.settings import parse_options
+    from rdd.plugin.settings.reading import parse_options
 
     given = {key: str(value) if isinstance(value, Path) else value for key, value in flags.items() if value is not None}
     return parse_options(cfg_options or []) | given

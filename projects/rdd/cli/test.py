@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Score a model on labelled images. Classes and input size come from its weights."""
     path, weights = zoo.find_config(config), zoo.find_weights(checkpoint)
-    from rdd.engine import testing
+    from rdd.plugin.runs import testing
 
     flags = {
         "data_root": data,

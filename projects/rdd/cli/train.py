@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Train a model, and score the best one on the validation images."""
     path = zoo.find_config(config)
-    from rdd.engine.training import train
+    from rdd.plugin.runs.training import train
 
     flags = {
         "data_root": data,

@@ -62,7 +62,7 @@ def load_source(model: str | Path, imports: Sequence[str]) -> tuple[Any, ModelIn
     find_modules(imports)
     for name in ("rdd.plugin", *imports):
         import_module(name)
-    from rdd.engine.weights import load_model
+    from rdd.plugin.weights.files import load_model
 
     return load_model(path)
 
@@ -130,7 +130,7 @@ class Weights:
     @cached_property
     def key(self) -> str:
         """Changes with the weights, and with the code that makes a network of them."""
-        code = [*sorted(zoo.PACKAGE.glob("models/**/*.py")), zoo.PACKAGE / "engine" / "export.py"]
+        code = sorted(path for part in ("models", "export") for path in zoo.PACKAGE.glob(f"plugin/{part}/**/*.py"))
         return self._digest + digest_files(*code, *find_modules(self.imports))
 
     @cached_property
@@ -148,13 +148,13 @@ class Weights:
         console.print(f"Compiling {self.path} for this computer; later runs start at once.")
         loaded = self._loaded
         del self._loaded  # an unfolded copy of a large model is worth freeing
-        from rdd.engine.export import to_checked_onnx
+        from rdd.plugin.export.formats import to_checked_onnx
 
         return to_checked_onnx(*loaded)
 
     def deployed(self) -> tuple[Callable[..., Any], ModelInfo]:
         detector, info = self._loaded
-        from rdd.models.deploy import DeployedNetwork
+        from rdd.plugin.export.deploy import DeployedNetwork
 
         return DeployedNetwork(detector), info
 

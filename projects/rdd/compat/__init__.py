@@ -1,6 +1,0 @@
-"""Every patch to OpenMMLab. Importing this package applies them; each module gives its reasons."""
-
-from rdd.compat import checkpoints, config_links, mmcv_ops, model_zoo, noise, packages
-
-for _patch in (mmcv_ops, noise, packages, config_links, checkpoints, model_zoo):
-    _patch.apply()

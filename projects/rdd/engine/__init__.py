@@ -1,1 +1,0 @@
-"""Training, testing, checkpoints and export."""

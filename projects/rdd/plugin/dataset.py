@@ -1,0 +1,146 @@
+"""Labelled road images, as an MMEngine dataset."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from mmengine.dataset import BaseDataset
+from mmengine.registry import DATASETS
+
+from rdd.classes import RDD_CLASSES, class_key
+from rdd.data.dataset import Dataset, LabelledImage, load_dataset
+from rdd.errors import UserError
+from rdd.io.drawing import class_colour
+from rdd.plugin.sampler import SeededIndex
+
+_shared: list[dict[str, Dataset]] = []
+
+
+@contextmanager
+def shared_reads() -> Iterator[None]:
+    """Within this block, the training, validation and test sets read the same labels only once."""
+    _shared.append(_shared[-1] if _shared else {})
+    try:
+        yield
+    finally:
+        _shared.pop()
+
+
+def setting_for(image: LabelledImage, by_name: Mapping[str, Any], default: Any) -> Any:
+    return by_name.get(image.folder, by_name.get(image.country, default))
+
+
+@DATASETS.register_module()
+class RDD2022Dataset(BaseDataset):
+    """RDD2022 as published, or any other layout that `rdd.data` reads.
+
+    Args:
+        split: `train`, `val` or `all`.
+        aliases: Further label names, each with the class that it stands for.
+        val_fraction, seed, train_only_folders: The split rule, for data that brings no split of its own.
+        drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
+        added_sets: Further datasets, all of whose images join the training split.
+        sibling_sets: The same for folders of these names beside `data_root`, where they exist.
+        repeats: How often an epoch draws each image of a folder, a country or an added set, by its name.
+        empty_repeats: A further factor for images without a box.
+        labelled_classes: For a folder, a country or an added set, the only classes that were labelled there.
+    """
+
+    def __init__(
+        self,
+        data_root: str,
+        classes: Sequence[str] = RDD_CLASSES,
+        split: str = "train",
+        aliases: Mapping[str, str] | None = None,
+        val_fraction: float = 0.3,
+        seed: int = 0,
+        train_only_folders: Sequence[str] = (),
+        drop_unlabelled: bool = False,
+        added_sets: Sequence[str] = (),
+        sibling_sets: Sequence[str] = (),
+        repeats: Mapping[str, float] | None = None,
+        empty_repeats: float = 1.0,
+        labelled_classes: Mapping[str, Sequence[str]] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.repeats, self.empty_repeats = dict(repeats or {}), empty_repeats
+        self.labelled_classes = dict(labelled_classes or {})
+        self.split, self.drop_unlabelled = split, drop_unlabelled
+        self.added_sets = [added_sets] if isinstance(added_sets, str) else list(added_sets)
+        self.sibling_sets = [os.path.normpath(os.path.join(data_root, os.pardir, name)) for name in sibling_sets]
+        self.rule = dict(
+            classes=tuple(classes),
+            aliases=dict(aliases or {}),
+            val_fraction=val_fraction,
+            seed=seed,
+            train_only_folders=tuple(train_only_folders),
+        )
+        metainfo = {"classes": tuple(classes), "palette": [class_colour(index) for index in range(len(classes))]}
+        super().__init__(data_root=str(data_root), metainfo=metainfo, **kwargs)
+
+    def read(self, root: str) -> Dataset:
+        known = _shared[-1] if _shared else {}
+        key = repr((root, self.rule))
+        if key not in known:
+            known[key] = load_dataset(root, **self.rule)  # type: ignore[arg-type]
+        return known[key]
+
+    def select(self) -> list[LabelledImage]:
+        """This split's images. Leaves an account of what was found in `self.report`."""
+        dataset = self.read(self.data_root)
+        images = list(dataset.images(self.split))
+        report = [dataset.summary()]
+        if self.split == "train":
+            dataset.require_trainable()
+            absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
+            report += [f"There is no {root}: training without that set." for root in absent]
+            for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
+                added = self.read(root)
+                name = os.path.basename(os.path.abspath(root))
+                images += [replace(image, folder=name) for image in added.images("all")]
+                report.append(f"Added to training, whole:\n{added.summary()}")
+        if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
+            labelled = [image for image in images if len(image.truth)]
+            report.append(f"Left out of {self.split}: {len(images) - len(labelled)} images without a box.")
+            images = labelled
+        self.report = "\n".join(report)
+        if not any(len(image.truth) for image in images):
+            raise UserError(
+                f"The {self.split} split of {self.data_root} has no usable box: run `rdd data check` on it."
+            )
+        return images
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        return [self.describe(index, image) for index, image in enumerate(self.select())]
+
+    def describe(self, index: int, image: LabelledImage) -> dict[str, Any]:
+        truth = image.truth
+        labelled = {class_key(name) for name in setting_for(image, self.labelled_classes, truth.classes)}
+        instances = [
+            {"bbox": box, "bbox_label": label, "ignore_flag": 0}
+            for box, label in zip(truth.boxes.tolist(), truth.labels.tolist(), strict=True)
+        ] + [
+            {"bbox": [0, 0, truth.width, truth.height], "bbox_label": label, "ignore_flag": 1}
+            for label, name in enumerate(truth.classes)
+            if class_key(name) not in labelled
+        ]
+        return {
+            "img_id": index,
+            "img_path": str(image.path),
+            "width": truth.width,
+            "height": truth.height,
+            "country": image.country,
+            "repeats": setting_for(image, self.repeats, 1.0) * (1.0 if len(truth) else self.empty_repeats),
+            "instances": instances,
+        }
+
+    def prepare_data(self, idx: int) -> Any:
+        results = self.get_data_info(idx)
+        if isinstance(idx, SeededIndex):
+            # Seeded by sample, so that a resumed run draws what an uninterrupted one would have.
+            np.random.seed(idx.seed)
+            results.update(epoch=idx.epoch, max_epochs=idx.max_epochs)
+        return self.pipeline(results)

@@ -1,0 +1,1 @@
+"""Backbones beside mmyolo's own."""

@@ -1,0 +1,106 @@
+"""Any timm backbone, in the place of YOLOv8's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import timm
+import torch
+from mmcv.cnn import ConvModule
+from mmengine.model import BaseModule
+from mmengine.registry import MODELS
+from mmyolo.models.layers import SPPFBottleneck
+from mmyolo.models.utils import make_divisible
+from torch import nn
+
+from rdd.errors import UserError, did_you_mean
+from rdd.plugin.models.blocks.ghost_conv import BATCH_NORM, SILU
+from rdd.plugin.models.blocks.initial import reset_convolutions
+
+STRIDES = (8, 16, 32)
+
+
+def stages_of(body: nn.Module) -> list[nn.Module]:
+    """The parts that have weights, in order. Some of timm's families keep their stages in one `blocks`."""
+    parts = [part for name, child in body.named_children() for part in (child if name == "blocks" else [child])]
+    return [part for part in parts if list(part.parameters())]
+
+
+@MODELS.register_module()
+class TimmPyramid(BaseModule):
+    """timm's feature maps of strides 8, 16 and 32, brought to the neck's widths; the last passes SPPF and `plugins`.
+
+    It takes RGB in 0 to 1, like every backbone here, and applies the normalisation that the weights were trained with.
+    Building it downloads nothing: `pretrained` takes effect in `init_weights`. The first `frozen_stages` parts
+    of the body keep their weights and statistics, which spares their backward pass.
+    """
+
+    def __init__(
+        self,
+        model_name: str,
+        out_channels: Sequence[int],
+        widen_factor: float = 1.0,
+        pretrained: bool = True,
+        drop_path_rate: float = 0.0,
+        frozen_stages: int = 0,
+        plugins: Sequence[dict[str, Any]] = (),
+        norm_cfg: dict[str, Any] = BATCH_NORM,
+        act_cfg: dict[str, Any] = SILU,
+        init_cfg: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        # timm would fetch a name such as "hf-hub:..." from the network, and a model file may come from anyone.
+        if ":" in model_name or not timm.is_model(model_name):
+            raise UserError(f"timm has no model named {model_name}.{did_you_mean(model_name, timm.list_models())}")
+        self.model_name, self.pretrained = model_name, pretrained
+        self.options = {"drop_path_rate": drop_path_rate} if drop_path_rate else {}
+        self.body = self.create_body(pretrained=False)
+        strides, channels = self.body.feature_info.reduction(), self.body.feature_info.channels()
+        last_of_stride = {stride: index for index, stride in enumerate(strides)}
+        if not set(STRIDES) <= set(strides):
+            raise UserError(f"{model_name} has feature maps of strides {strides}: choose a backbone with {STRIDES}.")
+        self.levels = [last_of_stride[stride] for stride in STRIDES]
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(self.body.pretrained_cfg[name]).view(1, 3, 1, 1), persistent=False)
+
+        self.frozen = stages_of(self.body)[:frozen_stages]
+        for stage in self.frozen:
+            stage.requires_grad_(False)
+
+        layers = {"norm_cfg": norm_cfg, "act_cfg": act_cfg}
+        widths = [make_divisible(width, widen_factor) for width in out_channels]
+        self.adapters = nn.ModuleList(
+            ConvModule(channels[level], width, 1, **layers) for level, width in zip(self.levels, widths, strict=True)
+        )
+        self.top = nn.Sequential(
+            SPPFBottleneck(widths[-1], widths[-1], kernel_sizes=5, **layers),
+            *[MODELS.build(plugin["cfg"], default_args={"in_channels": widths[-1]}) for plugin in plugins],
+        )
+
+    def create_body(self, pretrained: bool) -> nn.Module:
+        try:
+            return timm.create_model(self.model_name, features_only=True, pretrained=pretrained, **self.options)
+        except Exception as error:  # timm and the hub's client share no error type
+            if pretrained:
+                cause = type(error).__name__
+                raise UserError(
+                    f"Could not download {self.model_name} ({cause}): pass --pretrained FILE|none."
+                ) from error
+            raise UserError(f"timm cannot give feature maps of {self.model_name} ({error}): choose another.") from error
+
+    def train(self, mode: bool = True) -> nn.Module:
+        super().train(mode)
+        for stage in self.frozen:
+            stage.eval()
+        return self
+
+    def init_weights(self) -> None:
+        if self.pretrained:
+            self.body.load_state_dict(self.create_body(pretrained=True).state_dict())
+        reset_convolutions(self.adapters, self.top)
+
+    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        features = self.body((x - self.mean) / self.std)
+        if getattr(self.body, "output_fmt", "NCHW") == "NHWC":
+            features = [feature.permute(0, 3, 1, 2) for feature in features]
+        fine, middle, coarse = (adapt(features[level]) for adapt, level in zip(self.adapters, self.levels, strict=True))
+        return fine, middle, self.top(coarse)

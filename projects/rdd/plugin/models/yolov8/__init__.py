@@ -1,0 +1,1 @@
+"""YOLOv8's neck, head, assigner and decoder."""

@@ -1,0 +1,84 @@
+"""What a test leaves in its work folder."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+from mmengine.config import Config
+
+from rdd.console import console
+from rdd.detections import Detections
+from rdd.errors import UserError
+from rdd.io.atomic import write_text
+from rdd.io.drawing import contact_sheet, draw_detections
+from rdd.io.images import read_image, write_image
+from rdd.io.predictions import write_jsonl
+from rdd.scoring import Report
+from rdd.scoring.plots import save_plots
+
+SHOWN = 8
+CELL = 400
+
+
+def fingerprint(truths: Sequence[Detections]) -> str:
+    """The same for the same images and labels, wherever the data lies."""
+    images = sorted(
+        (
+            Path(truth.image).name,
+            truth.width,
+            truth.height,
+            sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True)),
+        )
+        for truth in truths
+    )
+    return sha256(repr(images).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    report: Report
+    predictions: Sequence[Detections]
+    truths: Sequence[Detections]
+
+    def write(self, cfg: Config, weights: Path, show_dir: Path | None = None) -> None:
+        folder = Path(cfg.work_dir)
+        figures = self.report.to_dict()
+        # The run's own model is named relative to its folder, which may be moved.
+        own = weights.resolve().parent == folder.resolve()
+        run = {
+            "weights": weights.name if own else str(weights.resolve()),
+            "img_size": cfg.img_size,
+            "scored_on": fingerprint(self.truths),
+        }
+        write_jsonl(folder / "predictions.jsonl", self.predictions)
+        write_text(folder / "metrics.json", json.dumps(figures, indent=1))
+        write_text(folder / "scored.json", json.dumps(run, indent=1))
+        save_plots(self.report, folder)
+        damaged = [index for index, truth in enumerate(self.truths) if len(truth)]
+        chosen = damaged[:: max(1, len(damaged) // SHOWN)][:SHOWN]
+        pictures = [picture for index in chosen for picture in self.pair(index, figures["score_thr"], CELL)]
+        write_image(folder / "predictions.jpg", contact_sheet(pictures, columns=4, cell=CELL))
+        if show_dir:
+            self.show_all(show_dir, figures["score_thr"])
+        console.print(f"Scored {weights} at {cfg.img_size} px. Metrics, predictions and pictures are in {folder}.")
+
+    def pair(self, index: int, score_thr: float, long_side: int | None = None) -> list[np.ndarray]:
+        """An image with its labels, and with its predictions."""
+        truth, predicted = self.truths[index], self.predictions[index]
+        assert predicted.scores is not None
+        pixels = read_image(truth.image, long_side).pixels
+        return [draw_detections(pixels, truth), draw_detections(pixels, predicted[predicted.scores >= score_thr])]
+
+    def show_all(self, show_dir: Path, score_thr: float) -> None:
+        paths = [Path(truth.image).absolute() for truth in self.truths]
+        root = Path(os.path.commonpath([path.parent for path in paths]))
+        if show_dir.resolve().is_relative_to(root.resolve()):
+            raise UserError(f"--show-dir {show_dir} lies among the labelled images: choose a folder outside {root}.")
+        for index, path in enumerate(paths):
+            target = show_dir / path.parent.relative_to(root) / f"{path.name}.labelled-predicted.jpg"
+            target.parent.mkdir(parents=True, exist_ok=True)
+            write_image(target, np.hstack(self.pair(index, score_thr)))

@@ -1,0 +1,1 @@
+"""Reading a config, and refusing what would have no effect."""

@@ -1,0 +1,105 @@
+"""Transforms that read an image, with the package's one image reader."""
+
+import math
+import os
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+from mmcv.transforms import BaseTransform
+from mmengine.registry import TRANSFORMS
+
+from rdd.inference.crop import lower_left_window
+from rdd.inference.letterbox import Letterbox, resize
+from rdd.io.atomic import atomic_path
+from rdd.io.images import read_image
+from rdd.plugin.transforms.boxes import Sample, clip_to, labelled_boxes, update
+
+
+def training_window(sample: Sample, crop_side: int | None) -> tuple[int, int, int, int]:
+    width, height = sample["width"], sample["height"]
+    return lower_left_window(width, height, crop_side) if crop_side else (0, 0, width, height)
+
+
+@TRANSFORMS.register_module()
+class LoadRoadImage(BaseTransform):
+    """Reads a training image and its boxes. Only a large image is shrunk, since zooming in uses the detail.
+
+    Args:
+        crop_side: Images larger than this on both sides are cropped to their lower-left square of that size.
+        cache_dir: Keeps shrunk images there as raw pixels, which spares decoding them in every epoch.
+    """
+
+    LARGE = 2  # times `img_size`
+
+    def __init__(self, img_size: int, crop_side: int | None = None, cache_dir: str | None = None) -> None:
+        self.img_size, self.crop_side, self.cache_dir = img_size, crop_side, cache_dir
+
+    def transform(self, results: Sample) -> Sample:
+        width, height = results["width"], results["height"]
+        left, top, right, bottom = window = training_window(results, self.crop_side)
+        is_large = max(right - left, bottom - top) > self.LARGE * self.img_size
+        if is_large and self.cache_dir:
+            pixels = self.read_cached(results, window, Path(self.cache_dir))
+        else:
+            pixels = self.read(results, window, shrink=is_large)
+        boxes, labels = labelled_boxes(results)
+        if window != (0, 0, width, height):
+            boxes, labels = clip_to(window, boxes, labels)
+        scale = (pixels.shape[1] / (right - left), pixels.shape[0] / (bottom - top))
+        results["ori_shape"] = (height, width)
+        return update(results, pixels, (boxes - (left, top) * 2) * (scale * 2), labels)
+
+    def read(self, results: Sample, window: tuple[int, ...], shrink: bool) -> np.ndarray:
+        left, top, right, bottom = window
+        ratio = self.img_size / max(right - left, bottom - top) if shrink else 1
+        picture = read_image(results["img_path"], math.ceil(max(results["width"], results["height"]) * ratio))
+        reduction = picture.pixels.shape[1] / picture.width
+        x1, y1, x2, y2 = (round(edge * reduction) for edge in window)
+        pixels = picture.pixels[y1:y2, x1:x2]
+        return resize(pixels, max(1, round((right - left) * ratio)), max(1, round((bottom - top) * ratio)))
+
+    def read_cached(self, results: Sample, window: tuple[int, ...], folder: Path) -> np.ndarray:
+        source = os.path.realpath(results["img_path"])
+        stat = os.stat(source)
+        identity = repr((source, stat.st_size, stat.st_mtime_ns, window, self.img_size))
+        cached = folder / f"{sha256(identity.encode()).hexdigest()[:32]}.npy"
+        if cached.is_file():
+            return np.load(cached)
+        pixels = self.read(results, window, shrink=True)
+        with atomic_path(cached) as partial, partial.open("wb") as file:
+            np.save(file, pixels)
+        return pixels
+
+
+@TRANSFORMS.register_module()
+class ImageSource(BaseTransform):
+    """Starts a test pipeline from a path, an array or a sample.
+
+    It has no arguments and does no reading, because `inference_detector` swaps the first transform's type for arrays.
+    """
+
+    def transform(self, results: Sample | str | Path | np.ndarray) -> Sample:
+        if isinstance(results, dict):
+            return results
+        return {"img": results, "img_path": None} if isinstance(results, np.ndarray) else {"img_path": str(results)}
+
+
+@TRANSFORMS.register_module()
+class LoadLetterboxed(BaseTransform):
+    """Reads and fits a test image exactly as `rdd predict` does. Its boxes stay in the original's pixels."""
+
+    def __init__(self, img_size: int) -> None:
+        self.img_size = img_size
+
+    def transform(self, results: Sample) -> Sample:
+        if "img" in results:
+            pixels = results["img"]
+            height, width = pixels.shape[:2]
+        else:
+            picture = read_image(results["img_path"], self.img_size)
+            pixels, width, height = picture.pixels, picture.width, picture.height
+        letterbox = Letterbox.fit(width, height, self.img_size)
+        padding = np.array(letterbox.padding, np.float32)
+        results.update(ori_shape=(height, width), scale_factor=letterbox.scale, pad_param=padding)
+        return update(results, letterbox.apply(pixels), *labelled_boxes(results))

@@ -1,0 +1,1 @@
+"""Saving, loading, fitting and importing weights."""

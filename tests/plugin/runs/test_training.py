@@ -1,0 +1,182 @@
+import shutil
+
+import pytest
+import torch
+
+from rdd.io.model_file import read_model_info
+from rdd.io.predictions import read_predictions
+from rdd.plugin.weights.files import load_model, read_validation
+from training_helpers import REAL_DATA, needs_real_data, read_json, run_rdd
+
+
+def test_a_run_leaves_its_results(finished_run):
+    pictures = {
+        "curves.png",
+        "pr_curve.png",
+        "f1_curve.png",
+        "confusion_matrix.png",
+        "train_batch.jpg",
+        "predictions.jpg",
+    }
+    files = {"best.safetensors", "metrics.json", "predictions.jsonl", "config.py", "epoch_1.pth", "epoch_3.pth"}
+    assert pictures | files <= {path.name for path in finished_run.iterdir()}
+    metrics, history = read_json(finished_run / "metrics.json"), read_json(finished_run / "history.json")
+    assert [row["epoch"] for row in history] == [1, 2, 3]
+    assert read_validation(finished_run / "best.safetensors")["map50"] == max(row["map50"] for row in history)
+    assert metrics["f1"] == metrics["best_f1"]
+    assert metrics["score_thr"] == read_model_info(finished_run / "best.safetensors").score_thr
+    assert len(read_predictions(finished_run / "predictions.jsonl")) == 7
+
+
+def test_testing_repeats_the_runs_figures_at_the_size_of_its_weights(tmp_path, tiny_config, finished_run):
+    config = tmp_path / "other.py"
+    config.write_text(f"_base_ = {str(tiny_config)!r}\nimg_size = 640\nclasses = ('D40',)\n")
+    result = run_rdd(
+        "test", config, finished_run, "--work-dir", tmp_path, "--device", "cpu", "--show-dir", tmp_path / "shown"
+    )
+    assert result.out.split()[0] == "images"
+    assert read_json(tmp_path / "metrics.json") == read_json(finished_run / "metrics.json")
+    assert len(list((tmp_path / "shown").iterdir())) == 7
+
+
+def test_a_result_does_not_depend_on_the_rest_of_its_batch(tmp_path, tiny_config, finished_run, synthetic_data):
+    from rdd.io.images import find_images, read_image, write_image
+
+    data = shutil.copytree(synthetic_data, tmp_path / "data")
+    for path in find_images(data)[::2]:
+        write_image(path, read_image(path).pixels[:40])
+    found = []
+    for size in (1, 8):
+        run_rdd("test", tiny_config, finished_run, "--data", data, "--batch-size", size, "--work-dir", tmp_path / "out")
+        found.append([each.scores[0] for each in read_predictions(tmp_path / "out/predictions.jsonl")])
+    assert found[0] == pytest.approx(found[1], abs=2e-6)
+
+
+def test_test_time_augmentation_is_scored(tmp_path, tiny_config, finished_run):
+    assert run_rdd("test", tiny_config, finished_run, "--tta", "--work-dir", tmp_path).status == 0
+    assert read_json(tmp_path / "metrics.json")["images"] == 7
+    assert (tmp_path / "predictions.jsonl").read_text() != (finished_run / "predictions.jsonl").read_text()
+
+
+def test_a_child_config_changes_a_real_run_and_spares_the_earlier_one(tmp_path, monkeypatch, tiny_config, finished_run):
+    monkeypatch.chdir(tmp_path)
+    earlier = shutil.copytree(finished_run, tmp_path / "work_dirs/child")
+    (tmp_path / "child.py").write_text(
+        f"_base_ = {str(tiny_config)!r}\nclasses = ('D40', 'D00')\nmax_epochs = 1\nimg_size = 96\n"
+    )
+    assert run_rdd("train", "child.py", "--tensorboard").status == 0
+    model, info = load_model("work_dirs/child-2/best.safetensors")
+    assert (info.classes, info.img_size, model.bbox_head.num_classes) == (("D40", "D00"), 96, 2)
+    assert len(read_json("work_dirs/child-2/history.json")) == 1
+    assert list(tmp_path.glob("work_dirs/child-2/*/vis_data/events.out.tfevents*"))
+    run_rdd("train", "child.py", "--work-dir", earlier).assert_refused("earlier run", "--resume")
+    assert all(
+        (earlier / name).read_bytes() == (finished_run / name).read_bytes()
+        for name in ("best.safetensors", "config.py")
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--data", "nowhere"], ["nowhere", "rdd data download"]),
+        (["--epoch", "3"], ["--epochs"]),
+        (["--img-size", "100"], ["96"]),
+        (["--device", "tpu"], ["cuda"]),
+        (["--pretrained", "missing.pth"], ["missing.pth"]),
+        (["--cfg-options", "max_epoch=3"], ["max_epochs"]),
+        (["--cfg-options", "num_classes=3"], ["Set classes"]),
+        (["--cfg-options", "batch_size=2", "model.nek.x=3"], ["neck"]),
+        (["--cfg-options", "model.neck.widht=3"], ["widht"]),
+        (["--cfg-options", "model.neck.upsample_cfg.type=Bilinear"], ["Bilinear"]),
+        (["--cfg-options", "optim_wrapper.optimizer.lrr=1"], ["lrr"]),
+        (["--cfg-options", "classes=D00,D41x"], ["D41x"]),
+        (["--cfg-options", "optim_wrapper.optimizer.lr=1e30"], ["not finite", "lower"]),
+    ],
+)
+def test_a_mistake_gets_one_line(tmp_path, tiny_config, arguments, words):
+    run_rdd("train", tiny_config, "--work-dir", tmp_path, *arguments).assert_refused(*words)
+    assert not list(tmp_path.glob("*.safetensors"))
+
+
+def test_a_mistaken_config_gets_one_line(tmp_path, tiny_config, finished_run):
+    run_rdd("train", "rdd_yolo_v8z").assert_refused("Did you mean rdd_yolo_v8")
+    for line, word in (
+        ("num_classes = 2", "`classes`"),
+        ("max_epoch = 5", "`max_epochs`"),
+        ("img_size = (", "SyntaxError"),
+    ):
+        (tmp_path / "child.py").write_text(f"_base_ = {str(tiny_config)!r}\n{line}\n")
+        run_rdd("train", tmp_path / "child.py").assert_refused("child.py", word)
+    run_rdd("test", "yolov8n", finished_run).assert_refused("another backbone")
+
+
+def test_a_full_disk_and_exhausted_memory_get_one_line(tmp_path, monkeypatch, tiny_config, finished_run):
+    def fail_with(error):
+        def fail(*args, **kwargs):
+            raise error
+
+        return fail
+
+    folder = shutil.copytree(finished_run, tmp_path / "run")
+    with monkeypatch.context() as patch:
+        patch.setattr("mmengine.runner.runner.save_checkpoint", fail_with(OSError(28, "No space left on device")))
+        arguments = ["--resume", "--epochs", 4, "--cfg-options", "default_hooks.checkpoint.max_keep_ckpts=1"]
+        run_rdd("train", tiny_config, "--work-dir", folder, *arguments).assert_refused("free some space")
+    assert (folder / "epoch_3.pth").read_bytes() == (finished_run / "epoch_3.pth").read_bytes()
+    monkeypatch.setattr(torch.Tensor, "backward", fail_with(torch.OutOfMemoryError("CUDA out of memory")))
+    run_rdd("train", tiny_config, "--work-dir", tmp_path / "new").assert_refused("--batch-size")
+
+
+def test_a_time_budget_ends_the_run_with_a_scored_model(tmp_path, tiny_config):
+    result = run_rdd("train", tiny_config, "--work-dir", tmp_path, "--epochs", 500, "--max-hours", 1e-6)
+    assert result.status == 0
+    assert len(read_json(tmp_path / "history.json")) == 1
+    assert read_json(tmp_path / "metrics.json")["images"] == 7
+
+
+def test_a_compiled_network_keeps_its_keys(tmp_path, tiny_config):
+    config = tmp_path / "compiled.py"
+    config.write_text(
+        f"_base_ = {str(tiny_config)!r}\nmax_epochs = 1\ncompile_network = dict(_delete_=True, disable=True)\n"
+    )
+    assert run_rdd("train", config, "--work-dir", tmp_path).status == 0
+    assert load_model(tmp_path / "epoch_1.pth")[1].img_size == 64
+
+
+def test_compare_ranks_runs_on_the_same_images_only(tmp_path, tiny_config, finished_run):
+    for split in ("val", "train"):
+        run_rdd("test", tiny_config, finished_run / "epoch_1.pth", "--split", split, "--work-dir", tmp_path / split)
+    result = run_rdd("compare", finished_run, tmp_path / "val", "--curves", tmp_path / "curves.png")
+    header, *rows = result.out.splitlines()
+    assert all(column in header for column in ("F1 Synthetic", "mAP50 D40", "Parameters", "GFLOPs", "ms an image"))
+    assert {row.split()[0] for row in rows} == {str(finished_run), str(tmp_path / "val")}
+    assert (tmp_path / "curves.png").exists()
+    run_rdd("compare", finished_run, tmp_path / "train").assert_refused("different images")
+
+
+@needs_real_data
+def test_the_pothole_export_trains_as_it_is(tmp_path, tiny_config):
+    result = run_rdd(
+        "train", tiny_config, "--data", REAL_DATA / "pothole", "--epochs", 1, "--batch-size", 32, "--work-dir", tmp_path
+    )
+    assert result.status == 0
+    scored = {
+        name for name, group in read_json(tmp_path / "metrics.json")["per_class"].items() if group["map50"] is not None
+    }
+    assert scored == {"D40"}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["auto", "fp16"])
+def test_a_gpu_trains_a_model_that_scores_alike_on_the_cpu(tmp_path, tiny_config, precision):
+    trained = run_rdd(
+        "train", tiny_config, "--device", "cuda", "--work-dir", tmp_path, "--cfg-options", f"precision={precision}"
+    )
+    assert trained.status == 0, trained.err
+    run_rdd("test", tiny_config, tmp_path, "--device", "cpu", "--work-dir", tmp_path / "cpu")
+    gpu, cpu = (
+        [each.scores[0] for each in read_predictions(folder / "predictions.jsonl")]
+        for folder in (tmp_path, tmp_path / "cpu")
+    )
+    assert gpu == pytest.approx(cpu, rel=0.02)
