@@ -21,11 +21,11 @@ from rdd.data.dataset import load_dataset
 from rdd.detections import box_area, box_intersection
 from rdd.io.images import read_image
 from rdd.io.video import read_frames
-from rdd.survey.footage import read_footage
+from rdd.survey.defects.sampling import Bookmark, sample_recording
+from rdd.survey.defects.scan import read_findings
+from rdd.survey.footage.recordings import read_footage
 from rdd.survey.journal import Journal
-from rdd.survey.sampling import Bookmark, sample_recording
-from rdd.survey.scan import read_findings
-from rdd.survey.settings import Settings
+from rdd.survey.settings import SurveySettings
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from survey import simulation
@@ -152,8 +152,8 @@ def show_counts(video, gpx, out, model, truth):
     print(f"Reported: {len(owners)}, of which {len(owners) - real - false} are repeats and {false} lie on no defect.")
 
     seen = seen_in_each_frame(video, Predictor(model), truth)
-    (recording,) = read_footage([video], [gpx], Settings()).recordings
-    samples = sample_recording(recording, Settings.spacing, 32, Bookmark(), [])
+    (recording,) = read_footage([video], [gpx], SurveySettings()).recordings
+    samples = sample_recording(recording, SurveySettings.spacing, 32, Bookmark(), [])
     sampled = [seen[round(sample.video_time * FRAME_RATE)] for sample in samples]
     for name, frames in (("the survey's", sampled), ("all", seen)):
         under = np.concatenate(frames)

@@ -14,12 +14,12 @@ from survey_drive import simulation
 
 from rdd.classes import RDD_CLASSES
 from rdd.io.images import write_image
-from rdd.survey.defects import Defect, Sighting
-from rdd.survey.footage import read_footage
-from rdd.survey.report import render_report
-from rdd.survey.results import compile_results
-from rdd.survey.scan import Detector, Findings
-from rdd.survey.settings import Settings
+from rdd.survey.defects.defect import Defect, Sighting
+from rdd.survey.defects.scan import DefectFinder, ScanRecord
+from rdd.survey.footage.recordings import read_footage
+from rdd.survey.report.render import render_report
+from rdd.survey.report.results import compile_results
+from rdd.survey.settings import SurveySettings
 
 SPEED = 15
 ACTIONS = {
@@ -39,9 +39,9 @@ def write_report(folder, count, kilometres):
     places = (simulation.displace(simulation.ORIGIN, *step) for step in zip(*metres, strict=True))
     picture = np.ascontiguousarray(simulation.Road(1, resolution=50).surface[:240, :320])
     video = simulation.write_video(folder / "drive.mp4", [0], [picture])
-    footage = read_footage([video], [simulation.write_gpx(folder / "drive.gpx", seconds, places)], Settings())
+    footage = read_footage([video], [simulation.write_gpx(folder / "drive.gpx", seconds, places)], SurveySettings())
     track = footage.recordings[0].track
-    findings = Findings(views=[(0, along) for along in np.arange(0, track.routes[0].metres[-1], 3).tolist()])
+    findings = ScanRecord(views=[(0, along) for along in np.arange(0, track.routes[0].metres[-1], 3).tolist()])
     wear = np.exp(2 * np.sin(seconds / 300))
     for serial, second in enumerate(sorted(random.choice(seconds, count, p=wear / wear.sum()).tolist())):
         moment, score = simulation.START.timestamp() + second, random.uniform(0.2, 1)
@@ -52,8 +52,10 @@ def write_report(folder, count, kilometres):
     for defect in findings.defects:
         (folder / defect.picture).unlink(missing_ok=True)
         (folder / defect.picture).hardlink_to(folder / "picture.jpg")
-    results = compile_results(footage, [findings], RDD_CLASSES, Settings())
-    report = render_report("benchmark", footage, results, Detector(iter, RDD_CLASSES, 0, "No model"), Settings())
+    results = compile_results(footage, [findings], RDD_CLASSES, SurveySettings())
+    report = render_report(
+        "benchmark", footage, results, DefectFinder(iter, RDD_CLASSES, 0, "No model"), SurveySettings()
+    )
     (folder / "report.html").write_text(report, encoding="utf-8")
     print(f"{count} defects, {len(results.stretches)} stretches, {len(report) / 1e6:.1f} MB")
     return folder / "report.html"

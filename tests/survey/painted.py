@@ -6,10 +6,10 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from rdd.detections import Detections
-from rdd.survey.footage import read_footage
+from rdd.survey.defects.scan import DefectFinder
+from rdd.survey.footage.recordings import read_footage
 from rdd.survey.run import run_survey
-from rdd.survey.scan import Detector
-from rdd.survey.settings import Settings
+from rdd.survey.settings import SurveySettings
 from survey import simulation
 
 CLASSES = ("D00", "D40")
@@ -38,12 +38,12 @@ def find_paint(pixels):
 
 
 def detector(find=find_paint, classes=CLASSES):
-    return Detector(lambda pictures: map(find, pictures), classes, 640, "paint finder")
+    return DefectFinder(lambda pictures: map(find, pictures), classes, 640, "paint finder")
 
 
 def survey(sources, out, gpx=None, using=None, spacing=3, **options):
     """At twice the default spacing, which is harder to follow and quicker."""
-    settings = Settings(spacing=spacing, **options)
+    settings = SurveySettings(spacing=spacing, **options)
     return run_survey(read_footage(sources, [gpx] if gpx else [], settings), using or detector(), out, settings)
 
 

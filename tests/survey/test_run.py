@@ -12,9 +12,9 @@ from filelock import FileLock
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.images import read_image
-from rdd.survey.footage import read_footage
-from rdd.survey.sampling import Bookmark, sample_recording
-from rdd.survey.settings import Settings
+from rdd.survey.defects.sampling import Bookmark, sample_recording
+from rdd.survey.footage.recordings import read_footage
+from rdd.survey.settings import SurveySettings
 from survey import painted, simulation
 from survey.painted import detector, find_paint, properties, survey
 
@@ -47,7 +47,7 @@ def test_stretches_tell_damaged_from_clean_from_not_seen(drive):
 
 
 def test_frames_are_at_most_3_m_apart_and_the_red_light_adds_none(drive):
-    (recording,) = read_footage([drive.video], [drive.gpx], Settings()).recordings
+    (recording,) = read_footage([drive.video], [drive.gpx], SurveySettings()).recordings
     samples = list(sample_recording(recording, 3, 32, Bookmark(), []))
     assert max(after.place.metres - before.place.metres for before, after in pairwise(samples)) <= 3
     assert not [sample for sample in samples if 11 < sample.video_time < 19]

@@ -10,13 +10,13 @@ from typer import Argument, Option
 from rdd import zoo
 from rdd.console import console
 from rdd.errors import UserError
-from rdd.survey.settings import Settings
+from rdd.survey.settings import SurveySettings
 from rdd.survey.times import parse_start
 
 if TYPE_CHECKING:
-    from rdd.survey.footage import Footage
-    from rdd.survey.results import Results
-    from rdd.survey.scan import Detector
+    from rdd.survey.defects.scan import DefectFinder
+    from rdd.survey.footage.recordings import Footage
+    from rdd.survey.report.results import SurveyResults
 
 EXTRA = ("gpxpy", "jinja2", "mapillary_tools", "pyproj")
 LISTED_RECORDINGS = 10
@@ -30,15 +30,19 @@ def command(
     start: Annotated[
         str | None, Option(metavar="TIME", help="When the first frame was taken, such as 2025-03-14T08:00:00+01:00.")
     ] = None,
-    offset: Annotated[float, Option(metavar="SECONDS", help="Added to the footage's time.")] = Settings.offset,
+    offset: Annotated[float, Option(metavar="SECONDS", help="Added to the footage's time.")] = SurveySettings.offset,
     time_lapse: Annotated[
         float, Option(metavar="FACTOR", help="Real seconds in a second of video, where it has no GPS time.")
-    ] = Settings.time_lapse,
+    ] = SurveySettings.time_lapse,
     max_gap: Annotated[
         float, Option(metavar="SECONDS", help="No position is interpolated between fixes further apart.")
-    ] = Settings.max_gap,
-    spacing: Annotated[float, Option(metavar="METRES", help="The most between two frames used.")] = Settings.spacing,
-    stretch_length: Annotated[float, Option(metavar="METRES", help="A stretch's length.")] = Settings.stretch_length,
+    ] = SurveySettings.max_gap,
+    spacing: Annotated[
+        float, Option(metavar="METRES", help="The most between two frames used.")
+    ] = SurveySettings.spacing,
+    stretch_length: Annotated[
+        float, Option(metavar="METRES", help="A stretch's length.")
+    ] = SurveySettings.stretch_length,
     whole_frames: Annotated[
         bool, Option("--whole-frames", help="Keep whole pictures, not crops. They may show faces and number plates.")
     ] = False,
@@ -57,11 +61,11 @@ def command(
         raise UserError(f'A survey needs {", ".join(missing)}: run `pip install ".[survey]"` in the project\'s folder.')
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-    from rdd.survey.footage import read_footage
+    from rdd.survey.footage.recordings import read_footage
     from rdd.survey.run import REPORT, run_survey
 
     first_frame = None if start is None else parse_start(start)
-    settings = Settings(first_frame, offset, time_lapse, max_gap, spacing, stretch_length, whole_frames)
+    settings = SurveySettings(first_frame, offset, time_lapse, max_gap, spacing, stretch_length, whole_frames)
     footage = read_footage(sources, gpx or [], settings)
     show_footage(footage)
     detector = load_detector(model or zoo.DEFAULT_MODEL, score_thr, img_size, device, imports or [])
@@ -80,11 +84,11 @@ def command(
 
 def load_detector(
     model: str, score_thr: float | None, img_size: int | None, device: str | None, imports: list[str]
-) -> "Detector":
+) -> "DefectFinder":
     from rdd.inference.cache import digest_files
     from rdd.predictor import Predictor
     from rdd.predictor.networks import find_model
-    from rdd.survey.scan import Detector
+    from rdd.survey.defects.scan import DefectFinder
 
     predictor = Predictor(model, score_thr=score_thr, img_size=img_size, device=device, imports=imports)
     path = find_model(model)
@@ -92,11 +96,11 @@ def load_detector(
     files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
     version = f"{digest_files(*files)} {predictor.score_thr}"
     name = f"{path.name} ({predictor.img_size} px, scores from {predictor.score_thr:.2f})"
-    return Detector(predictor.predict, predictor.classes, predictor.img_size, name, version)
+    return DefectFinder(predictor.predict, predictor.classes, predictor.img_size, name, version)
 
 
 def show_footage(footage: "Footage") -> None:
-    from rdd.survey.report import describe_recording
+    from rdd.survey.report.render import describe_recording
 
     for recording in footage.recordings[:LISTED_RECORDINGS]:
         facts = describe_recording(footage, recording)
@@ -108,7 +112,7 @@ def show_footage(footage: "Footage") -> None:
         console.print(f"The report lists {len(footage.recordings) - LISTED_RECORDINGS} more recordings.")
 
 
-def show_results(results: "Results") -> None:
+def show_results(results: "SurveyResults") -> None:
     for problem in results.problems:
         console.print(f"Skipped: {problem}")
     classes = Counter(defect["properties"]["class"] for defect in results.defects)

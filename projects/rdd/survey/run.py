@@ -4,13 +4,13 @@ from collections.abc import Callable
 from itertools import accumulate
 from pathlib import Path
 
-from rdd.survey.defects import PICTURES
-from rdd.survey.footage import Footage, Recording
+from rdd.survey.defects.defect import PICTURES
+from rdd.survey.defects.scan import DefectFinder, read_findings, scan
+from rdd.survey.footage.recordings import Footage, Recording
 from rdd.survey.journal import fingerprint, open_journal
-from rdd.survey.report import render_report
-from rdd.survey.results import Results, compile_results, csv_lines, geojson
-from rdd.survey.scan import Detector, read_findings, scan
-from rdd.survey.settings import Settings
+from rdd.survey.report.render import render_report
+from rdd.survey.report.results import SurveyResults, compile_results, csv_lines, geojson
+from rdd.survey.settings import SurveySettings
 
 REPORT = "report.html"
 RESULTS = (REPORT, "defects.geojson", "stretches.geojson", "defects.csv", PICTURES)
@@ -18,11 +18,11 @@ RESULTS = (REPORT, "defects.geojson", "stretches.geojson", "defects.csv", PICTUR
 
 def run_survey(
     footage: Footage,
-    detector: Detector,
+    detector: DefectFinder,
     out: Path,
-    settings: Settings,
+    settings: SurveySettings,
     on_progress: Callable[[float], object] = lambda share: None,
-) -> Results:
+) -> SurveyResults:
     """Goes on from what `out` holds of the same survey. `on_progress` is told the share that is done."""
     identity = _identity(footage, detector, settings)
     with open_journal(out, identity, RESULTS) as journal:
@@ -52,7 +52,7 @@ def _work(recording: Recording) -> list[float]:
     return list(accumulate([0, *(clip.duration for clip in recording.clips), *(0.5 for _ in recording.photos)]))
 
 
-def _identity(footage: Footage, detector: Detector, settings: Settings) -> dict[str, str]:
+def _identity(footage: Footage, detector: DefectFinder, settings: SurveySettings) -> dict[str, str]:
     """All that the findings depend on. The stretches' length is not among it, and can be changed afterwards."""
     recordings = footage.recordings
     files = [[(footage.name(file.path), file.path.stat().st_size) for file in item.files] for item in recordings]

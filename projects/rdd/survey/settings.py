@@ -8,7 +8,7 @@ from rdd.errors import UserError
 
 
 @dataclass(frozen=True)
-class Settings:
+class SurveySettings:
     """Lengths are in metres and durations in seconds. docs/survey.md explains each, as an option of the command."""
 
     start: datetime | None = None

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from rdd.errors import UserError
-from rdd.survey.footage import read_footage
-from rdd.survey.settings import Settings
+from rdd.survey.footage.recordings import read_footage
+from rdd.survey.settings import SurveySettings
 from rdd.survey.times import parse_start
 from survey.painted import blank_video, log, save_photo
 from survey.simulation import START, metres_between, position
@@ -18,7 +18,7 @@ def gpx(tmp_path):
 
 
 def recordings(folder, gpx=None, **options):
-    return read_footage([folder], [gpx] if gpx else [], Settings(**options)).recordings
+    return read_footage([folder], [gpx] if gpx else [], SurveySettings(**options)).recordings
 
 
 def starts(recording):
@@ -105,7 +105,7 @@ def test_southern_and_western_geotags(tmp_path):
 
 def test_a_file_named_twice_is_surveyed_once(tmp_path):
     video = blank_video(tmp_path / "a.mp4")
-    assert len(read_footage([tmp_path, video], [], Settings()).paths) == 1
+    assert len(read_footage([tmp_path, video], [], SurveySettings()).paths) == 1
 
 
 @pytest.mark.parametrize(

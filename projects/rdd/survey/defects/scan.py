@@ -9,18 +9,18 @@ import numpy as np
 
 from rdd.detections import Detections
 from rdd.io.images import Picture
-from rdd.survey.defects import Defect, write_picture
-from rdd.survey.footage import Recording
+from rdd.survey.defects.defect import Defect, write_picture
+from rdd.survey.defects.sampling import Bookmark, Sample, sample_recording
+from rdd.survey.defects.tracking import Tracker
+from rdd.survey.footage.recordings import Recording
 from rdd.survey.journal import Journal
-from rdd.survey.sampling import Bookmark, Sample, sample_recording
-from rdd.survey.settings import Settings
-from rdd.survey.tracking import Tracker
+from rdd.survey.settings import SurveySettings
 
 SAMPLES_PER_ENTRY = 25
 
 
 @dataclass(frozen=True)
-class Detector:
+class DefectFinder:
     """`predict` yields one result for each BGR array, in order, and may read ahead.
 
     `name` is shown in the report, and `version` changes whenever the results would.
@@ -34,7 +34,7 @@ class Detector:
 
 
 @dataclass
-class Findings:
+class ScanRecord:
     """What a recording has shown so far. `views` has each sample's route (None without one) and metres along it."""
 
     defects: list[Defect] = field(default_factory=list)
@@ -50,8 +50,8 @@ class Findings:
         self.resume, self.finished = entry["resume"], entry["resume"] is None
 
 
-def read_findings(journal: Journal, recordings: int) -> list[Findings]:
-    findings = [Findings() for _ in range(recordings)]
+def read_findings(journal: Journal, recordings: int) -> list[ScanRecord]:
+    findings = [ScanRecord() for _ in range(recordings)]
     for entry in journal.entries():
         if "recording" in entry:
             findings[entry["recording"]].add(entry)
@@ -59,7 +59,12 @@ def read_findings(journal: Journal, recordings: int) -> list[Findings]:
 
 
 def scan(
-    index: int, recording: Recording, findings: Findings, detector: Detector, settings: Settings, journal: Journal
+    index: int,
+    recording: Recording,
+    findings: ScanRecord,
+    detector: DefectFinder,
+    settings: SurveySettings,
+    journal: Journal,
 ) -> Iterator[Sample]:
     """Goes on from `findings` and adds to them. Yields each sample when it is done."""
 
@@ -92,7 +97,7 @@ def scan(
     record(None)
 
 
-def _detect(samples: Iterator[Sample], detector: Detector) -> Iterator[tuple[Sample, Detections]]:
+def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple[Sample, Detections]]:
     waiting: deque[Sample] = deque()
 
     def pixels() -> Iterator[np.ndarray]:

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rdd.survey.fixes import Fixes
-from rdd.survey.stretches import Stretches
-from rdd.survey.track import Track
+from rdd.survey.gps.fixes import Fixes
+from rdd.survey.gps.track import Track
+from rdd.survey.roads.stretches import Stretches
 from survey.simulation import position
 
 (ROUTE,) = Track(Fixes.from_rows((time, *position(10 * time)[::-1]) for time in range(32)), 10).routes

@@ -10,14 +10,14 @@ from pathlib import Path
 from rdd.errors import UserError
 from rdd.io.images import IMAGE_SUFFIXES, UnreadableImage, find_files
 from rdd.io.video import VIDEO_SUFFIXES, UnreadableVideo
-from rdd.survey.clips import Clip, line_up_chapters, read_clip
-from rdd.survey.fixes import Fixes
-from rdd.survey.gpx import read_gpx
+from rdd.survey.footage.clips import Clip, line_up_chapters, read_clip
+from rdd.survey.footage.photos import Photo, drop_wrong_positions, prefer_gps_time, read_photo, track_through
+from rdd.survey.gps.fixes import Fixes
+from rdd.survey.gps.gpx import read_gpx
+from rdd.survey.gps.track import Place, Track
 from rdd.survey.journal import JOURNAL_NAME
-from rdd.survey.photos import Photo, drop_wrong_positions, prefer_gps_time, read_photo, track_through
-from rdd.survey.settings import Settings
+from rdd.survey.settings import SurveySettings
 from rdd.survey.times import format_duration, format_time, to_seconds
-from rdd.survey.track import Place, Track
 
 # Files of one camera that follow each other within this many seconds are one drive.
 JOIN_SECONDS = 2.5
@@ -67,7 +67,7 @@ class Footage:
         return os.fsencode(Path(os.path.abspath(path)).relative_to(self.root).as_posix()).decode(errors="replace")
 
 
-def read_footage(sources: Sequence[Path], gpx_files: Sequence[Path], settings: Settings) -> Footage:
+def read_footage(sources: Sequence[Path], gpx_files: Sequence[Path], settings: SurveySettings) -> Footage:
     paths = _find(sources)
     clips, unreadable = [], []
     folders: dict[Path, list[Photo]] = {}
@@ -132,7 +132,7 @@ def _join(clips: Sequence[Clip]) -> list[Recording]:
     return recordings
 
 
-def _apply_users_time(recordings: Sequence[Recording], settings: Settings) -> None:
+def _apply_users_time(recordings: Sequence[Recording], settings: SurveySettings) -> None:
     """--start is the time of the first frame; the other recordings keep their distance from it."""
     shift, first = settings.offset, recordings[0]
     if settings.start:

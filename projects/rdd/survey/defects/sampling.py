@@ -10,8 +10,8 @@ import numpy as np
 
 from rdd.io.images import Picture, UnreadableImage, read_image
 from rdd.io.video import Frame, UnreadableVideo, read_frames
-from rdd.survey.footage import Recording
-from rdd.survey.track import Place
+from rdd.survey.footage.recordings import Recording
+from rdd.survey.gps.track import Place
 
 GREY_SIDE = 640
 # Frames between two samples show how the road moved. One is kept after this far or this long.

@@ -9,10 +9,10 @@ from mapillary_tools import geo, telemetry
 from mapillary_tools.camm import camm_builder, camm_parser
 from mapillary_tools.mp4 import simple_mp4_builder
 
-from rdd.survey.clips import GPS_TIME, gps_clock, read_clip
-from rdd.survey.embedded_gps import EmbeddedFix
-from rdd.survey.footage import read_footage
-from rdd.survey.settings import Settings
+from rdd.survey.footage.clips import GPS_TIME, gps_clock, read_clip
+from rdd.survey.footage.recordings import read_footage
+from rdd.survey.gps.embedded import EmbeddedFix
+from rdd.survey.settings import SurveySettings
 from survey.painted import blank_video
 from survey.simulation import START, metres_between, position
 
@@ -34,7 +34,7 @@ def camm_point(time, stamp, fix_type=3):
 
 
 def error_at(path, video_time, along):
-    recording = read_footage([path], [], Settings()).recordings[0]
+    recording = read_footage([path], [], SurveySettings()).recordings[0]
     place = recording.track.locate(recording.clips[0].clock(video_time))
     return place and metres_between((place.longitude, place.latitude), position(along))
 
@@ -93,5 +93,5 @@ def test_chapters_meet_exactly_and_one_without_a_lock_takes_its_neighbours_time(
         with_camm(tmp_path / name, gps=[camm_point(time, T0 + start + time) for time in range(7)])
         for name, start in (("2.mp4", 6), ("3.mp4", 11))
     ]
-    (recording,) = read_footage(chapters, [], Settings()).recordings
+    (recording,) = read_footage(chapters, [], SurveySettings()).recordings
     assert [round(clip.start - T0) for clip in recording.clips] == [0, 6, 12] and recording.time_source == GPS_TIME

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from rdd.classes import canonical_name
-from rdd.survey.track import Route
+from rdd.survey.gps.track import Route
 
 # Any other class is worth 1. Joints, worn paint, manhole covers and repairs are no damage to the pavement.
 POINTS = {"D00": 1, "D10": 1, "D20": 3, "Block crack": 3, "D40": 5} | dict.fromkeys(

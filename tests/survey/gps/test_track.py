@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rdd.survey.fixes import Fixes
-from rdd.survey.track import Track
+from rdd.survey.gps.fixes import Fixes
+from rdd.survey.gps.track import Track
 from survey.simulation import displace, distances, gps_noise, metres_between, position
 
 

@@ -7,17 +7,19 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rdd.io.drawing import class_colour
-from rdd.survey.footage import Footage, Recording
-from rdd.survey.results import Results, csv_lines, describe
-from rdd.survey.scan import Detector
-from rdd.survey.settings import Settings
-from rdd.survey.stretches import CONDITIONS, points
+from rdd.survey.defects.scan import DefectFinder
+from rdd.survey.footage.recordings import Footage, Recording
+from rdd.survey.report.results import SurveyResults, csv_lines, describe
+from rdd.survey.roads.stretches import CONDITIONS, points
+from rdd.survey.settings import SurveySettings
 from rdd.survey.times import format_duration, format_time
 
 PAGE = Path(__file__).parent / "page"
 
 
-def render_report(key: str, footage: Footage, results: Results, detector: Detector, settings: Settings) -> str:
+def render_report(
+    key: str, footage: Footage, results: SurveyResults, detector: DefectFinder, settings: SurveySettings
+) -> str:
     """`key` tells this survey's rejections from another's in the browser's storage."""
     classes = [
         {"name": name, "description": describe(name), "points": points(name), "colour": class_colour(index)}

@@ -11,8 +11,8 @@ import numpy as np
 
 from rdd.errors import UserError
 from rdd.io.video import read_frames, read_video_header
-from rdd.survey.embedded_gps import EmbeddedFix, read_embedded_gps
-from rdd.survey.fixes import split
+from rdd.survey.gps.embedded import EmbeddedFix, read_embedded_gps
+from rdd.survey.gps.fixes import split
 from rdd.survey.times import to_seconds
 
 GPS_TIME = "GPS time"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rdd.survey.fixes import Fixes, split, step_lengths, to_degrees, to_points
+from rdd.survey.gps.fixes import Fixes, split, step_lengths, to_degrees, to_points
 
 GRID_SECONDS = 0.2
 SMOOTHING_SECONDS = 1.0

@@ -9,8 +9,8 @@ import numpy as np
 from rdd.detections import Detections
 from rdd.io.drawing import draw_detections
 from rdd.io.images import Picture, write_image
-from rdd.survey.sampling import shrink
-from rdd.survey.track import Place
+from rdd.survey.defects.sampling import shrink
+from rdd.survey.gps.track import Place
 
 PICTURES = "pictures"
 CROP_SIDE = 640

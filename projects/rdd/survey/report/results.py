@@ -12,14 +12,14 @@ import numpy as np
 
 from rdd.classes import DESCRIPTIONS, canonical_name
 from rdd.io.spreadsheet import as_text
-from rdd.survey.defects import Defect
-from rdd.survey.fixes import split
-from rdd.survey.footage import Footage
-from rdd.survey.scan import Findings
-from rdd.survey.settings import Settings
-from rdd.survey.stretches import Stretch, Stretches
+from rdd.survey.defects.defect import Defect
+from rdd.survey.defects.scan import ScanRecord
+from rdd.survey.footage.recordings import Footage
+from rdd.survey.gps.fixes import split
+from rdd.survey.gps.track import Route
+from rdd.survey.roads.stretches import Stretch, Stretches
+from rdd.survey.settings import SurveySettings
 from rdd.survey.times import format_time
-from rdd.survey.track import Route
 
 Feature = dict[str, Any]
 COLUMNS = (
@@ -29,7 +29,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Results:
+class SurveyResults:
     """`samples` counts the pictures looked at. `problems` has a message for each file that was not read to its end."""
 
     defects: list[Feature]
@@ -44,8 +44,8 @@ def describe(class_name: str) -> str:
 
 
 def compile_results(
-    footage: Footage, findings: Sequence[Findings], classes: Sequence[str], settings: Settings
-) -> Results:
+    footage: Footage, findings: Sequence[ScanRecord], classes: Sequence[str], settings: SurveySettings
+) -> SurveyResults:
     """The defects in order of time, and the ranked stretches."""
     views: dict[Route, list[float]] = {}
     for recording, found in zip(footage.recordings, findings, strict=True):
@@ -81,7 +81,7 @@ def compile_results(
         geometry = place and {"type": "Point", "coordinates": [place.longitude, place.latitude]}
         features.append({"type": "Feature", "geometry": geometry, "properties": properties})
     stretches.rank()
-    return Results(
+    return SurveyResults(
         features,
         [_stretch_feature(stretch, classes) for stretch in stretches.all],
         [stretch.scored_length for stretch in stretches.all],

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from rdd.errors import UserError
-from rdd.survey.gpx import read_gpx
+from rdd.survey.gps.gpx import read_gpx
 from survey.simulation import START
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from rdd.detections import Detections, box_area, box_intersection, box_iou
 from rdd.io.images import Picture
-from rdd.survey.defects import Defect, Sighting
-from rdd.survey.motion import motions_by_features, motions_by_flow, move_box, share_covered
-from rdd.survey.sampling import Sample
-from rdd.survey.track import Place
+from rdd.survey.defects.defect import Defect, Sighting
+from rdd.survey.defects.motion import motions_by_features, motions_by_flow, move_box, share_covered
+from rdd.survey.defects.sampling import Sample
+from rdd.survey.gps.track import Place
 
 # The share of the smaller box that a detection and a followed defect have in common, if they are one.
 SAME_OVERLAP = 0.3

@@ -12,10 +12,10 @@ import numpy as np
 from PIL.ExifTags import GPS, IFD, Base
 
 from rdd.io.images import read_exif
-from rdd.survey.clips import CAMERA_CLOCK, CAMERA_CLOCK_AS_UTC, GPS_TIME
-from rdd.survey.fixes import Fixes, is_position, step_lengths, to_points
+from rdd.survey.footage.clips import CAMERA_CLOCK, CAMERA_CLOCK_AS_UTC, GPS_TIME
+from rdd.survey.gps.fixes import Fixes, is_position, step_lengths, to_points
+from rdd.survey.gps.track import Place, Track
 from rdd.survey.times import to_seconds
-from rdd.survey.track import Place, Track
 
 # Photos further apart than this are not joined by a line: the road between them is unknown.
 MAX_LINK_METRES = 50

@@ -1,0 +1,1 @@
+"""Choosing frames, and counting each defect in them once."""

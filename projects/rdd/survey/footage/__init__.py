@@ -1,0 +1,1 @@
+"""Clips, photos and their clocks."""

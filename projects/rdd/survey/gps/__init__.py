@@ -1,0 +1,1 @@
+"""A reader for each source of positions, and the cleaned track."""

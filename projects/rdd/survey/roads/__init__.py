@@ -1,0 +1,1 @@
+"""The road that was driven, in scored stretches."""
