@@ -56,7 +56,7 @@ def download(
     url: Annotated[str, typer.Option(help="The archive, or a mirror of it.")] = ARCHIVE_URL,
 ) -> None:
     """Fetch folders of RDD2022. Run it again to resume."""
-    from rdd.data.download import download
+    from rdd.data.download.archive import download
 
     for name in download(folders or (), out, url):
         _show(f"Downloaded {out / name}")
@@ -105,9 +105,10 @@ def split(
     extend: Annotated[bool, typer.Option("--extend", help="Add new images to the lists that exist.")] = False,
 ) -> None:
     """Write DIR/splits/train.txt and val.txt."""
-    from rdd.data.split_lists import write_split
+    from rdd.data.dataset import load_dataset
+    from rdd.data.splits.lists import write_split
 
-    added = write_split(folder, val_fraction, seed, run_length, extend)
+    added = write_split(load_dataset(folder, classes=None), val_fraction, seed, run_length, extend)
     _show(f"Listed {added['train']:,} training and {added['val']:,} validation images in {folder / 'splits'}")
 
 

@@ -1,9 +1,9 @@
 """From the boxes that a file states to sound boxes on the upright picture."""
 
 from rdd.data.findings import Findings, Kind
-from rdd.data.pairing import Pair
+from rdd.data.layouts.labels import Box, Labels
+from rdd.data.layouts.pairing import Pair
 from rdd.io.images import TO_UPRIGHT, ImageHeader
-from rdd.io.labels import Box, Labels
 
 # Tools that count pixels from 1, or round, overshoot the edge by this much without being wrong.
 EDGE_SLACK = 2.0

@@ -13,7 +13,8 @@ from rich.progress import track
 
 from rdd.classes import RDD_CLASSES
 from rdd.console import console
-from rdd.data.dataset import Dataset, LabelledImage, load_dataset
+from rdd.data.contents import Dataset, LabelledImage
+from rdd.data.dataset import load_dataset
 from rdd.data.findings import Kind, Problem
 from rdd.io.images import UnreadableImage, read_image
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from rdd.data import official
 from rdd.data.class_map import ClassMap, classes_among
-from rdd.data.dataset import Dataset, load_dataset
-from rdd.data.export import Exported, Item, export, require_new_place
-from rdd.data.tree import path_parts
+from rdd.data.contents import Dataset
+from rdd.data.dataset import load_dataset
+from rdd.data.export import Exported, export, require_new_place
+from rdd.data.files.tree import path_parts
+from rdd.data.layouts.labels import ImageToWrite
 from rdd.detections import Detections, box_area
 from rdd.errors import UserError
 from rdd.io.images import find_images, read_header
@@ -38,7 +40,7 @@ def convert_dataset(
     for image in dataset.labelled:
         folder = "" if official.folder_in_name(image.path.stem) == image.folder else image.folder
         split = image.splits[0] if image.splits else "unlisted"
-        items.append(Item(image.path, PurePosixPath(folder, image.path.name), split, image.truth))
+        items.append(ImageToWrite(image.path, PurePosixPath(folder, image.path.name), split, image.truth))
     return dataset, export(items, dataset.classes, to, out)
 
 
@@ -66,7 +68,9 @@ def convert_predictions(
     sources = [_locate(prediction.image, file, by_name) for prediction in predictions]
     top = os.path.commonpath([source.parent for source in sources])
     items = [
-        Item(source, PurePosixPath(source.relative_to(top)), "", _as_labels(prediction, source, score_thr, class_map))
+        ImageToWrite(
+            source, PurePosixPath(source.relative_to(top)), "", _as_labels(prediction, source, score_thr, class_map)
+        )
         for source, prediction in zip(sources, predictions, strict=True)
     ]
     return export(items, class_map.classes, to, out, MODEL_LABELLED)

@@ -28,6 +28,10 @@ class Kind(StrEnum):
 LOST_IMAGES = (Kind.UNREADABLE_IMAGE, Kind.UNREADABLE_LABELS, Kind.UNMATCHED_LABELS)
 LOST_BOXES = (Kind.UNREADABLE_BOX, Kind.INVERTED, Kind.OUTSIDE, Kind.ZERO_SIZE)
 
+UNLABELLED = "images in folders without labels, left out"
+BACKGROUND = "images without a YOLO label file, taken to show no damage"
+SHADOWED = "label files not used, since another format labels the same image (VOC comes first, then COCO, then YOLO)"
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from rdd.classes import DESCRIPTIONS
-from rdd.data.dataset import Dataset, LabelledImage
+from rdd.data.contents import Dataset, LabelledImage
 from rdd.data.findings import Kind
 from rdd.errors import UserError
 from rdd.io.atomic import atomic_path

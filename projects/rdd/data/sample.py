@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from rdd.classes import RDD_CLASSES
-from rdd.data.output import new_folder
+from rdd.data.layouts.labels import Labels
+from rdd.data.layouts.voc import format_voc
 from rdd.detections import box_intersection
 from rdd.errors import UserError
-from rdd.io.labels import Labels
-from rdd.io.voc import format_voc
+from rdd.io.atomic import new_folder
 
 FOLDER = "Synthetic"
 MIN_SIZE = 64

@@ -46,7 +46,7 @@ class Settings:
     batch_size: int = 1
 
 
-class Shot(NamedTuple):
+class NetworkInput(NamedTuple):
     """One input for one of a detector's networks."""
 
     network: int
@@ -77,41 +77,43 @@ class Detector:
         img_size = max(network.img_size for network in self.networks)
         return math.ceil(img_size * max(width, height) / max(x2 - x1, y2 - y1))
 
-    def prepare(self, picture: Picture) -> list[Shot]:
-        shots, inputs = [], {}
+    def prepare(self, picture: Picture) -> list[NetworkInput]:
+        inputs, rendered = [], {}
         for window in self.windows(picture.width, picture.height):
             for index, network in enumerate(self.networks):
                 for scale, mirrored in self._augmentations:
                     view = View(window, round(network.img_size * scale), mirrored)
-                    if view not in inputs:
-                        inputs[view] = view.apply(picture)
-                    shots.append(Shot(index, view, inputs[view]))
-        return shots
+                    if view not in rendered:
+                        rendered[view] = view.apply(picture)
+                    inputs.append(NetworkInput(index, view, rendered[view]))
+        return inputs
 
-    def detect(self, pictures: Sequence[list[Shot]]) -> list[Detections]:
+    def detect(self, pictures: Sequence[list[NetworkInput]]) -> list[Detections]:
         """Only inputs of one shape share a batch: padding them to a common one would make each depend on the others."""
-        shots = [shot for picture in pictures for shot in picture]
+        inputs = [each for picture in pictures for each in picture]
         alike = defaultdict(list)
-        for index, shot in enumerate(shots):
-            alike[shot.network, shot.pixels.shape].append(index)
+        for index, each in enumerate(inputs):
+            alike[each.network, each.pixels.shape].append(index)
         found = {}
         for (network, _), indices in alike.items():
             for start in range(0, len(indices), self.settings.batch_size):
                 batch = indices[start : start + self.settings.batch_size]
-                images = np.stack([shots[index].pixels for index in batch])
+                images = np.stack([inputs[index].pixels for index in batch])
                 outputs = self.networks[network].runtime(images, self._lowest_score)
                 for index, boxes, scores in zip(batch, *outputs, strict=True):
-                    found[index] = self._decode(shots[index], boxes, scores)
-        in_order = (found[index] for index in range(len(shots)))
-        return [self._merge([(shot.view.window, next(in_order)) for shot in picture]) for picture in pictures]
+                    found[index] = self._decode(inputs[index], boxes, scores)
+        in_order = (found[index] for index in range(len(inputs)))
+        return [self._merge([(each.view.window, next(in_order)) for each in picture]) for picture in pictures]
 
-    def _decode(self, shot: Shot, boxes: np.ndarray, scores: np.ndarray) -> Detections:
+    def _decode(self, source: NetworkInput, boxes: np.ndarray, scores: np.ndarray) -> Detections:
         settings = self.settings
         if np.isnan(scores.max()):  # no threshold passes a NaN, so the road would seem undamaged
-            name = self.networks[shot.network].name
+            name = self.networks[source.network].name
             raise UserError(f"{name} gives scores that are not numbers: try --precision fp32, or train it again.")
         found = nms(candidates(boxes, scores, self.classes, self._lowest_score, settings.multi_label), settings.nms_iou)
-        found = replace(found, boxes=shot.view.restore(found.boxes), labels=self._labels[shot.network][found.labels])
+        found = replace(
+            found, boxes=source.view.restore(found.boxes), labels=self._labels[source.network][found.labels]
+        )
         return found[box_area(found.boxes) > 0]  # the others lay in the padding
 
     def _merge(self, found: list[tuple[Window, Detections]]) -> Detections:

@@ -23,7 +23,7 @@ TIME_MARK = "#t="
 
 
 @dataclass(frozen=True)
-class Item:
+class PendingPicture:
     """A picture that has not been read yet. `time` is that of a video's frame, in seconds."""
 
     path: Path | None
@@ -64,24 +64,24 @@ def _matches(pattern: Path) -> list[Path]:
     ]
 
 
-def items(sources: Source | Iterable[Source]) -> Iterator[Item | UnreadableVideo]:
+def pending_pictures(sources: Source | Iterable[Source]) -> Iterator[PendingPicture | UnreadableVideo]:
     """Lazily, in order. A video that cannot be read to its end gives the error after the frames that could."""
     one = isinstance(sources, str | os.PathLike) or (isinstance(sources, np.ndarray) and sources.ndim < 4)
     for source in [sources] if one else sources:  # type: ignore[union-attr]
         if isinstance(source, str | os.PathLike):
             for path in find_sources(source):
-                yield from _frames(path) if is_video(path) else [Item(path, partial(_read_photo, path))]
+                yield from _frames(path) if is_video(path) else [PendingPicture(path, partial(_read_photo, path))]
         else:
-            yield _array_item(source)
+            yield _from_array(source)
 
 
-def _array_item(array: object) -> Item:
+def _from_array(array: object) -> PendingPicture:
     if not (isinstance(array, np.ndarray) and array.dtype == np.uint8 and array.shape[2:] == (3,) and array.size):
         found = f"{array.dtype} array of shape {array.shape}" if isinstance(array, np.ndarray) else type(array).__name__
         raise UserError(f"A {found} is not a picture: pass a path, or uint8 BGR pixels of shape (height, width, 3).")
     # A copy, since we read ahead and a camera loop may fill the same buffer again.
     picture = Picture(array.copy(), array.shape[1], array.shape[0])
-    return Item(None, lambda needed: picture)
+    return PendingPicture(None, lambda needed: picture)
 
 
 def _read_photo(path: Path, needed: Needed) -> Picture:
@@ -89,7 +89,7 @@ def _read_photo(path: Path, needed: Needed) -> Picture:
     return read_image(path, needed(header.width, header.height))
 
 
-def _frames(path: Path) -> Iterator[Item | UnreadableVideo]:
+def _frames(path: Path) -> Iterator[PendingPicture | UnreadableVideo]:
     converting = Lock()
     first: Picture | None = None
 
@@ -101,6 +101,6 @@ def _frames(path: Path) -> Iterator[Item | UnreadableVideo]:
     try:
         for frame in read_frames(path):
             first = first or frame.picture()
-            yield Item(path, partial(read, frame), frame.time)
+            yield PendingPicture(path, partial(read, frame), frame.time)
     except UnreadableVideo as error:
         yield error

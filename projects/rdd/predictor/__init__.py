@@ -12,15 +12,15 @@ import numpy as np
 from rdd import zoo
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError, did_you_mean
-from rdd.inference import presets
 from rdd.inference.crop import is_large
-from rdd.inference.detector import Detector, Fusion, Large, Network, Settings, Shot
+from rdd.inference.detector import Detector, Fusion, Large, Network, NetworkInput, Settings
 from rdd.inference.letterbox import STRIDE, resize
 from rdd.inference.pipeline import batched, threaded_map
-from rdd.inference.sources import Item, Source, items
+from rdd.inference.sources import PendingPicture, Source, pending_pictures
 from rdd.io.images import Picture, UnreadableImage
 from rdd.io.model_file import MAX_IMG_SIZE, ModelInfo
 from rdd.machine import usable_cores
+from rdd.predictor import presets
 from rdd.predictor.networks import Precision, RuntimeName, find_model, load_runtime
 
 __all__ = ["Predictor"]
@@ -46,7 +46,7 @@ class Prepared:
     """A picture that waits for its networks. It holds their inputs, and no longer the full pixels."""
 
     detector: Detector
-    shots: list[Shot]
+    inputs: list[NetworkInput]
     finish: Callable[[Detections], Result]
 
 
@@ -135,7 +135,7 @@ class Predictor:
     ) -> Iterator[Result]:
         """Like `predict`; with `preview_side`, each result has the picture too, shrunk to that long side."""
         readers = min(usable_cores(), MAX_READERS)
-        prepared = threaded_map(partial(self._prepare, preview_side), items(sources), readers)
+        prepared = threaded_map(partial(self._prepare, preview_side), pending_pictures(sources), readers)
         # More workers than streams, so that the networks do not wait while boxes are decoded.
         workers = 2 * self._normal.networks[0].runtime.streams
         for batch in threaded_map(_detect, batched(prepared, self._normal.settings.batch_size), workers):
@@ -150,7 +150,7 @@ class Predictor:
     def _detector(self, width: int, height: int) -> Detector:
         return self._large if is_large(width, height) else self._normal
 
-    def _prepare(self, preview_side: int | None, item: Item | UserError) -> Prepared | UserError:
+    def _prepare(self, preview_side: int | None, item: PendingPicture | UserError) -> Prepared | UserError:
         if isinstance(item, UserError):
             return item
         try:
@@ -160,20 +160,20 @@ class Predictor:
             return error
         known: dict[str, Any] = {"image": item.name, "width": picture.width, "height": picture.height}
         path, time, detector = item.path, item.time, self._detector(picture.width, picture.height)
-        shots = detector.prepare(picture)
-        return Prepared(detector, shots, lambda found: Result(replace(found, **known), path, time, preview))
+        inputs = detector.prepare(picture)
+        return Prepared(detector, inputs, lambda found: Result(replace(found, **known), path, time, preview))
 
 
 def _detect(batch: list[Prepared | UserError]) -> list[Result | UserError]:
     readable = [each for each in batch if isinstance(each, Prepared)]
     found = {
-        detector: iter(detector.detect([each.shots for each in readable if each.detector is detector]))
+        detector: iter(detector.detect([each.inputs for each in readable if each.detector is detector]))
         for detector in {each.detector for each in readable}
     }
     return [each.finish(next(found[each.detector])) if isinstance(each, Prepared) else each for each in batch]
 
 
-def _preview(item: Item, picture: Picture, side: int) -> np.ndarray:
+def _preview(item: PendingPicture, picture: Picture, side: int) -> np.ndarray:
     """A reduced picture is read again, larger: asking for pictures must not change what the networks see."""
     scale = min(1, side / max(picture.width, picture.height))
     width, height = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))

@@ -14,8 +14,8 @@ from rdd import zoo
 from rdd.console import console
 from rdd.errors import UserError
 from rdd.inference.cache import cached, digest_files
-from rdd.inference.devices import has_gpu
 from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime
+from rdd.inference.runtimes.devices import has_gpu
 from rdd.io.model_file import ModelInfo, read_model_info
 
 RuntimeName = Literal["auto", "openvino", "onnx", "torch"]

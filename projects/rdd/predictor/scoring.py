@@ -9,13 +9,13 @@ from rdd.data.dataset import load_dataset
 from rdd.errors import UserError
 from rdd.io.predictions import read_predictions
 from rdd.scoring import Report, score
-from rdd.scoring.pairing import Pairing, pair_with_labels
+from rdd.scoring.pairing import PairedPredictions, pair_with_labels
 
 
 @dataclass(frozen=True)
 class ScoredFile:
     report: Report
-    pairing: Pairing
+    pairing: PairedPredictions
     skipped_labels: Mapping[str, int]
 
 

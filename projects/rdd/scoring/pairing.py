@@ -16,7 +16,7 @@ from rdd.errors import UserError
 
 
 @dataclass(frozen=True)
-class Pairing:
+class PairedPredictions:
     predictions: list[Detections]  # one per labelled image; empty for those that are `missing`
     missing: list[str]
     unused: int  # entries for other images
@@ -24,7 +24,7 @@ class Pairing:
 
 def pair_with_labels(
     predictions: Sequence[Detections], truths: Sequence[Detections], others: Sequence[str], source: str
-) -> Pairing:
+) -> PairedPredictions:
     """`others` are the dataset's images that are not being scored: an entry for one is not taken for a namesake."""
     paths = [truth.image for truth in truths] + list(others)
     by_path = {os.path.realpath(path): index for index, path in enumerate(paths)}
@@ -55,7 +55,7 @@ def pair_with_labels(
             raise UserError(f"{source} has {len(entries)} entries for {truth.image}: keep one.")
         else:
             paired.append(_comparable(entries[0], truth, source))
-    return Pairing(paired, missing, len(predictions) - len(truths) + len(missing))
+    return PairedPredictions(paired, missing, len(predictions) - len(truths) + len(missing))
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -1,29 +1,28 @@
 """Writing a split down as splits/train.txt and splits/val.txt."""
 
 from collections import Counter
-from pathlib import Path
 
-from rdd.data.dataset import Dataset, LabelledImage, load_dataset
-from rdd.data.output import new_folder
-from rdd.data.own_split import SPLITS_FOLDER
-from rdd.data.split import choose_validation, split_name
-from rdd.data.tree import stem_key
+from rdd.data.contents import Dataset, LabelledImage
+from rdd.data.files.tree import stem_key
+from rdd.data.layouts.labels import MAX_DATASET_LABEL_BYTES, read_text
+from rdd.data.splits.own import SPLITS_FOLDER
+from rdd.data.splits.rule import choose_validation, split_name
 from rdd.errors import UserError
-from rdd.io.atomic import write_text
-from rdd.io.labels import MAX_DATASET_LABEL_BYTES, read_text
+from rdd.io.atomic import new_folder, write_text
 
 
 def write_split(
-    root: str | Path, val_fraction: float = 0.3, seed: int = 0, run_length: int = 1, extend: bool = False
+    dataset: Dataset, val_fraction: float = 0.3, seed: int = 0, run_length: int = 1, extend: bool = False
 ) -> Counter[str]:
     """Returns how many images each list gained. `extend` adds the unlisted images to lists that exist."""
-    dataset = load_dataset(root, classes=None)
     folder = dataset.root / SPLITS_FOLDER
     has_lists = (folder / "train.txt").exists() or (folder / "val.txt").exists()
     if has_lists and not extend:
         raise UserError(f"{folder} exists, and nothing is overwritten: add new images with --extend, or move it away.")
     if dataset.has_own_split and not has_lists:
-        raise UserError(f"{root} is already split ({dataset.split_source}), and that is respected: use it as it is.")
+        raise UserError(
+            f"{dataset.root} is already split ({dataset.split_source}), and that is respected: use it as it is."
+        )
 
     lines = _new_lines(dataset, val_fraction, seed, run_length, only_unlisted=has_lists)
     if has_lists:

@@ -2,9 +2,12 @@
 
 import math
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from rdd.detections import Detections
 from rdd.errors import UserError
 
 Box = tuple[float, float, float, float]
@@ -98,3 +101,29 @@ def rotated_box(box: Box, degrees: float) -> Box:
 
 def centred_box(x: float, y: float, width: float, height: float) -> Box:
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+@dataclass(frozen=True)
+class ImageToWrite:
+    """An image of a new dataset."""
+
+    source: Path
+    name: PurePosixPath  # in the new dataset, with its subfolder
+    split: str  # empty where the new dataset has no split
+    boxes: Detections
+
+    def labels(self, file_name: str) -> Labels:
+        corners = [tuple(box) for box in self.boxes.boxes.tolist()]
+        return Labels(self.boxes.names, corners, file_name, (self.boxes.width, self.boxes.height))
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
+
+
+def by_split(items: Sequence[ImageToWrite]) -> dict[str, list[ImageToWrite]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.split].append(item)
+    return groups

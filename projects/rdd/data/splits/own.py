@@ -3,18 +3,17 @@
 from collections import defaultdict
 from pathlib import Path
 
+from rdd.data.contents import Splits
+from rdd.data.files.image_index import ImageIndex
+from rdd.data.files.tree import Directory, File, Parts, path_parts, split_named
 from rdd.data.findings import Findings, Kind
-from rdd.data.image_index import ImageIndex
-from rdd.data.pairing import Pairing
-from rdd.data.tree import Directory, File, Parts, path_parts, split_named
-from rdd.io.labels import MAX_DATASET_LABEL_BYTES, read_text
-from rdd.io.yolo import YAML_SUFFIXES, read_yaml
+from rdd.data.layouts.labels import MAX_DATASET_LABEL_BYTES, read_text
+from rdd.data.layouts.pairing import Pairing
+from rdd.data.layouts.yolo_names import YAML_SUFFIXES, read_yaml
 
 SPLITS_FOLDER = "splits"
 # Pascal VOC has lists of the same names for tasks other than detection.
 _OTHER_VOC_TASKS = ("Action", "Layout", "Segmentation")
-
-Splits = tuple[str, ...]
 
 
 class OwnSplit:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from rdd.data.tree import Directory, File, is_structural, path_parts, place_of, shared_end, shared_start, stem_key
+from rdd.data.files.tree import Directory, File, is_structural, path_parts, place_of, shared_end, shared_start, stem_key
 
 
 def _best(files: list[File], score: Callable[[File], Any]) -> list[File]:

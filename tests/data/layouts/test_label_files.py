@@ -6,10 +6,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from data_builders import BOX, YOLO_BOX, build, coco, voc, voc_object
-from rdd.io.coco import read_coco
-from rdd.io.labels import MAX_DATASET_LABEL_BYTES, MAX_IMAGE_LABEL_BYTES, BrokenLabels, Labels
-from rdd.io.voc import format_voc, read_voc
-from rdd.io.yolo import read_names, read_yolo
+from rdd.data.layouts.coco import read_coco
+from rdd.data.layouts.labels import MAX_DATASET_LABEL_BYTES, MAX_IMAGE_LABEL_BYTES, BrokenLabels, Labels
+from rdd.data.layouts.voc import format_voc, read_voc
+from rdd.data.layouts.yolo import read_yolo
+from rdd.data.layouts.yolo_names import read_names
 
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 

@@ -6,17 +6,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rdd.io.labels import (
+from rdd.data.files.tree import path_parts, split_mentioned
+from rdd.data.findings import Kind
+from rdd.data.layouts.labels import (
     MAX_DATASET_LABEL_BYTES,
     Box,
     BrokenLabels,
+    ImageToWrite,
     Labels,
+    by_split,
     enclosing_box,
     number,
     read_limited,
     rotated_box,
     stated_size,
+    write_file,
 )
+from rdd.data.layouts.pairing import Pairing
 
 Record = dict[str, Any]
 
@@ -25,6 +31,30 @@ Record = dict[str, Any]
 class CocoFile:
     images: list[Labels]
     faults: list[str]  # annotations that belong to no image
+
+
+def find(pairing: Pairing) -> None:
+    split_folders = {each.split for each in pairing.directories if each.images} & {"train", "val"}
+    # CVAT writes the same images into several files; those with the boxes are called instances_*.
+    for file in sorted(pairing.files(".json"), key=lambda file: not file.stem.startswith("instances")):
+        try:
+            coco = read_coco(file.path)
+        except BrokenLabels as error:
+            pairing.report_unreadable(file, error, [])
+            continue
+        if coco is None:
+            continue
+        for fault in coco.faults:
+            pairing.findings.report(file.path, Kind.UNREADABLE_BOX, f"{fault}; left out")
+        split = split_mentioned(file.stem)
+        for labels in coco.images:
+            images = pairing.index.at_path(labels.file_name, file.directory, split)
+            if split in split_folders and len(path_parts(labels.file_name)) == 1:
+                # A name that is missing from train/ does not mean its namesake in val/ or test/.
+                images = [image for image in images if image.directory.split in (split, None)]
+            pair = pairing.claim(file, labels, images)
+            if pair and split and split not in pair.stated_splits:
+                pair.stated_splits += (split,)
 
 
 def read_coco(path: Path) -> CocoFile | None:
@@ -116,3 +146,9 @@ def format_coco(images: Iterable[Labels], classes: Sequence[str], origin: str = 
     categories = [{"id": index, "name": name, "supercategory": ""} for index, name in enumerate(classes, 1)]
     header = {"info": {"description": origin}, "licenses": [], "categories": categories}
     return json.dumps({**header, "images": listed, "annotations": annotations})
+
+
+def write(folder: Path, items: Sequence[ImageToWrite], classes: Sequence[str], origin: str) -> None:
+    for split, group in by_split(items).items():
+        text = format_coco((item.labels(str(item.name)) for item in group), classes, origin)
+        write_file(folder / "annotations" / f"instances_{split or 'default'}.json", text)

@@ -2,9 +2,13 @@ import pytest
 
 from data_builders import build, official, snapshot, stems, voc
 from rdd.data.dataset import load_dataset
-from rdd.data.split import choose_validation, split_name
-from rdd.data.split_lists import write_split
+from rdd.data.splits import lists
+from rdd.data.splits.rule import choose_validation, split_name
 from rdd.errors import UserError
+
+
+def write_split(root, **options):
+    return lists.write_split(load_dataset(root, classes=None), **options)
 
 
 def validation(count, seed=0):

@@ -1,25 +1,51 @@
 """Pascal VOC XML: one file an image, corners in pixels."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from lxml import etree
 
-from rdd.io.labels import (
+from rdd.data.files.tree import path_parts
+from rdd.data.layouts.labels import (
     MAX_IMAGE_LABEL_BYTES,
     NOT_TEXT,
     Box,
     BrokenLabels,
+    ImageToWrite,
     Labels,
+    by_split,
     enclosing_box,
     number,
     read_limited,
     rotated_box,
     stated_size,
+    write_file,
 )
+from rdd.data.layouts.pairing import Pairing
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _HAS_ENTITIES = "declares XML entities, of which none is allowed: remove its DOCTYPE"
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+
+
+def find(pairing: Pairing) -> None:
+    renamed = []
+    for file in pairing.files(".xml"):
+        try:
+            labels = read_voc(file.path)
+        except BrokenLabels as error:
+            pairing.report_unreadable(file, error, pairing.index.beside(file.directory, file.stem))
+            continue
+        # The file's own name is trusted before the name inside it, which goes stale when images are renamed.
+        if images := pairing.index.beside(file.directory, file.stem, path_parts(labels.file_name)[-1]):
+            pairing.claim(file, labels, images)
+        else:
+            renamed.append((file, labels))
+    for file, labels in renamed:
+        name = path_parts(labels.file_name)[-1]
+        images = pairing.index.beside(file.directory, os.path.splitext(name)[0], name)
+        pairing.claim(file, labels, [image for image in images if image not in pairing.paired])
 
 
 def read_voc(path: Path) -> Labels:
@@ -105,3 +131,13 @@ def format_voc(labels: Labels, origin: str = "") -> bytes:
         element = _add(root, "object", name=name, pose="Unspecified", truncated="0", difficult="0")
         _add(element, "bndbox", **dict(zip(CORNERS, map(_pixels, box), strict=True)))
     return etree.tostring(root, encoding="utf-8", pretty_print=True)
+
+
+def write(folder: Path, items: Sequence[ImageToWrite], classes: Sequence[str], origin: str) -> None:
+    for item in items:
+        write_file(
+            folder / "Annotations" / item.name.with_suffix(".xml"), format_voc(item.labels(item.name.name), origin)
+        )
+    for split, group in by_split(items).items():
+        lines = "".join(f"{item.name.with_suffix('')}\n" for item in group)
+        write_file(folder / "ImageSets/Main" / f"{split or 'default'}.txt", lines)

@@ -18,7 +18,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColu
 
 from rdd.console import console
 from rdd.data import official
-from rdd.data.ranged import RangedFile
+from rdd.data.download.ranged import RangedFile
 from rdd.errors import UserError, did_you_mean
 
 SPARE_BYTES = 100_000_000

@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from rdd.data.dataset import load_dataset
-from rdd.data.download import download
+from rdd.data.download.archive import download
 from rdd.errors import UserError
 
 FILE_BYTES = 20_000
@@ -79,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("rdd.data.ranged.PAUSES_S", (0, 0, 0))
+    monkeypatch.setattr("rdd.data.download.ranged.PAUSES_S", (0, 0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.content = f"http://127.0.0.1:{server.server_port}/files/1", archive()

@@ -1,0 +1,1 @@
+"""Fetching RDD2022."""

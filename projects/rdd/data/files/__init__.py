@@ -1,0 +1,1 @@
+"""The files under a dataset's root, and finding an image among them."""

@@ -1,0 +1,98 @@
+"""Finding and reading the class names that go with a folder of YOLO labels."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rdd.classes import class_key
+from rdd.data.files.tree import is_structural
+from rdd.data.layouts.labels import MAX_IMAGE_LABEL_BYTES, BrokenLabels, read_limited, read_text
+from rdd.errors import UserError
+
+YAML_SUFFIXES = (".yaml", ".yml")
+_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+_USUAL_YAML_STEMS = ("data", "dataset")
+
+
+def is_names_file(name: str) -> bool:
+    return name.lower() in _LISTS or name.lower().endswith((".names", *YAML_SUFFIXES))
+
+
+class YoloNames:
+    """The nearest names file, in a folder or above it, names its classes."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._found: dict[Path, dict[int, str] | None] = {}
+        self.files: list[Path] = []
+
+    def for_folder(self, folder: Path) -> dict[int, str] | None:
+        if folder not in self._found:
+            self._found[folder] = self._in_folder(folder) or self._above(folder)
+        return self._found[folder]
+
+    def _above(self, folder: Path) -> dict[int, str] | None:
+        if folder != self._root and folder.is_relative_to(self._root):
+            return self.for_folder(folder.parent)
+        # A root such as export/valid is a part of the dataset above it.
+        real = folder.resolve()
+        return self.for_folder(real.parent) if real.name and is_structural(real.name) else None
+
+    def _in_folder(self, folder: Path) -> dict[int, str] | None:
+        files = sorted(file for file in folder.iterdir() if is_names_file(file.name) and not file.name.startswith("."))
+        found = {file: names for file in files if (names := _read(file))}
+        if not found:
+            return None
+        first = next(iter(found))
+        for other, names in found.items():
+            if _meaning(names) != _meaning(found[first]):
+                raise UserError(f"{first} and {other} number the classes differently: move the wrong one away.")
+        self.files += found
+        return found[first]
+
+
+def _meaning(names: dict[int, str]) -> dict[int, str]:
+    return {number: class_key(name) for number, name in names.items()}
+
+
+def _read(file: Path) -> dict[int, str]:
+    try:
+        return read_names(file)
+    except BrokenLabels:
+        if file.suffix.lower() in YAML_SUFFIXES and file.stem not in _USUAL_YAML_STEMS:
+            return {}  # some other program's settings
+        raise
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        # This loader leaves every value as text, so that a class called `no` or `00` keeps its name.
+        content = yaml.load(read_limited(path, MAX_IMAGE_LABEL_BYTES), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
+        raise BrokenLabels(path, f"is not valid YAML ({' '.join(str(error).split())[:200]}): mend it") from error
+    return content if isinstance(content, dict) else {}
+
+
+def read_names(path: Path) -> dict[int, str]:
+    """Class names by number, from a dataset's YAML or a file with a name a line. Empty where the file has none."""
+    if path.suffix.lower() not in YAML_SUFFIXES:
+        names = [name for line in read_text(path, MAX_IMAGE_LABEL_BYTES).splitlines() if (name := line.strip())]
+        return _label_studio_numbers(path.with_name("notes.json"), names) or dict(enumerate(names))
+    listed = read_yaml(path).get("names", [])
+    pairs = {str(index): name for index, name in enumerate(listed)} if isinstance(listed, list) else listed
+    if not isinstance(pairs, dict) or not all(
+        key.isdecimal() and len(key) < 10 and isinstance(name, str) for key, name in pairs.items()
+    ):
+        raise BrokenLabels(path, "does not list its class names: write them as `names: [D00, D10, D20, D40]`")
+    return {int(key): name for key, name in pairs.items()}
+
+
+def _label_studio_numbers(notes: Path, names: list[str]) -> dict[int, str]:
+    """Label Studio lets a project choose its class numbers, and then records them only in its notes."""
+    try:
+        categories = json.loads(read_limited(notes, MAX_IMAGE_LABEL_BYTES))["categories"]
+        return {int(category["id"]): name for category, name in zip(categories, names, strict=True)}
+    except (BrokenLabels, ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        return {}

@@ -1,0 +1,1 @@
+"""Which images train and which validate: a dataset's own split, or else the rule."""
