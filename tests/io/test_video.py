@@ -97,3 +97,47 @@ def test_other_files_are_named(tmp_path, content):
     (tmp_path / "a.mp4").write_bytes(content)
     with pytest.raises(UnreadableVideo, match=r"a\.mp4 cannot be opened as a video"):
         read_video_header(tmp_path / "a.mp4")
+
+
+def write_frame(path, frame, **codec):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", width=frame.width, height=frame.height, options={"crf": "1"})
+        for name, value in {"pix_fmt": frame.format.name, **codec}.items():
+            setattr(stream.codec_context, name, value)
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return path
+
+
+@pytest.mark.parametrize(("stored", "aspect"), [((48, 64), Fraction(4, 3)), ((64, 32), Fraction(1, 2))])
+def test_squeezed_pixels_are_made_square(tmp_path, stored, aspect):
+    frame = av.VideoFrame(*stored, "yuv420p")
+    (frame,) = read_frames(write_frame(tmp_path / "a.mp4", frame, sample_aspect_ratio=aspect))
+    picture = frame.picture()
+    assert (picture.pixels.shape, picture.width, picture.height) == ((64, 64, 3), 64, 64)
+    assert frame.grey(32).shape == (32, 32)
+
+
+@pytest.mark.parametrize(
+    ("transfer", "white", "red"), [(18, 0.75, (0.29, 0.43)), (16, 0.58, (0.32, 0.41))], ids=["HLG", "PQ"]
+)
+def test_hdr_looks_as_an_ordinary_camera_shows_it(tmp_path, transfer, white, red):
+    """BT.2408 puts an 18% grey card at 38% of either signal. In sRGB it is 118."""
+    signal = np.zeros((32, 128, 3))
+    signal[:, :32], signal[:, 32:64], signal[:, 64:96], signal[:, 96:] = 0.38, white, 1, (red[1], red[0], red[0])
+    frame = av.VideoFrame.from_ndarray((65535 * signal).astype(np.uint16), "rgb48le")
+    frame = frame.reformat(format="yuv420p10le", dst_colorspace=9, dst_color_range=1)
+    path = write_frame(tmp_path / "a.mp4", frame, color_trc=transfer, color_primaries=9, colorspace=9, color_range=1)
+    grey, card, sun, brick = next(read_frames(path)).picture().pixels[16, 16::32].astype(int)
+    assert grey == pytest.approx([118] * 3, abs=4) and 235 < card.min() <= card.max() < sun.min()
+    assert brick[2] - brick[1] > 1.5 * 255 * (red[1] - red[0])  # wide-gamut colours are not left pale
+
+
+@pytest.mark.parametrize("streams", [1, 8, 40])
+def test_data_streams_that_begin_in_mid_file_cost_no_frame(tmp_path, streams):
+    path = write_clip(tmp_path / "a.ts", range(0, 30_000, 1000))
+    content = path.read_bytes()
+    private = b"\0\0\1\xbf" + (178).to_bytes(2) + bytes(178)
+    packets = b"".join(bytes([0x47, 0x43, index, 0x10]) + private for index in range(streams))
+    middle = len(content) // 2 // 188 * 188
+    path.write_bytes(content[:middle] + packets + content[middle:])
+    assert [frame.time for frame in read_frames(path)] == list(range(30))

@@ -87,10 +87,12 @@ def read_header(path: str | Path) -> ImageHeader:
 
 
 def read_exif(path: str | Path) -> dict[int, object]:
-    """A photo's EXIF tags by number; the GPS tags are a dict of their own under `ExifTags.IFD.GPSInfo`."""
+    """A photo's EXIF tags by number, with its XMP as `XMLPacket`, and the GPS tags as a dict under `GPSInfo`."""
     with _named_errors(path), open(path, "rb") as file:
-        exif = _exif(_open(file))
-        return {**exif, **exif.get_ifd(ExifTags.IFD.Exif), ExifTags.IFD.GPSInfo: exif.get_ifd(ExifTags.IFD.GPSInfo)}
+        image = _open(file)
+        exif = _exif(image)
+        tags = {ExifTags.Base.XMLPacket: image.info.get("xmp"), **exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        return tags | {ExifTags.IFD.GPSInfo: exif.get_ifd(ExifTags.IFD.GPSInfo)}
 
 
 def read_image(path: str | Path, long_side: int | None = None) -> Picture:

@@ -1,4 +1,4 @@
-"""The one video reader: upright frames, each with its own timestamp."""
+"""The one video reader: upright frames of square pixels and ordinary contrast, each with its own timestamp."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,16 +12,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rdd.errors import UserError
+from rdd.io.hdr import HLG, PQ, tone_map
 from rdd.io.images import Picture, turn_upright
 
 if TYPE_CHECKING:
-    from av import VideoFrame, VideoStream
+    from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
     from av.video.reformatter import VideoReformatter
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".ts", ".mpg", ".wmv"})
 # Edit lists and rounded frame durations make whole files end a little before their header says.
 END_SLACK_SECONDS = 0.25
+PHONE_TAGS = {"Android": "com.android.version", "Apple": "com.apple.quicktime.make"}
+# No camera squeezes its picture more: such a figure is a broken header.
+MAX_PIXEL_ASPECT = 3
 # The signs of a display matrix's first four terms, and the EXIF orientation that means the same.
 ORIENTATIONS = {
     (-1, 0, 0, 1): 2,
@@ -40,11 +44,15 @@ class UnreadableVideo(UserError):
 
 @dataclass(frozen=True)
 class VideoHeader:
-    """`duration` is in seconds. `created` is the camera's clock, which often calls local time UTC."""
+    """`duration` is in seconds. `created` is the camera's clock, which often calls local time UTC.
+
+    `phone` is "Android" or "Apple" where the file says so. Android reads its clock when a recording ends.
+    """
 
     duration: float | None
     frame_rate: float | None
     created: datetime | None
+    phone: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +62,28 @@ class Frame:
     time: float
     _decoded: "VideoFrame"
     _orientation: int
+    _pixel_aspect: float
 
     def picture(self, long_side: int | None = None) -> Picture:
         """Upright BGR pixels, shrunk to `long_side` if they are larger."""
-        pixels, width, height = self._convert("bgr24", long_side), self._decoded.width, self._decoded.height
+        if self._decoded.color_trc in (HLG, PQ):
+            pixels = tone_map(self._convert("bgr48le", long_side), self._decoded.color_trc)
+        else:
+            pixels = self._convert("bgr24", long_side)
+        width, height = self._size
         return Picture(pixels, height, width) if self._orientation > 4 else Picture(pixels, width, height)
 
     def grey(self, long_side: int | None = None) -> np.ndarray:
         return self._convert("gray", long_side)
 
+    @property
+    def _size(self) -> tuple[int, int]:
+        """In square pixels. The squeezed side is stretched, so that no detail is lost."""
+        aspect = self._pixel_aspect
+        return round(self._decoded.width * max(1, aspect)), round(self._decoded.height / min(1, aspect))
+
     def _convert(self, pixel_format: str, long_side: int | None) -> np.ndarray:
-        width, height = self._decoded.width, self._decoded.height
+        width, height = self._size
         scale = min(1, long_side / max(width, height)) if long_side else 1
         size = max(1, round(width * scale)), max(1, round(height * scale))
         reformatter = _reformatter(get_ident(), pixel_format, size)
@@ -87,7 +106,8 @@ def read_video_header(path: str | Path) -> VideoHeader:
         tag = container.metadata.get("com.apple.quicktime.creationdate") or container.metadata.get("creation_time", "")
         with suppress(ValueError):
             created = datetime.fromisoformat(tag)
-        return VideoHeader(_duration(container, stream), float(stream.average_rate or 0) or None, created)
+        phone = next((name for name, key in PHONE_TAGS.items() if key in container.metadata), "")
+        return VideoHeader(_duration(container, stream), float(stream.average_rate or 0) or None, created, phone)
 
 
 def read_frames(path: str | Path, start: float = 0) -> Iterator[Frame]:
@@ -100,6 +120,8 @@ def read_frames(path: str | Path, start: float = 0) -> Iterator[Frame]:
         first, unit = stream.start_time or 0, stream.time_base or 1
         usual_step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
         duration = _duration(container, stream)
+        aspect = float(stream.sample_aspect_ratio or 1)
+        aspect = aspect if 1 / MAX_PIXEL_ASPECT <= aspect <= MAX_PIXEL_ASPECT else 1
         if start > 0 and "mp4" in container.format.name:  # other containers may land after the time asked for
             container.seek(first + int(start / unit), stream=stream)
         end, undecodable, orientation = 0.0, 0, 0
@@ -111,7 +133,7 @@ def read_frames(path: str | Path, start: float = 0) -> Iterator[Frame]:
             end = time + (float(decoded.duration * unit) or usual_step)
             orientation = orientation or _orientation(decoded)
             if time >= start:
-                yield Frame(time, decoded, orientation)
+                yield Frame(time, decoded, orientation, aspect)
 
     remedy = "copy it again from the camera"
     if duration and duration - end > max(END_SLACK_SECONDS, 2 * usual_step):
@@ -145,13 +167,24 @@ def _decode(container: "InputContainer", stream: "VideoStream") -> Iterator["Vid
     import av
 
     try:
-        for packet in container.demux(stream):
+        for packet in _packets(container, stream):
             try:
                 yield from packet.decode()  # type: ignore[misc]
             except av.FFmpegError:
                 yield None
     except av.FFmpegError:
         yield None
+
+
+def _packets(container: "InputContainer", stream: "VideoStream") -> Iterator["Packet"]:
+    """PyAV trips over streams that begin in mid-file, as a dash-cam's GPS does. Asked again, it goes on."""
+    flushed = False
+    while not flushed:
+        with suppress(IndexError):
+            for packet in container.demux(stream):
+                flushed = not packet.size
+                yield packet
+            return
 
 
 def _duration(container: "InputContainer", stream: "VideoStream") -> float | None:
