@@ -194,3 +194,10 @@ def test_a_warm_run_imports_no_torch_and_sends_nothing(model_file, tmp_path):
     prediction, watched = map(json.loads, run.stdout.splitlines())
     assert prediction["detections"] and watched == [[], []]
     assert [path.name for path in tmp_path.iterdir()] == ["a.png"]  # OpenVINO's telemetry leaves an ID at home
+
+
+def test_a_model_file_that_ends_in_zeros_is_refused(model_file, tmp_path):
+    content = model_file.read_bytes()
+    (tmp_path / "copy.safetensors").write_bytes(content[:-100].ljust(len(content), b"\0"))
+    with pytest.raises(UserError, match=r"copy\.safetensors is damaged"):
+        Predictor(tmp_path / "copy.safetensors")

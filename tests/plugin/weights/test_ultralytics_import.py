@@ -1,7 +1,9 @@
 """Ultralytics is no dependency, so these checkpoints hold a YOLOv8 written here, with its class and attribute names."""
 
 import os
+import pickle
 
+import dill
 import numpy as np
 import pytest
 import torch
@@ -115,8 +117,8 @@ def network():
     return DetectionModel()
 
 
-def import_(tmp_path, **checkpoint):
-    torch.save(checkpoint, tmp_path / "best.pt")
+def import_(tmp_path, pickler=pickle, **checkpoint):
+    torch.save(checkpoint, tmp_path / "best.pt", pickle_module=pickler)
     return run_rdd("import", tmp_path / "best.pt", "--out", tmp_path / "best.safetensors")
 
 
@@ -152,8 +154,9 @@ def test_another_architecture_is_refused(network, tmp_path, change, cause):
 
 
 @pytest.mark.parametrize("function", [os.mkdir, os.makedirs])
-def test_the_pickle_is_not_run(tmp_path, function):
-    import_(tmp_path, model=Payload(function, tmp_path / "ran")).assert_refused("best.pt")
+@pytest.mark.parametrize("pickler", [pickle, dill])
+def test_the_pickle_is_not_run(tmp_path, function, pickler):
+    import_(tmp_path, pickler, model=Payload(function, tmp_path / "ran")).assert_refused("best.pt")
     assert not (tmp_path / "ran").exists()
 
 
@@ -161,3 +164,14 @@ def test_other_files_are_refused(network, tmp_path):
     import_(tmp_path, **network.state_dict()).assert_refused("no Ultralytics network")
     (tmp_path / "best.pt").write_text("<html>Not found</html>")
     run_rdd("import", tmp_path / "best.pt", "--out", tmp_path / "a.safetensors").assert_refused("damaged")
+
+
+def test_a_file_saved_with_dill_gives_the_same_weights(network, tmp_path):
+    (tmp_path / "dill").mkdir()
+    assert import_(tmp_path, model=network).status == 0
+    assert import_(tmp_path / "dill", dill, model=network, train_args={"kinds": (int, type(None))}).status == 0
+    assert b"_load_type" in (tmp_path / "dill/best.pt").read_bytes()
+    plain, dilled = (
+        load_model(folder / "best.safetensors")[0].state_dict() for folder in (tmp_path, tmp_path / "dill")
+    )
+    torch.testing.assert_close(dilled, plain, atol=0, rtol=0)

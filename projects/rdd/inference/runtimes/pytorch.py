@@ -9,6 +9,7 @@ import torch
 
 from rdd.errors import UserError
 from rdd.inference.runtimes import TRACED_INFO_FILE
+from rdd.io.integrity import require_intact_archive
 from rdd.io.model_file import ModelInfo
 
 GPU_BATCH_SIZE = 16
@@ -29,6 +30,7 @@ def check_device(name: str) -> torch.device:
 
 def read_export(path: Path) -> tuple[torch.nn.Module, ModelInfo]:
     """A traced file that `rdd export` wrote."""
+    require_intact_archive(path)
     extra = {TRACED_INFO_FILE: b""}
     try:
         with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated

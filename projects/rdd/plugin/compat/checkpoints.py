@@ -20,6 +20,7 @@ from mmengine.runner import CheckpointLoader
 
 from rdd import zoo
 from rdd.errors import UserError
+from rdd.io.integrity import require_intact_archive, require_intact_weights
 from rdd.io.model_file import ModelInfo, read_model_info
 
 Checkpoint = dict[str, Any]
@@ -67,8 +68,10 @@ def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> Checkpoi
         raise FileNotFoundError(f"{filename} does not exist")
     if path.suffix.lower() == ".safetensors":
         info = read_model_info(path)
+        require_intact_weights(path)
         meta = {INFO_KEY: info.to_json(), "dataset_meta": {"classes": info.classes, "img_size": info.img_size}}
         return {"state_dict": safetensors.torch.load_file(path), "meta": meta}
+    require_intact_archive(path)
     try:
         with torch.serialization.safe_globals(safe_globals()):
             checkpoint = torch.load(path, map_location=map_location or "cpu", weights_only=True)

@@ -1,7 +1,6 @@
 """A run's folder: choosing it, holding it, and finding its checkpoints."""
 
 import re
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -12,6 +11,7 @@ from mmengine.dist import is_main_process
 
 from rdd.console import console
 from rdd.errors import UserError
+from rdd.io.integrity import is_whole
 from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_checkpoint
 
 ROOT = Path("work_dirs")
@@ -66,15 +66,6 @@ def read_resumable(path: Path) -> Checkpoint:
     if "optimizer" not in checkpoint or checkpoint_info(checkpoint, path) is None:
         raise UserError(f"{path} holds no training state: resume from an epoch_N.pth, or pass it as --pretrained.")
     return checkpoint
-
-
-def is_whole(path: Path) -> bool:
-    """`torch.load` does not compare a file with its checksums."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
-    except (zipfile.BadZipFile, EOFError, ValueError, NotImplementedError, RuntimeError):
-        return False
 
 
 def latest_checkpoint(folder: Path) -> Path | None:

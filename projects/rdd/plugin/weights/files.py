@@ -13,6 +13,7 @@ from torch import nn
 
 from rdd.errors import UserError
 from rdd.io.atomic import atomic_path
+from rdd.io.integrity import with_checksum
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_checkpoint
 from rdd.plugin.weights.model_config import check_model_config, without_sources
@@ -41,7 +42,7 @@ def save_model_file(
     metadata = {METADATA_KEY: info.to_json()} | ({VALIDATION_KEY: json.dumps(validation)} if validation else {})
     tensors = {name: stored_form(tensor, half) for name, tensor in state_dict.items()}
     with atomic_path(path) as partial:
-        partial.write_bytes(safetensors.torch.save(tensors, metadata))
+        partial.write_bytes(with_checksum(lambda fields: safetensors.torch.save(tensors, fields), metadata))
 
 
 def read_validation(path: Path) -> dict[str, Any] | None:

@@ -12,6 +12,7 @@ from mmengine.config import Config
 from rdd import zoo
 from rdd.classes import canonical_name
 from rdd.errors import UserError
+from rdd.io.integrity import require_intact_archive
 from rdd.io.model_file import MAX_IMG_SIZE, ModelInfo
 from rdd.plugin.weights.files import build_model, model_info, save_model_file
 
@@ -54,6 +55,7 @@ SIZES = {
     80: (1.0, 1.25, 512),
 }
 DEFAULT_IMG_SIZE = 640
+DILL_TYPE = "dill._dill._load_type"  # Ultralytics has saved with dill wherever that was installed
 
 
 class Inert:
@@ -61,6 +63,11 @@ class Inert:
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
+
+
+def _builtin_type(name: str) -> type:
+    """Stands in for the function by which dill names a built-in type. Of those, a network needs only sets."""
+    return set if name == "set" else Inert
 
 
 class NotYOLOv8(Exception):
@@ -88,10 +95,14 @@ def import_ultralytics(source: str | Path, target: str | Path) -> ModelInfo:
 def read_inertly(source: str | Path) -> Any:
     if not Path(source).is_file():
         raise UserError(f"{source} is not a file: check the path.")
+    require_intact_archive(Path(source))
     try:
         names = torch.serialization.get_unsafe_globals_in_checkpoint(source)
-        stand_ins = [(type(name.rpartition(".")[2], (Inert,), {}), name) for name in names]
-        with torch.serialization.safe_globals(stand_ins):
+        stand_ins = [
+            (_builtin_type if name == DILL_TYPE else type(name.rpartition(".")[2], (Inert,), {}), name)
+            for name in names
+        ]
+        with torch.serialization.safe_globals([Inert, *stand_ins]):
             return torch.load(source, map_location="cpu", weights_only=True)
     except Exception as error:  # a damaged file can fail anywhere in the unpickler
         raise UserError(
