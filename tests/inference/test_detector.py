@@ -172,3 +172,16 @@ def test_a_vote_under_the_threshold_counts_in_weighted_fusion():
 def test_scores_that_are_not_numbers_are_not_undamaged_road():
     with pytest.raises(UserError, match="not numbers"):
         detect(detector(runtime=PaintFinder(np.nan)), painted(160, 160, (20, 20, 100, 100)))
+
+
+def test_auto_finds_what_shrinking_loses_and_no_pieces_of_the_rest():
+    thin, large = (100, 100, 104, 300), (700, 200, 1500, 800)
+    pixels = painted(1600, 900, thin, large)
+    assert len(detect(detector(large="resize"), pixels)) == 1
+    found = detect(detector(large="auto"), pixels)
+    assert sorted(found.boxes.tolist()) == [pytest.approx(thin, abs=5), pytest.approx(large, abs=10)]
+
+
+@pytest.mark.parametrize(("size", "views"), [((800, 450), 1), ((801, 450), 7), ((4000, 3000), 10), ((3000, 4000), 10)])
+def test_auto_suits_the_size(size, views):
+    assert len(detector(large="auto").windows(*size)) == views

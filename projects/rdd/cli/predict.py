@@ -42,8 +42,8 @@ def command(
     tta: Annotated[bool, Option("--tta", help="Also look at two smaller copies, one of them mirrored.")] = False,
     fusion: Annotated[Literal["nms", "wbf"], Option(help="How the boxes of several models or copies merge.")] = "nms",
     large: Annotated[
-        Literal["resize", "crop", "tile"] | None,
-        Option(help="Shrink large images (the default), see only their lower left, or add overlapping tiles."),
+        Literal["auto", "resize", "crop", "tile"] | None,
+        Option(help="Large images get a few tiles (auto, the default), are only shrunk, cropped, or fully tiled."),
     ] = None,
     tile_size: Annotated[int | None, Option(help="A tile's side in pixels. Default: twice the input size.")] = None,
     preset: Annotated[

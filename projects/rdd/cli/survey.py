@@ -85,12 +85,12 @@ def command(
 def load_detector(
     model: str, score_thr: float | None, img_size: int | None, device: str | None, imports: list[str]
 ) -> "DefectFinder":
-    from rdd.inference.cache import digest_files
+    from rdd.io.cache import digest_files
     from rdd.predictor import Predictor
     from rdd.predictor.networks import find_model
     from rdd.survey.defects.scan import DefectFinder
 
-    predictor = Predictor(model, score_thr=score_thr, img_size=img_size, device=device, imports=imports)
+    predictor = Predictor(model, score_thr=score_thr, img_size=img_size, device=device, large="resize", imports=imports)
     path = find_model(model)
     # An OpenVINO export keeps its weights beside the file that names it.
     files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]

@@ -46,6 +46,7 @@ def command(
         predictor = Predictor(
             weights,
             tta=True,
+            large="resize",
             score_thr=limits.score_thr,
             nms_iou=limits.nms.iou_threshold,
             multi_label=limits.multi_label,

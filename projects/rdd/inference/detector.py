@@ -15,12 +15,12 @@ from rdd.inference.crop import lower_left_window
 from rdd.inference.decoding import candidates
 from rdd.inference.fusion import MAX_BOXES, concatenate, nms, scores_of, weighted_box_fusion
 from rdd.inference.runtimes import Runtime
-from rdd.inference.tiles import join_tiles, tile_windows
+from rdd.inference.tiles import detail_windows, join_tiles, new_details, tile_windows
 from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, View, Window
 from rdd.io.images import Picture
 
 Fusion = Literal["nms", "wbf"]
-Large = Literal["resize", "crop", "tile"]
+Large = Literal["auto", "resize", "crop", "tile"]
 
 # Weighted fusion averages scores, so boxes under the threshold have a say too.
 VOTING_SCORE = 0.05
@@ -68,6 +68,8 @@ class Detector:
         """The main window, then any tiles."""
         if self.settings.large == "crop":
             return [lower_left_window(width, height)]
+        if self.settings.large == "auto":
+            return [(0, 0, width, height), *detail_windows(width, height, self.networks[0].img_size)]
         tiles = tile_windows(width, height, self.settings.tile_size) if self.settings.large == "tile" else []
         return [(0, 0, width, height), *tiles]
 
@@ -123,7 +125,10 @@ class Detector:
         main, *tiles = map(self._fuse, by_window.values())
         if not tiles:
             return main
-        joined = join_tiles(tiles, list(by_window)[1:])
+        whole, *windows = by_window
+        joined = join_tiles(tiles, windows)
+        if self.settings.large == "auto":
+            joined = new_details(joined, main, max(whole))
         return nms(concatenate([main, joined]), self.settings.nms_iou, MAX_BOXES * len(by_window))
 
     def _fuse(self, opinions: list[Detections]) -> Detections:

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rdd.detections import Detections
+from rdd.detections import DEFAULT_SCORE_THR, Detections, box_area, box_intersection
 from rdd.inference.fusion import concatenate, scores_of
 from rdd.inference.views import Window
 
@@ -15,6 +15,12 @@ OVERLAP = 0.2  # of a tile's side, at least
 EDGE = 0.03  # a box that ends within this share of its tile's side from the edge was cut there
 MIN_AGREEMENT = 0.5
 MIN_SCORE_RATIO = 0.2  # a faint guess must not stretch a sure box
+
+# For `--large auto`; chosen with benchmarks/large_images.py.
+MOST_SHRINKING = 5  # a picture that the network's input shrinks more than this gets tiles
+TILE_SHARE = 0.39  # of the long side: three tiles span it
+LARGEST_DETAIL = 0.1  # the root of a box's area, over the picture's long side
+MOST_COVERED = 0.3
 
 
 def tile_windows(width: int, height: int, side: int) -> list[Window]:
@@ -24,6 +30,24 @@ def tile_windows(width: int, height: int, side: int) -> list[Window]:
     return [
         (x, y, min(x + side, width), min(y + side, height)) for y in _starts(height, side) for x in _starts(width, side)
     ]
+
+
+def detail_windows(width: int, height: int, img_size: int) -> list[Window]:
+    """A few large tiles, for a picture in which cracks would vanish when it is seen whole."""
+    long_side = max(width, height)
+    return tile_windows(width, height, round(TILE_SHARE * long_side)) if long_side > MOST_SHRINKING * img_size else []
+
+
+def new_details(found: Detections, whole: Detections, long_side: int) -> Detections:
+    """Those of the tiles' boxes that the whole view was too coarse for, and that are no pieces of its own boxes.
+
+    Tiles lack context: what is large enough for the whole view, and was not found there, is seldom damage.
+    """
+    areas = box_area(found.boxes)
+    # The faint boxes of a low threshold must not hide better ones.
+    is_sure = scores_of(whole) >= np.minimum(scores_of(found), DEFAULT_SCORE_THR)[:, None]
+    is_covered = (is_sure & (box_intersection(found.boxes, whole.boxes) >= MOST_COVERED * areas[:, None])).any(axis=1)
+    return found[~is_covered & (areas < (LARGEST_DETAIL * long_side) ** 2)]
 
 
 def _starts(length: int, side: int) -> list[int]:

@@ -120,7 +120,7 @@ class Predictor:
             self._large = detector(networks[:1], presets.LARGE_SCORE_THR, presets.LARGE_BATCH_SIZE, "crop")
         else:
             tuned = fmean(DEFAULT_SCORE_THR if info.score_thr is None else info.score_thr for info in infos)
-            self._normal = self._large = detector(networks, tuned, None, "resize")
+            self._normal = self._large = detector(networks, tuned, None, "auto")
         self.score_thr: float = self._normal.settings.score_thr
 
     def predict(self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None) -> Iterator[Detections]:
