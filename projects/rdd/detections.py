@@ -1,5 +1,6 @@
 """Boxes, labels and scores of one image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -26,7 +27,10 @@ class Detections:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+    def __getitem__(self, rows: int | np.integer | Sequence[int] | np.ndarray | slice) -> Self:
+        """An integer picks one box, which is still a Detections."""
+        if isinstance(rows, int | np.integer):
+            rows = [int(rows)]
         scores = None if self.scores is None else self.scores[rows]
         return replace(self, boxes=self.boxes[rows], labels=self.labels[rows], scores=scores)
 

@@ -65,3 +65,9 @@ def test_classes_called_by_numbers_need_names(tmp_path):
     assert [problem.kind for problem in check_dataset(tmp_path).problems] == [Kind.UNNAMED_CLASS]
     named = check_dataset(tmp_path, aliases={"1": "D20"}).as_json()
     assert (named["boxes"]["D20"], named["problems"]) == (1, [])
+
+
+def test_the_json_lists_images_without_a_label_file(tmp_path):
+    files = {"a/1.jpg": None, "a/1.txt": "0 .5 .5 .2 .2", "a/2.jpg": None, "a/classes.txt": "D00", "b/3.jpg": None}
+    report = check_dataset(build(tmp_path, files)).as_json()
+    assert (report["images"], report["without_labels"]) == (2, [str(tmp_path / "a/2.jpg"), str(tmp_path / "b/3.jpg")])

@@ -133,3 +133,20 @@ def test_moved_and_resized_images(tmp_path):
     with pytest.raises(UserError, match="80 x 40 px, but its predictions are for 160 x 40"):
         convert_predictions(predictions(tmp_path, width=160), "voc", tmp_path / "out", images=tmp_path / "moved")
     assert convert_predictions(predictions(tmp_path), "voc", tmp_path / "out", images=tmp_path / "moved").boxes == 2
+
+
+def test_a_set_of_one_class_stays_one(tmp_path):
+    convert_dataset(
+        build(tmp_path / "in", {"a.jpg": None, "a.xml": voc(voc_object("pothole"))}), "yolo", tmp_path / "out"
+    )
+    assert yaml.safe_load((tmp_path / "out/data.yaml").read_text())["names"] == ["D40"]
+    assert next((tmp_path / "out/labels").rglob("a.txt")).read_text().startswith("0 ")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_an_image_that_is_cut_short_is_named_and_not_copied(tmp_path, suffix):
+    root = build(tmp_path / "in", {"a.jpg": None, "a.xml": voc(), f"b.{suffix}": None, "b.xml": voc()})
+    (root / f"b.{suffix}").write_bytes((root / f"b.{suffix}").read_bytes()[:-40])
+    _, done = convert_dataset(root, "voc", tmp_path / "out")
+    assert (done.images, done.boxes) == (1, 1) and f"b.{suffix} is damaged" in str(done.unreadable[0])
+    assert not list((tmp_path / "out").rglob("b.*"))

@@ -172,3 +172,12 @@ def test_real_roboflow_export():
     dataset = load_dataset(SHARED / "pothole")
     assert (len(dataset.images("train")), len(dataset.images("val")), dataset.box_counts["D40"]) == (180, 30, 545)
     assert dataset.findings.problems == []
+
+
+def test_a_narrower_name_counts_as_its_class_unless_it_is_one(tmp_path):
+    build(tmp_path, {"a.jpg": None, "a.xml": voc(voc_object("small pothole"), voc_object("large pothole"))})
+    assert load_dataset(tmp_path).box_counts["D40"] == 2
+    assert "1 labels called 'small pothole', read as D40" in load_dataset(tmp_path).summary()
+    assert load_dataset(tmp_path, ["pothole", "small pothole"]).box_counts == {"pothole": 1, "small pothole": 1}
+    assert load_dataset(tmp_path, None).classes == ("large pothole", "small pothole")
+    assert load_dataset(tmp_path, aliases={"small pothole": "minor pothole"}).box_counts["D40"] == 1

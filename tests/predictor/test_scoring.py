@@ -1,11 +1,15 @@
 """`rdd score`"""
 
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from data_builders import BOX, build, voc, voc_object
 from rdd.data.dataset import load_dataset
 from rdd.detections import Detections
 from rdd.errors import UserError
@@ -67,6 +71,10 @@ def test_one_class_can_be_scored_alone(perfect, synthetic_data, tmp_path):
         ("a.jpg,\n\nb.jpg,1 5 5 9\n", "line 3"),
         ("a.jpg,0 5 5 9 9\n", "1 to 4"),
         ("a.jpg,1 50 50 9 9\n", "smaller numbers first"),
+        ("a.jpg,1 0.1 0.2 0.5 1.0\n", "in pixels"),
+        ('[{"image_id": 1, "bbox": [1, 2, 3, 4]}]', "no list around"),
+        ("image,width,height,label,score,x1,y1,x2,y2\na.jpg,96,96,D00,1,1500,2500,30125,40250", "decimal points"),
+        ('image,width,height,label,score,x1,y1,x2,y2\na.jpg,4040,2035,D00,1,"1,040",5,2000,9', "1,040"),
         ("image,label\na.jpg,D00\n", "lacks width"),
     ],
 )
@@ -91,3 +99,57 @@ def test_namesakes_are_told_apart_by_their_folders():
     ]:
         with pytest.raises(UserError, match=cause):
             pair_with_labels(entries, truths, [], "file")
+
+
+def one_box_each(root, label="D00", predicted="D00", files=None):
+    """Images a to c, labelled and predicted alike."""
+    found = [{"label": predicted, "score": 0.9, "box": BOX}]
+    lines = "\n".join(json.dumps({"image": f"{stem}.jpg", "detections": found}) for stem in "abc")
+    labelled = {f"{stem}.jpg": None for stem in "abc"} | {f"{stem}.xml": voc(voc_object(label)) for stem in "abc"}
+    build(root, {"found.jsonl": lines})
+    return root / "found.jsonl", build(root / "data", labelled | (files or {}))
+
+
+@pytest.mark.parametrize(
+    "broken", [{"c.xml": voc()[:50]}, {"c.jpg": b""}, {"c.xml": voc(voc_object(box=("8,5", 10, 40, 30)))}]
+)
+def test_unusable_labels_are_named_where_they_concern_the_split(tmp_path, broken):
+    paths = one_box_each(tmp_path, files=broken | {"splits/train.txt": "a", "splits/val.txt": "b\nc"})
+    result = run_rdd("score", *paths, "--json")
+    (problem,) = json.loads(result.out)["unreadable"]
+    assert result.status == 1 and next(iter(broken)) in problem and problem in result.err
+    assert "incomplete" in run_rdd("score", *paths).out
+    assert "unreadable" not in scored(*paths, "--split", "train")[0]
+
+
+@pytest.mark.parametrize(("predicted", "cause"), [(0, "numbers"), ("0", "numbers"), ("Riss", "unknown names")])
+def test_labels_that_the_dataset_lacks_need_an_alias(tmp_path, predicted, cause):
+    paths = one_box_each(tmp_path, predicted=predicted)
+    run_rdd("score", *paths, "--classes", "D00").assert_refused(cause, f"--alias {predicted}=")
+    assert scored(*paths, "--alias", f"{predicted}=D00")[0]["f1"] == 1
+
+
+@pytest.mark.parametrize(("label", "predicted"), [("7", 7), ("D40", "deep pothole"), ("deep pothole", "D40")])
+def test_other_names_for_the_labels_classes(tmp_path, label, predicted):
+    assert scored(*one_box_each(tmp_path, label, predicted))[0]["f1"] == 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a.jpg;1 8 10 40 30\r\nb.jpg;\r\n",
+        "a.jpg\t1 8 10 40 30\nb.jpg\t\n",
+        "sep=;\nOur title\nImage;width;height;label;score;x1;y1;x2;y2\na.jpg;80;40;D00;0,9;8,0;10;40,00;30\n;;;;\n",
+    ],
+)
+def test_files_from_a_spreadsheet(tmp_path, content):
+    _, data = one_box_each(tmp_path)
+    (tmp_path / "a.csv").write_bytes(content.encode("utf-8-sig"))
+    metrics, _ = scored(tmp_path / "a.csv", data, "--split", "all")
+    assert (metrics["precision"], metrics["recall"]) == (1, pytest.approx(1 / 3))
+
+
+def test_a_terminal_that_lacks_a_script_still_gets_the_table(tmp_path):
+    command = [sys.executable, "-m", "rdd", "score", *one_box_each(tmp_path, "井盖", "井盖")]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)
+    assert rb"\u4e95\u76d6" in done.stdout

@@ -1,6 +1,7 @@
 """The `rdd` command. Each subcommand's module imports what is slow only when it runs."""
 
 import errno
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -57,6 +58,8 @@ def fail(message: str) -> NoReturn:
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
     args = spell_out(sys.argv[1:] if args is None else args) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name in a script that the terminal lacks
     app = build_app(args[:1] if args[0] in COMMANDS else list(COMMANDS))
     try:
         status = app(args, prog_name="rdd", standalone_mode=False)

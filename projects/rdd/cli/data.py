@@ -1,7 +1,6 @@
 """`rdd data`: get, check, split and convert datasets."""
 
 import json
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +26,7 @@ class Format(StrEnum):
     COCO = "coco"
 
 
-def _aliases(pairs: list[str] | None) -> dict[str, str]:
+def parse_aliases(pairs: list[str] | None) -> dict[str, str]:
     aliases = {}
     for pair in pairs or ():
         name, _, target = pair.rpartition("=")
@@ -39,12 +38,6 @@ def _aliases(pairs: list[str] | None) -> dict[str, str]:
 
 def _classes(text: str) -> list[str] | None:
     return None if text == "all" else [name.strip() for name in text.split(",") if name.strip()]
-
-
-def _show(text: object) -> None:
-    """Prints even a name that the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(str(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 @command.command()
@@ -59,7 +52,7 @@ def download(
     from rdd.data.download.archive import download
 
     for name in download(folders or (), out, url):
-        _show(f"Downloaded {out / name}")
+        print(f"Downloaded {out / name}")
 
 
 @command.command()
@@ -76,17 +69,17 @@ def check(
     from rdd.data.check import check_dataset
     from rdd.data.pictures import draw_dataset, picture_folder
 
-    report = check_dataset(folder, _classes(classes), _aliases(aliases))
+    report = check_dataset(folder, _classes(classes), parse_aliases(aliases))
     dataset, problems = report.dataset, report.problems
     pictures = picture_folder(dataset.root, out)
     if as_json:
         print(json.dumps(report.as_json(), indent=2))
     else:
-        _show(dataset.summary(with_problems=False))
+        print(dataset.summary(with_problems=False))
         for problem in problems:
-            _show(problem)
+            print(problem)
         kinds = ", ".join(f"{len(group):,} x {kind}" for kind, group in dataset.findings.by_kind().items())
-        _show(f"Problems: {kinds}" if problems else "No problems found.")
+        print(f"Problems: {kinds}" if problems else "No problems found.")
     if dataset.unknown_labels:
         console.print("To count and draw the labels with unknown names too, add --classes all or --alias NAME=CLASS.")
 
@@ -102,14 +95,17 @@ def split(
     val_fraction: Annotated[float, typer.Option(min=0, max=0.99, help="Each folder's validation share.")] = 0.3,
     seed: int = 0,
     run_length: Annotated[int, typer.Option(min=1, help="Keep this many frames, by number, on one side.")] = 1,
+    near_copies: Annotated[bool, typer.Option(help="Keep images that look alike on one side.")] = True,
     extend: Annotated[bool, typer.Option("--extend", help="Add new images to the lists that exist.")] = False,
 ) -> None:
     """Write DIR/splits/train.txt and val.txt."""
     from rdd.data.dataset import load_dataset
     from rdd.data.splits.lists import write_split
 
-    added = write_split(load_dataset(folder, classes=None), val_fraction, seed, run_length, extend)
-    _show(f"Listed {added['train']:,} training and {added['val']:,} validation images in {folder / 'splits'}")
+    added = write_split(
+        load_dataset(folder, classes=None, near_copies=False), val_fraction, seed, run_length, extend, near_copies
+    )
+    print(f"Listed {added['train']:,} training and {added['val']:,} validation images in {folder / 'splits'}")
 
 
 @command.command()
@@ -129,19 +125,21 @@ def convert(
     kind, skipped = "", []
     if source.suffix.lower() in (".jsonl", ".csv") and not source.is_dir():
         kind = f"{MODEL_LABELLED} "
-        done = convert_predictions(source, to, out, score_thr, images, _classes(classes), _aliases(aliases))
+        done = convert_predictions(source, to, out, score_thr, images, _classes(classes), parse_aliases(aliases))
     else:
-        dataset, done = convert_dataset(source, to, out, _classes(classes), _aliases(aliases))
+        dataset, done = convert_dataset(source, to, out, _classes(classes), parse_aliases(aliases))
         console.print(dataset.summary(with_problems=False))
         for problem in dataset.findings.problems:
             console.print(str(problem))
         skipped = dataset.findings.of_kind(*LOST_IMAGES)
+    for error in done.unreadable:
+        console.print(f"Left out: {error}")
     if done.encoded_again:
         console.print(f"{done.encoded_again:,} rotated or HEIC photos were saved upright, without their metadata.")
     if done.renamed:
         console.print(f"{done.renamed:,} images whose name was taken got a number at its end.")
-    _show(f"Wrote {done.images:,} images and {done.boxes:,} {kind}boxes to {out}")
-    raise typer.Exit(1 if skipped else 0)
+    print(f"Wrote {done.images:,} images and {done.boxes:,} {kind}boxes to {out}")
+    raise typer.Exit(1 if skipped or done.unreadable else 0)
 
 
 @command.command()
@@ -155,4 +153,4 @@ def sample(
     from rdd.data.sample import write_sample
 
     write_sample(folder, images, size, seed)
-    _show(f"Wrote {images:,} synthetic images with labels to {folder}")
+    print(f"Wrote {images:,} synthetic images with labels to {folder}")

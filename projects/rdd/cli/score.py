@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+from rdd.cli.data import Aliases, parse_aliases
 from rdd.console import console
 from rdd.errors import UserError
 
@@ -21,27 +22,41 @@ def command(
     classes: Annotated[
         str | None, Option(metavar="A,B,...", help="The classes that count. Default: D00 to D40, and any predicted.")
     ] = None,
+    aliases: Aliases = None,
     as_json: Annotated[bool, Option("--json", help="Print what metrics.json holds.")] = False,
-) -> None:
-    """Score predictions against labels."""
+) -> int:
+    """Score predictions against labels. Exits with 1 if some of those cannot be read."""
     if score_thr is not None and not 0 <= score_thr <= 1:
         raise UserError(f"--score-thr {score_thr} is out of range: give a value from 0 to 1.")
 
+    from rdd.data.contents import counted
     from rdd.predictor.scoring import score_file
 
-    scored = score_file(predictions, data, split, score_thr, classes.split(",") if classes else None)
-    missing = scored.pairing.missing
+    scored = score_file(
+        predictions, data, split, score_thr, classes.split(",") if classes else None, parse_aliases(aliases)
+    )
+    missing, unreadable = scored.pairing.missing, [str(problem) for problem in scored.losses]
     if scored.skipped_labels:
         counts = ", ".join(f"{name} {count}" for name, count in scored.skipped_labels.items())
         console.print(f"Labels in {data} that are not scored: {counts}. See --classes.")
     if scored.pairing.unused:
         console.print(f"Entries that are not scored, being for no image of --split {split}: {scored.pairing.unused}")
-    if missing:
-        console.print(f"Labelled images that lack a prediction, and whose boxes count as missed: {len(missing)}")
-        console.print("\n".join(f"  {name}" for name in missing[:NAMES_SHOWN]))
-        if len(missing) > NAMES_SHOWN:
-            console.print(f"  and {len(missing) - NAMES_SHOWN} more, which --json lists")
+    if scored.foreign_labels:
+        console.print(f"Predicted classes that {data} has no label of: {counted(scored.foreign_labels)}. See --alias.")
+    _list("Labelled images that lack a prediction, and whose boxes count as missed", missing)
+    _list("Labels that cannot be used, and are left out of the figures", unreadable)
     if as_json:
-        print(json.dumps(scored.report.to_dict() | ({"missing": missing} if missing else {}), indent=2))
+        lists = {"missing": missing, "unreadable": unreadable}
+        print(json.dumps(scored.report.to_dict() | {key: names for key, names in lists.items() if names}, indent=2))
     else:
         print(scored.report.table())
+        if unreadable:
+            print(f"These figures are incomplete: mend what `rdd data check {data}` lists, and score again.")
+    return 1 if unreadable else 0
+
+
+def _list(title: str, names: list[str]) -> None:
+    if names:
+        console.print("\n  ".join([f"{title}: {len(names)}", *names[:NAMES_SHOWN]]))
+    if len(names) > NAMES_SHOWN:
+        console.print(f"  and {len(names) - NAMES_SHOWN} more, which --json lists")

@@ -70,8 +70,8 @@ def _turn_upright(box: Box, header: ImageHeader) -> Box:
 
 def _vet(pair: Pair, width: int, height: int, findings: Findings) -> list[tuple[str, Box]]:
     def report(kind: Kind, detail: str) -> None:
-        where = f"{pair.image.name}, " if pair.source.suffix == ".json" else ""
-        findings.report(pair.source.path, kind, where + detail)
+        where = f"{pair.image.name}, " if pair.layout.is_whole_set else ""
+        findings.report(pair.source.path, kind, where + detail, pair.image.path)
 
     def describe(name: str, box: Box) -> str:
         return f"{name} at ({', '.join(f'{value:g}' for value in box)}) on {width} x {height} px"

@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.progress import track
 
 from rdd.classes import RDD_CLASSES
 from rdd.console import console
+from rdd.data import official
 from rdd.data.contents import Dataset, LabelledImage
 from rdd.data.dataset import load_dataset
 from rdd.data.findings import Kind, Problem
+from rdd.data.splits.near_copies import link, signature
 from rdd.io.images import UnreadableImage, read_image
 
 # Large JPEGs are compared at a reduced size, which decodes several times faster.
@@ -31,11 +34,14 @@ class CheckReport:
         return sorted(self.dataset.findings.problems, key=lambda problem: str(problem.file))
 
     def as_json(self) -> dict[str, Any]:
+        findings = self.dataset.findings
+        remarks = {"without_labels": [str(path) for path in findings.without_labels], "notes": dict(findings.notes)}
         return {
             "images": len(self.dataset.labelled),
             "boxes": self.dataset.box_counts,
             "skipped_labels": dict(self.dataset.skipped_labels.most_common()),
             "problems": [{"file": str(problem.file), "problem": problem.text} for problem in self.problems],
+            **{key: value for key, value in remarks.items() if value},
         }
 
 
@@ -45,7 +51,7 @@ def check_dataset(
     """Only reads."""
     dataset = load_dataset(root, classes, aliases=aliases, allow_empty=True)
     _report_numbered_classes(dataset)
-    twins = defaultdict(list)
+    twins, signatures = defaultdict(list), []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         results = pool.map(_fingerprint, dataset.labelled)
         total, hidden = len(dataset.labelled), not console.is_terminal
@@ -54,19 +60,21 @@ def check_dataset(
             if isinstance(result, UnreadableImage):
                 dataset.findings.report_unreadable(image.path, result)
             else:
-                twins[result].append(image)
+                twins[result[0]].append(image)
+                signatures.append((image, result[1]))
     for images in twins.values():
         _report_twins(dataset, images)
+    _report_near_copies(dataset, signatures)
     return CheckReport(dataset)
 
 
-def _fingerprint(image: LabelledImage) -> tuple[int, int, bytes] | UnreadableImage:
+def _fingerprint(image: LabelledImage) -> tuple[tuple[int, int, bytes], np.ndarray] | UnreadableImage:
     """Of the pixels, so that a copy with other metadata is still a copy."""
     try:
         picture = read_image(image.path, COMPARED_SIDE)
     except UnreadableImage as error:
         return error
-    return picture.width, picture.height, hashlib.sha256(picture.pixels.tobytes()).digest()
+    return (picture.width, picture.height, hashlib.sha256(picture.pixels.tobytes()).digest()), signature(picture.pixels)
 
 
 def _report_twins(dataset: Dataset, images: list[LabelledImage]) -> None:
@@ -80,6 +88,21 @@ def _report_twins(dataset: Dataset, images: list[LabelledImage]) -> None:
             dataset.findings.report(copy.path, Kind.LEAK, f"in {copy.splits[0]}, {twin} in train, with {remedy}")
         else:
             dataset.findings.report(copy.path, Kind.DUPLICATE_IMAGE, f"{twin}, with {remedy}")
+
+
+def _report_near_copies(dataset: Dataset, signatures: list[tuple[LabelledImage, np.ndarray]]) -> None:
+    images = [image for image, _ in signatures]
+    known = {problem.file for problem in dataset.findings.of_kind(Kind.LEAK)}
+    for first, second in link([each for _, each in signatures]).tolist():
+        image, copy = images[first], images[second]
+        if image.splits and "train" not in image.splits and "train" in copy.splits and image.path not in known:
+            known.add(image.path)
+            # Only a split that the user made is theirs to mend.
+            if dataset.has_own_split and not official.folder_in_name(image.path.stem):
+                detail = f"in {image.splits[0]}, it looks like {copy.path} in train: put them on one side"
+                dataset.findings.report(image.path, Kind.NEAR_COPY, detail)
+            else:
+                dataset.findings.notes[f"{image.splits[0]} images have a near copy in train"] += 1
 
 
 def _report_numbered_classes(dataset: Dataset) -> None:

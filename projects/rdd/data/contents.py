@@ -1,6 +1,7 @@
 """What a dataset holds once it has been read."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from rich.cells import cell_len
 
 from rdd.classes import DESCRIPTIONS, canonical_name
 from rdd.data import official
-from rdd.data.findings import LOST_BOXES, LOST_IMAGES, UNLABELLED, Findings, Kind
+from rdd.data.findings import LOST_BOXES, LOST_IMAGES, Findings, Kind, Problem
 from rdd.detections import Detections
 from rdd.errors import UserError, did_you_mean
 
@@ -40,12 +41,23 @@ class Dataset:
     has_own_split: bool
     split_source: str
     formats: str
+    splits_of_lost: Mapping[Path, Splits]  # of the images that were left out, where that is known
 
     def images(self, split: str = "all") -> list[LabelledImage]:
         """In order of path. `all` includes test images and those in neither list."""
         if split not in SPLITS:
             raise UserError(f"There is no split {split!r}: choose from {', '.join(SPLITS)}.")
         return [image for image in self.labelled if split == "all" or split in image.splits]
+
+    def losses(self, split: str = "all") -> list[Problem]:
+        """The problems that cost the split an image or a box, or may do so. A box without area was never findable."""
+        splits = {image.path: image.splits for image in self.labelled} | dict(self.splits_of_lost)
+        return self.findings.lost_sets + [
+            problem
+            for problem in self.findings.of_kind(*LOST_IMAGES, Kind.UNREADABLE_BOX, Kind.INVERTED, Kind.OUTSIDE)
+            if (problem.image or problem.kind != Kind.UNREADABLE_LABELS)
+            and (split == "all" or problem.image not in splits or split in splits[problem.image])
+        ]
 
     @property
     def box_counts(self) -> dict[str, int]:
@@ -77,9 +89,7 @@ class Dataset:
         if len(lost_images) > len(self.labelled):
             share = f"{len(lost_images):,} of {len(lost_images) + len(self.labelled):,}"
             raise UserError(f"Most labelled images ({share}) cannot be used, such as {lost_images[0]}. {remedy}")
-        # One broken COCO file takes many images with it.
-        broken = [each for each in self.findings.of_kind(Kind.UNREADABLE_LABELS) if each.file.suffix == ".json"]
-        if broken and (self.findings.notes[UNLABELLED] or self.findings.of_kind(Kind.UNMATCHED_IMAGE)):
+        if broken := self.findings.lost_sets:
             raise UserError(f"{broken[0]}.")
         total = used_boxes + self.skipped_labels.total() + len(lost_boxes)
         unknown = self.unknown_labels.total()

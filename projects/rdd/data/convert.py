@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from rdd.classes import RDD_CLASSES, canonical_name
 from rdd.data import official
 from rdd.data.class_map import ClassMap, classes_among
 from rdd.data.contents import Dataset
@@ -59,8 +60,10 @@ def convert_predictions(
     predictions = read_predictions(file)
     if not predictions:
         raise UserError(f"{file} holds no predictions: write it with `rdd predict --out`.")
-    names = (name for prediction in predictions for name in prediction.names)
-    class_map = ClassMap(classes or classes_among(names, aliases), aliases)
+    names = {canonical_name(name, aliases) for prediction in predictions for name in prediction.names}
+    if names & set(RDD_CLASSES):  # whoever corrects the labels needs the classes that were missed, too
+        names.update(RDD_CLASSES)
+    class_map = ClassMap(classes or classes_among(names), aliases)
     by_name = defaultdict(list)
     for path in find_images(images) if images else ():
         by_name[path.name].append(path)

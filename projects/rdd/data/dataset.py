@@ -9,14 +9,14 @@ from rdd.classes import RDD_CLASSES
 from rdd.data import official
 from rdd.data.boxes import sound_boxes
 from rdd.data.class_map import ClassMap, classes_among
-from rdd.data.contents import SPLITS, Dataset, LabelledImage
-from rdd.data.files.tree import Directory, is_ignored, is_structural, shared_start, split_named, walk
-from rdd.data.findings import Findings, Kind
+from rdd.data.contents import SPLITS, Dataset, LabelledImage, Splits
+from rdd.data.files.tree import Directory, File, is_ignored, is_structural, shared_start, split_named, walk
+from rdd.data.findings import GROUPED, Findings, Kind
 from rdd.data.layouts import describe_layouts, pair_images
-from rdd.data.layouts.pairing import Pair
+from rdd.data.layouts.pairing import Layout, Pair
 from rdd.data.layouts.yolo_names import YAML_SUFFIXES
 from rdd.data.splits.own import OwnSplit
-from rdd.data.splits.rule import choose_validation, split_name
+from rdd.data.splits.rule import choose_validation, groups_of, near_copy_links, split_name
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.images import UnreadableImage, read_header
@@ -30,12 +30,14 @@ def load_dataset(
     val_fraction: float = 0.3,
     seed: int = 0,
     train_only_folders: Sequence[str] = (),
+    near_copies: bool = True,
     allow_empty: bool = False,
 ) -> Dataset:
     """Reads the labels and image headers under `root`; `classes=None` takes every class that is there.
 
-    `val_fraction`, `seed` and `train_only_folders` make the split where the data has none of its own. With
-    `allow_empty`, a dataset in which every file is broken comes back with its findings.
+    `val_fraction`, `seed` and `train_only_folders` make the split where the data has none of its own; with
+    `near_copies` it keeps images that look alike on one side. With `allow_empty`, a dataset in which every file is
+    broken comes back with its findings.
     """
     root, findings = _dataset_folder(Path(root)), Findings()
     directories = list(walk(root))
@@ -44,20 +46,20 @@ def load_dataset(
     if not pairs and not findings.problems:
         raise _no_data(root, directories)
     if classes is None:
-        classes = classes_among((name for pair in pairs for name in pair.labels.names), aliases)
+        names = pairing.yolo_names.declared.union(*(pair.labels.names for pair in pairs))
+        if any(official.folder_in_name(pair.image.stem) for pair in pairs):
+            names.update(RDD_CLASSES)  # so that all parts of RDD2022 number them alike
+        classes = classes_among(names, aliases)
     class_map = ClassMap(classes, aliases)
     folders = _folder_names(root, pairs)
 
     own = OwnSplit(directories, pairing, findings)
-    undecided = [
-        (pair.image, folder) for pair, folder in zip(pairs, folders, strict=True) if pair.image not in own.splits
-    ]
-    chosen = choose_validation([(folder, split_name(image.stem)) for image, folder in undecided], val_fraction, seed)
-    splits = own.splits | {
-        image: ("val",) if is_val and folder not in train_only_folders else ("train",)
-        for (image, folder), is_val in zip(undecided, chosen, strict=True)
+    undecided = {
+        pair.image: folder for pair, folder in zip(pairs, folders, strict=True) if pair.image not in own.splits
     }
+    splits = own.splits | _by_rule(undecided, val_fraction, seed, train_only_folders, near_copies, findings)
     rule = [f"{val_fraction:.0%} of each folder for validation, seed {seed}"] if undecided else []
+    splits_of_lost = {image.path: own.splits[image] for image in pairing.lost if image in own.splits}
 
     labelled = []
     for pair, folder in zip(pairs, folders, strict=True):
@@ -67,11 +69,50 @@ def load_dataset(
             if sides[:2] == ("train", "val"):
                 findings.report(path, Kind.LEAK, "it is listed for both: remove it from one")
             labelled.append(LabelledImage(path, folder, truth, sides))
+        else:
+            splits_of_lost[path] = splits[pair.image]
+    for (name, broader), count in class_map.broadened.items():
+        findings.notes[f"labels called {name!r}, read as {broader}"] = count
     if not labelled and not allow_empty:
         raise UserError(f"{root} has no usable labelled image. {findings.problems[0]}.")
     formats = describe_layouts(pairing)
     source = "; elsewhere ".join([*own.sources, *rule])
-    return Dataset(root, class_map.classes, labelled, class_map.skipped, findings, bool(own.sources), source, formats)
+    return Dataset(
+        root,
+        class_map.classes,
+        labelled,
+        class_map.skipped,
+        findings,
+        bool(own.sources),
+        source,
+        formats,
+        splits_of_lost,
+    )
+
+
+def _by_rule(
+    folders: Mapping[File, str],
+    val_fraction: float,
+    seed: int,
+    train_only_folders: Sequence[str],
+    near_copies: bool,
+    findings: Findings,
+) -> dict[File, Splits]:
+    names = [(folder, split_name(image.stem)) for image, folder in folders.items()]
+    links = near_copy_links([image.path for image in folders]) if near_copies else []
+    if copies := len({first for first, _ in links}):
+        findings.notes[GROUPED] = copies
+    train_only = {
+        name
+        for group in (groups_of(names, links) if train_only_folders else ())
+        if any(folder in train_only_folders for folder, _ in group)
+        for name in group
+    }
+    chosen = choose_validation(names, val_fraction, seed, links)
+    return {
+        image: ("val",) if is_val and name not in train_only else ("train",)
+        for image, name, is_val in zip(folders, names, chosen, strict=True)
+    }
 
 
 def _dataset_folder(root: Path) -> Path:
@@ -87,8 +128,14 @@ def _dataset_folder(root: Path) -> Path:
 
 def _no_data(root: Path, directories: list[Directory]) -> UserError:
     if images := sum(len(directory.images) for directory in directories):
+        above = root.resolve().parts[-2:]
+        if all(each.split == "test" or "test" in map(split_named, above) for each in directories if each.images):
+            return UserError(
+                f"{root} has only {images:,} test images without labels, as RDD2022 publishes them: run `rdd predict` "
+                "on these; to train or score, give the folder that holds `train`, or fetch it with `rdd data download`."
+            )
         return UserError(
-            f"{root} has {images:,} images but no labels in Pascal VOC, YOLO or COCO format: give the folder that "
+            f"{root} has {images:,} images but no labels ({', '.join(Layout)}): give the folder that "
             "holds both, or export the labels in one of these formats."
         )
     return UserError(

@@ -13,9 +13,10 @@ from rdd.data.layouts import coco, voc, yolo
 from rdd.data.layouts.labels import ImageToWrite
 from rdd.errors import UserError
 from rdd.io.atomic import new_folder
-from rdd.io.images import read_header, read_image, write_image
+from rdd.io.images import UnreadableImage, read_header, read_image, write_image
 
 _HEIF_SUFFIXES = (".heic", ".heif")
+_CHECKED_SIDE = 64  # decoding at any size shows whether a file is whole
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Exported:
     boxes: int
     encoded_again: int
     renamed: int
+    unreadable: list[UnreadableImage]  # left out
 
 
 def export(items: Sequence[ImageToWrite], classes: Sequence[str], to: str, out: Path, origin: str = "") -> Exported:
@@ -32,16 +34,26 @@ def export(items: Sequence[ImageToWrite], classes: Sequence[str], to: str, out: 
     # Tools disagree about EXIF orientation and few open HEIC, so these are stored as plain upright pictures.
     to_encode = {item.source for item in items if _is_heif(item.source) or read_header(item.source).orientation != 1}
     named, renamed = _name_apart(items)
+    copied, unreadable = [], []
     with new_folder(out) as folder:
         for item in track(named, "Copying images", console=console, transient=True, disable=not console.is_terminal):
+            try:
+                picture = read_image(item.source, None if item.source in to_encode else _CHECKED_SIDE)
+            except UnreadableImage as error:
+                unreadable.append(error)
+                continue
+            copied.append(item)
             target = folder / image_folder.format(split=item.split) / item.name
             target.parent.mkdir(parents=True, exist_ok=True)
             if item.source in to_encode:
-                write_image(target, read_image(item.source).pixels)
+                write_image(target, picture.pixels)
             else:
                 shutil.copyfile(item.source, target)
-        write_labels(folder, named, classes, origin)
-    return Exported(len(items), sum(len(item.boxes) for item in items), len(to_encode), renamed)
+        if not copied:
+            raise unreadable[0]
+        write_labels(folder, copied, classes, origin)
+    encoded = sum(item.source in to_encode for item in copied)
+    return Exported(len(copied), sum(len(item.boxes) for item in copied), encoded, renamed, unreadable)
 
 
 def require_new_place(out: Path, to: str) -> None:

@@ -22,6 +22,7 @@ class Kind(StrEnum):
     DUPLICATE_LABELS = "duplicate labels"
     DUPLICATE_IMAGE = "duplicate image"
     LEAK = "duplicate image on both sides of the split"
+    NEAR_COPY = "near copy on both sides of the split"
     UNKNOWN_ROTATION = "unknown rotation"
 
 
@@ -30,7 +31,8 @@ LOST_BOXES = (Kind.UNREADABLE_BOX, Kind.INVERTED, Kind.OUTSIDE, Kind.ZERO_SIZE)
 
 UNLABELLED = "images in folders without labels, left out"
 BACKGROUND = "images without a YOLO label file, taken to show no damage"
-SHADOWED = "label files not used, since another format labels the same image (VOC comes first, then COCO, then YOLO)"
+GROUPED = "images have near copies, which the split keeps together"
+SHADOWED = "label files not used, since another format labels the same image"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,7 @@ class Problem:
     file: Path
     kind: Kind
     detail: str
+    image: Path | None = None  # whose labels it costs, where that is known
 
     @property
     def text(self) -> str:
@@ -53,12 +56,19 @@ class Findings:
 
     problems: list[Problem] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
+    without_labels: list[Path] = field(default_factory=list)  # images, whether taken as undamaged or left out
+    broken_sets: list[Problem] = field(default_factory=list)  # unreadable files that may label many images
 
-    def report(self, file: Path, kind: Kind, detail: str) -> None:
-        self.problems.append(Problem(file, kind, detail))
+    def report(self, file: Path, kind: Kind, detail: str, image: Path | None = None) -> None:
+        self.problems.append(Problem(file, kind, detail, image))
 
     def report_unreadable(self, image: Path, error: Exception) -> None:
-        self.report(image, Kind.UNREADABLE_IMAGE, str(error).replace(str(image), "it").rstrip("."))
+        self.report(image, Kind.UNREADABLE_IMAGE, str(error).replace(str(image), "it").rstrip("."), image)
+
+    @property
+    def lost_sets(self) -> list[Problem]:
+        """Where every image has its labels, a broken file was some other program's."""
+        return self.broken_sets if self.notes[UNLABELLED] or self.of_kind(Kind.UNMATCHED_IMAGE) else []
 
     def of_kind(self, *kinds: Kind) -> list[Problem]:
         return [problem for problem in self.problems if problem.kind in kinds]

@@ -3,6 +3,7 @@
 import re
 
 ARCHIVE_URL = "https://ndownloader.figshare.com/files/38030910"
+PAGE_URL = "https://doi.org/10.6084/m9.figshare.21431547.v1"
 FOLDERS = ("China_Drone", "China_MotorBike", "Czech", "India", "Japan", "Norway", "United_States")
 LICENCE = (
     "RDD2022 is by Arya, Maeda, Sekimoto et al. (doi:10.6084/m9.figshare.21431547.v1), licensed CC BY-SA 4.0: "

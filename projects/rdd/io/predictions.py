@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,8 @@ from rdd.io.spreadsheet import as_text, from_text
 from rdd.io.submission import from_submission_row
 
 COLUMNS = ("image", "width", "height", "label", "score", "x1", "y1", "x2", "y2")
+_HEADER = re.compile(r"(?i)^(?=.*\bimage\b).*\bx1\b")
+SMALLEST_EXTENT = 2  # pixels; where no box of a file reaches this far from the corner, they are not pixels
 
 
 def to_record(detections: Detections) -> dict[str, Any]:
@@ -69,17 +72,30 @@ def read_predictions(path: str | Path) -> list[Detections]:
     first = next((line.strip() for line in lines if line.strip()), None)
     if first is None:
         raise UserError(f"{path} is empty: run `rdd predict` again.")
-    if first.startswith("{"):
-        return _read_lines(path, lines)
-    reader = csv.reader(line + "\n" for line in lines)
-    rows = (row for row in reader if any(cell.strip() for cell in row))
+    predictions = _read_lines(path, lines) if first.startswith(("{", "[")) else _read_rows(path, lines)
+    if 0 < max((each.boxes.max(initial=0) for each in predictions), default=0) < SMALLEST_EXTENT:
+        raise UserError(
+            f"{path} has all its boxes between 0 and 1, as fractions of the image: "
+            "multiply them by its width and height, to give x1, y1, x2, y2 in pixels."
+        )
+    return predictions
+
+
+def _read_rows(path: str | Path, lines: list[str]) -> list[Detections]:
+    title = next((number for number, line in enumerate(lines[:20]) if _HEADER.search(line)), 0)
+    lines = [""] * title + lines[title:]
+    # Spreadsheets in much of Europe save semicolons, and decimal commas with them.
+    filled = [line for line in lines if line.strip()]
+    delimiter = next((each for each in ";\t" if all(each in line for line in filled[:20])), ",")
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    rows = (row for row in reader if any(cell.strip() for cell in row) and not row[0].startswith("sep="))
     try:
         top = next(rows, [])
         header = [cell.strip().lower() for cell in top]
         if "image" in header:
-            return _read_table(header, rows)
+            return _read_table(header, rows, decimal_mark="." if delimiter == "," else ",")
         return [_checked(from_submission_row(top)), *(_checked(from_submission_row(row)) for row in rows)]
-    except (ValueError, csv.Error) as error:
+    except (ValueError, OverflowError, csv.Error) as error:
         raise _bad_line(path, reader.line_num, error) from error
 
 
@@ -89,22 +105,25 @@ def _read_lines(path: str | Path, lines: list[str]) -> list[Detections]:
         try:
             if line.strip():
                 predictions.append(_from_record(json.loads(line)))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise _bad_line(path, number, error) from error
     return predictions
 
 
-def _read_table(header: list[str], rows: Iterable[list[str]]) -> list[Detections]:
+def _read_table(header: list[str], rows: Iterable[list[str]], decimal_mark: str) -> list[Detections]:
+    def number(cell: str) -> float:
+        return float(cell.replace(decimal_mark, "."))
+
     if lacking := [column for column in COLUMNS if column not in header]:
         raise ValueError(f"the header lacks {', '.join(lacking)}")
     records: dict[str, dict[str, Any]] = {}  # by image, since a spreadsheet may have sorted the rows
     for row in rows:
         cells = dict(zip(header, row, strict=False))
         image, width, height, label, *numbers = (cells.get(column, "").strip() for column in COLUMNS)
-        empty = {"image": from_text(image), "width": float(width), "height": float(height), "detections": []}
+        empty = {"image": from_text(image), "width": number(width), "height": number(height), "detections": []}
         record = records.setdefault(image, empty)
         if label or any(numbers):
-            score, *box = map(float, numbers)
+            score, *box = map(number, numbers)
             found = {"label": from_text(label), "score": score, "box": box}
             _from_record(empty | {"detections": [found]})  # here, so that an error names this row
             record["detections"].append(found)
@@ -112,8 +131,12 @@ def _read_table(header: list[str], rows: Iterable[list[str]]) -> list[Detections
 
 
 def _from_record(record: dict[str, Any]) -> Detections:
+    if not isinstance(record, dict):
+        raise ValueError("each line must be one image's object, with no list around them")
     found = record["detections"]
     names = [str(each["label"]) for each in found]
+    if "" in names:
+        raise ValueError("a box has no label")
     classes = tuple(dict.fromkeys(names))
     boxes = np.array([each["box"] for each in found], dtype=float).reshape(len(found), 4)
     labels = np.array([classes.index(name) for name in names], dtype=int)
@@ -126,6 +149,8 @@ def _from_record(record: dict[str, Any]) -> Detections:
 def _checked(found: Detections) -> Detections:
     if not np.isfinite(found.boxes).all() or (found.boxes[:, 2:] < found.boxes[:, :2]).any():
         raise ValueError("a box must be x1, y1, x2, y2, with the smaller numbers first")
+    if found.width and found.height and (found.boxes > 2 * np.array([found.width, found.height] * 2)).any():
+        raise ValueError("a box lies far outside its image; a spreadsheet may have dropped the decimal points")
     if found.scores is not None and not ((found.scores >= 0) & (found.scores <= 1)).all():
         raise ValueError("scores must be from 0 to 1")
     return found

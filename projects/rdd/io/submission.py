@@ -57,9 +57,9 @@ def _whole_pixels(box: np.ndarray) -> list[int]:
 
 def from_submission_row(row: Sequence[str]) -> Detections:
     """Raises ValueError for a row of another form. Like the challenge, it takes the first five boxes."""
-    if len(row) < 2 or any(row[2:]) or len(row[1].split()) % 5:
+    if len(row) < 2 or any(cell.strip() for cell in row[2:]) or len(row[1].split()) % 5:
         raise ValueError("expected an image's name, a comma, and five numbers per box")
-    values = np.array(row[1].split(), dtype=float).reshape(-1, 5)[:MAX_BOXES]
+    values = np.array(row[1].replace(",", ".").split(), dtype=float).reshape(-1, 5)[:MAX_BOXES]
     if not np.isin(values[:, 0], list(NUMBERS.values())).all():
         raise ValueError(f"labels must be 1 to {len(NUMBERS)}")
     return Detections(values[:, 1:], values[:, 0].astype(int) - 1, None, RDD_CLASSES, row[0].strip())

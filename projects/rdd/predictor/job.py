@@ -1,5 +1,6 @@
 """A run of `rdd predict`: its files and outputs are checked first, then results stream to where they belong."""
 
+import io
 import os
 import sys
 from collections import Counter
@@ -66,6 +67,8 @@ class Job:
         keep_freed_memory()
         predictions = self._predict(predictor, summary)
         encoding = "utf-8-sig" if self.form == "csv" else "utf-8"  # Excel needs the mark to read any script
+        if not self.out and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # `> file` must be readable as --out is
         with open_output(self.out, encoding) if self.out else nullcontext(sys.stdout) as file:
             if self.form == "submission":
                 summary.cut = submission.write_submission(file, predictions)

@@ -13,9 +13,9 @@ from typing import Any, Literal
 from rdd import zoo
 from rdd.console import console
 from rdd.errors import UserError
-from rdd.inference.cache import cached, digest_files
 from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime
 from rdd.inference.runtimes.devices import has_gpu
+from rdd.io.cache import cached, digest_files
 from rdd.io.model_file import ModelInfo, read_model_info
 
 RuntimeName = Literal["auto", "openvino", "onnx", "torch"]

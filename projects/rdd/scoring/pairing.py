@@ -1,11 +1,10 @@
 """Finds each labelled image's entry in a prediction file: by path, else by a unique file name."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
-from operator import eq
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -28,16 +27,17 @@ def pair_with_labels(
     """`others` are the dataset's images that are not being scored: an entry for one is not taken for a namesake."""
     paths = [truth.image for truth in truths] + list(others)
     by_path = {os.path.realpath(path): index for index, path in enumerate(paths)}
-    by_name = defaultdict(list)
+    by_ending = defaultdict(list)
     for index, path in enumerate(paths):
-        by_name[_parts(path)[-1:]].append(index)
+        for ending in _endings(path):
+            by_ending[ending].append(index)
 
     exact, named = defaultdict(list), defaultdict(list)
     for entry in predictions:
         if (known := by_path.get(os.path.realpath(entry.image))) is not None:
             exact[known].append(entry)
-        elif namesakes := by_name.get(_parts(entry.image)[-1:]):
-            nearest = _nearest(entry.image, namesakes, paths)
+        # The dataset may have moved, so the folders are compared from the name upwards.
+        elif nearest := next((by_ending[each] for each in _endings(entry.image) if each in by_ending), None):
             if len(nearest) > 1:
                 raise UserError(
                     f"{source}: {entry.image} could be {paths[nearest[0]]} or {paths[nearest[1]]}: "
@@ -58,15 +58,10 @@ def pair_with_labels(
     return PairedPredictions(paired, missing, len(predictions) - len(truths) + len(missing))
 
 
-def _parts(path: str) -> tuple[str, ...]:
-    return PureWindowsPath(path).parts  # which splits at both kinds of slash
-
-
-def _nearest(image: str, namesakes: list[int], paths: list[str]) -> list[int]:
-    """Those whose folders agree furthest with the image's, from the name upwards: the dataset may have moved."""
-    upwards = _parts(image)[::-1]
-    shared = [len(list(takewhile(bool, map(eq, upwards, _parts(paths[index])[::-1])))) for index in namesakes]
-    return [index for index, length in zip(namesakes, shared, strict=True) if length == max(shared)]
+def _endings(path: str) -> list[tuple[str, ...]]:
+    """From the whole path down to the file's name."""
+    parts = PureWindowsPath(unicodedata.normalize("NFC", path)).parts  # which splits at both kinds of slash
+    return [parts[start:] for start in range(len(parts))]
 
 
 def _comparable(entry: Detections, truth: Detections, source: str) -> Detections:

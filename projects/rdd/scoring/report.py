@@ -5,9 +5,10 @@ AP is pycocotools'. F1 is pooled over images and classes at IoU 0.5; it is not t
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from rich.cells import cell_len, set_cell_size
 
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.scoring import curves
@@ -61,8 +62,8 @@ class Report:
             fractions = (each.precision, each.recall, each.f1, each.best_f1, each.map50, each.map50_95)
             cells = ["-" if value is None else f"{value:.3f}" for value in fractions]
             rows.append([name, str(each.images), str(each.boxes), *cells])
-        first, *widths = (max(map(len, column)) + 2 for column in zip(*rows, strict=True))
-        lines = [name.ljust(first) + "".join(map(str.rjust, cells, widths)) for name, *cells in rows]
+        first, *widths = (max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True))
+        lines = [set_cell_size(name, first) + "".join(map(str.rjust, cells, widths)) for name, *cells in rows]
         if self.overall.score_thr is None:
             return "\n".join([*lines, "The predictions have no scores: every box counts, and AP is undefined."])
         thresholds = f"score {self.overall.score_thr:.3f}; the best pooled F1 is at {self.best_score_thr:.3f}"
@@ -84,16 +85,39 @@ def score(
     elif score_thr is None:
         score_thr = _best(matches.scores, matches.hits[:, 0], len(matches.truth_labels))[1]
 
-    def measure(images: np.ndarray, labels: Sequence[int]) -> Metrics:
-        return _measure(matches, images, labels, score_thr)
+    def measure(group: _Images, labels: Sequence[int]) -> Metrics:
+        return _measure(matches, group, labels, score_thr)
 
-    all_images, all_labels = np.ones(len(truths), dtype=bool), range(len(matches.classes))
+    everything = _Images(len(truths), np.arange(len(matches.images)), matches.truth_labels)
+    all_labels = range(len(matches.classes))
     return Report(
-        measure(all_images, all_labels),
-        {name: measure(all_images, [label]) for label, name in enumerate(matches.classes)},
-        {name: measure(np.array(countries) == name, all_labels) for name in sorted(set(countries))},
+        measure(everything, all_labels),
+        {name: measure(everything, [label]) for label, name in enumerate(matches.classes)},
+        {name: measure(group, all_labels) for name, group in _by_country(matches, countries).items()},
         matches,
     )
+
+
+class _Images(NamedTuple):
+    """Some of the scored images: how many, the rows of their predictions, and the classes of their labelled boxes."""
+
+    number: int
+    rows: np.ndarray
+    truth_labels: np.ndarray
+
+
+def _by_country(matches: Matches, countries: Sequence[str]) -> dict[str, _Images]:
+    """In one pass, since each folder of a user's data counts as a country and there may be thousands."""
+    names, numbers = np.unique(np.array(countries, dtype=str), return_inverse=True)
+
+    def rows_of_each(images: np.ndarray) -> list[np.ndarray]:
+        ends = np.bincount(numbers[images], minlength=len(names)).cumsum()
+        return np.split(np.argsort(numbers[images], kind="stable"), ends[:-1])
+
+    parts = zip(
+        names, np.bincount(numbers), rows_of_each(matches.images), rows_of_each(matches.truth_images), strict=False
+    )
+    return {str(name): _Images(int(count), rows, matches.truth_labels[truths]) for name, count, rows, truths in parts}
 
 
 def _best(scores: np.ndarray, hits: np.ndarray, truths: int) -> tuple[float, float]:
@@ -101,11 +125,11 @@ def _best(scores: np.ndarray, hits: np.ndarray, truths: int) -> tuple[float, flo
     return f1, DEFAULT_SCORE_THR if threshold is None else threshold
 
 
-def _measure(matches: Matches, images: np.ndarray, labels: Sequence[int], score_thr: float | None) -> Metrics:
-    """The figures for the given classes on the images that the mask selects. No threshold means no scores."""
-    rows = np.flatnonzero(images[matches.images] & np.isin(matches.labels, labels))
+def _measure(matches: Matches, images: _Images, labels: Sequence[int], score_thr: float | None) -> Metrics:
+    """The figures for the given classes on those images. No threshold means no scores."""
+    rows = images.rows[np.isin(matches.labels[images.rows], labels)]
     scores, hits = matches.scores[rows], matches.hits[rows, 0]
-    truths = np.bincount(matches.truth_labels[images[matches.truth_images]], minlength=len(matches.classes))
+    truths = np.bincount(images.truth_labels, minlength=len(matches.classes))
     boxes = int(truths[list(labels)].sum())
     kept, right = (int(count[0]) for count in curves.counts_at(scores, hits, np.array([score_thr or 0.0])))
     best_f1, best_score_thr = _best(scores, hits, boxes)
@@ -124,6 +148,6 @@ def _measure(matches: Matches, images: np.ndarray, labels: Sequence[int], score_
         best_score_thr=None if score_thr is None else best_score_thr,
         map50=float(np.mean(average_precisions, axis=0)[0]) if average_precisions else None,
         map50_95=float(np.mean(average_precisions)) if average_precisions else None,
-        images=int(images.sum()),
+        images=images.number,
         boxes=boxes,
     )

@@ -176,3 +176,9 @@ def test_mistakes_and_wrong_servers(server, tmp_path):
     server.ranges = False
     with pytest.raises(UserError, match="does not serve byte ranges"):
         download(["Czech"], tmp_path, server.url)
+
+
+def test_a_lasting_403_says_what_to_do(server, tmp_path):
+    server.expired = range(99)
+    with pytest.raises(UserError, match=r"403 Forbidden.*in a browser"):
+        download(["Czech"], tmp_path, server.url)

@@ -6,13 +6,18 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from data_builders import BOX, YOLO_BOX, build, coco, voc, voc_object
-from rdd.data.layouts.coco import read_coco
-from rdd.data.layouts.labels import MAX_DATASET_LABEL_BYTES, MAX_IMAGE_LABEL_BYTES, BrokenLabels, Labels
+from rdd.data.layouts import coco as coco_layout
+from rdd.data.layouts.documents import MAX_DATASET_LABEL_BYTES, MAX_IMAGE_LABEL_BYTES, BrokenLabels, read_json
+from rdd.data.layouts.labels import Labels
 from rdd.data.layouts.voc import format_voc, read_voc
 from rdd.data.layouts.yolo import read_yolo
 from rdd.data.layouts.yolo_names import read_names
 
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+
+
+def read_coco(path):
+    return coco_layout.read_coco(path, read_json(path))
 
 
 def saved(folder, name, content):

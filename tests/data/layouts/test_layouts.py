@@ -221,10 +221,37 @@ def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
         ({"a.txt": LINE, "data.yaml": "nc: 2"}, "classes as numbers.*classes.txt"),
         ({"a.txt": LINE, "data.yaml": "names: [a"}, "data.yaml: is not valid YAML"),
         ({"a.txt": LINE, "data.yaml": YAML, "classes.txt": "D00\nD40"}, "number the classes differently"),
-        ({"annotations.xml": "<annotations><image/></annotations>"}, "export it as Pascal VOC, YOLO or COCO"),
-        ({"a.json": {"shapes": []}}, "1 images but no labels"),
+        ({"annotations.xml": "<dataset><image/></dataset>"}, "export it as Pascal VOC, YOLO or COCO"),
+        ({"annotations.xml": "<annotations><track/></annotations>"}, 'export it as "CVAT for images"'),
+        ({"a.txt": LINE, "classes.txt": "D00\n\nD40"}, "line 2 is blank.*'D40'"),
+        ({"a.txt": LINE, "classes.txt": "# cracks\nD00\nD10"}, "line 1 is a comment"),
+        ({"a.txt": LINE, "classes.txt": "1: D00\n2: D10"}, "line 1 is class 0"),
+        ({"a.json": {"regions": []}}, "1 images but no labels"),
     ],
 )
 def test_what_cannot_be_read_says_what_to_do(tmp_path, files, message):
     with pytest.raises(UserError, match=message):
         load_dataset(build(tmp_path, {"a.jpg": None, **files}))
+
+
+@pytest.mark.parametrize("part", ["", "Czech/test", "Czech/test/images"])
+def test_a_folder_of_test_images_says_what_to_do(tmp_path, part):
+    with pytest.raises(UserError, match=r"only 1 test images.*rdd predict"):
+        load_dataset(build(tmp_path, {"Czech/test/images/a.jpg": None}) / part)
+
+
+@pytest.mark.parametrize("labels", ["xml", "json"])
+def test_many_namesakes_each_find_their_own_labels(tmp_path, labels):
+    files = {}
+    for trip in range(1, 21):
+        files[f"photos/trip_{trip}/images/frame.jpg"] = None
+        box = (trip, 10, 40, 30)
+        if labels == "xml":
+            files[f"drawn/trip_{trip}/frame.xml"] = voc(voc_object(box=box))
+        else:
+            files[f"photos/trip_{trip}/boxes.json"] = coco("frame.jpg", box=box)
+    dataset = load_dataset(build(tmp_path, files))
+    assert dataset.findings.problems == []
+    assert {image.folder: image.truth.boxes[0, 0] for image in dataset.images()} == {
+        f"trip_{n}": n for n in range(1, 21)
+    }

@@ -7,6 +7,7 @@ from http.client import HTTPException, HTTPResponse
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+from rdd.data import official
 from rdd.errors import UserError
 
 TIMEOUT_S = 60
@@ -71,7 +72,7 @@ class RangedFile(io.RawIOBase):
             self._response = None
 
     def _receive(self, limit: int) -> bytes:
-        cause = "the connection was closed"
+        cause, forbidden = "the connection was closed", False
         for pause in PAUSES_S:
             if pause:
                 time.sleep(pause)
@@ -82,8 +83,13 @@ class RangedFile(io.RawIOBase):
             except (OSError, HTTPException) as error:
                 if isinstance(error, HTTPError) and error.code in _PERMANENT:
                     raise UserError(f"{self._url} answers {error}: give the archive's address with --url.") from error
-                cause = str(getattr(error, "reason", error))
+                cause, forbidden = str(getattr(error, "reason", error)), getattr(error, "code", None) == 403
             self._hang_up()
+        if forbidden:
+            raise UserError(
+                f"{self._url} answers 403 Forbidden, to this program or this network: download the archive in a "
+                f"browser from {official.PAGE_URL} and unpack it with its inner zips, or name a mirror with --url."
+            )
         raise UserError(f"{self._url} cannot be read ({cause}): check the connection and run again; it resumes.")
 
     def _request(self) -> HTTPResponse:

@@ -3,9 +3,25 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import product
 from typing import Any
 
-from rdd.data.files.tree import Directory, File, is_structural, path_parts, place_of, shared_end, shared_start, stem_key
+from rdd.data.files.tree import (
+    Directory,
+    File,
+    Parts,
+    is_structural,
+    path_parts,
+    place_of,
+    shared_end,
+    shared_start,
+    starts,
+    stem_key,
+)
+
+# More namesakes than this get an index of their own.
+_FEW = 8
+_Groups = dict[tuple[Parts, object], list[File]]
 
 
 def _best(files: list[File], score: Callable[[File], Any]) -> list[File]:
@@ -23,6 +39,7 @@ class ImageIndex:
         self._by_stem: dict[str, list[File]] = defaultdict(list)
         self._by_place: dict[tuple[tuple[str, ...], str], list[File]] = defaultdict(list)
         self._by_parent: dict[tuple[str, str], list[File]] = defaultdict(list)
+        self._groups: dict[str, tuple[_Groups, _Groups]] = {}
         directories = set()
         for image in images:
             key = stem_key(image.stem)
@@ -31,7 +48,7 @@ class ImageIndex:
             self._by_parent[image.directory.path.name, key].append(image)
             directories.add(image.directory)
         self._places = {directory.place for directory in directories}
-        self._above_places = {place[:depth] for place in self._places for depth in range(len(place) + 1)}
+        self._above_places = {start for place in self._places for start in starts(place)}
         self._place_names = {name for place in self._places for name in place}
 
     def beside(self, directory: Directory, stem: str, stated_name: str = "") -> list[File]:
@@ -39,7 +56,7 @@ class ImageIndex:
         if directory.place in self._places:
             found = self._by_place.get((directory.place, stem_key(stem)), [])
         else:
-            found = self._in_split(self._by_stem.get(stem_key(stem), []), directory.split)
+            found = self._nearest(stem_key(stem), directory)
         return _best(
             found,
             lambda image: (
@@ -58,12 +75,17 @@ class ImageIndex:
         place = place_of(folders)
         # Thousands of folders may each have a frame_000001, so the parent's name narrows the search first.
         named_parent = folders and not is_structural(folders[-1])
-        found = (named_parent and self._by_parent.get((folders[-1], key))) or self._by_stem.get(key, [])
-        if directory.place in self._above_places:
-            found = [image for image in found if image.directory.place[: len(directory.place)] == directory.place]
+        under = directory.place if directory.place in self._above_places else ()
         # A missing day1/a.jpg is not day2/a.jpg.
-        if place and place[-1] in self._place_names:
-            found = [image for image in found if place[-1] in image.directory.place]
+        within = place[-1] if place and place[-1] in self._place_names else None
+        found = (named_parent and self._by_parent.get((folders[-1], key))) or self._by_stem.get(key, [])
+        if len(found) > _FEW:
+            found = min(found, self._namesakes(key)[1].get((under, within), []), key=len)
+        found = [
+            image
+            for image in found
+            if image.directory.place[: len(under)] == under and within in (None, *image.directory.place)
+        ]
         return _best(
             found,
             lambda image: (
@@ -74,6 +96,29 @@ class ImageIndex:
                 -len(image.directory.parts) if folders or name == image.name else 0,
             ),
         )
+
+    def _nearest(self, key: str, directory: Directory) -> list[File]:
+        """The namesakes whose paths start most like the directory's and, if there are such, end like it."""
+        if len(self._by_stem.get(key, [])) <= _FEW:
+            return self._in_split(self._by_stem.get(key, []), directory.split)
+        by_parts, _ = self._namesakes(key)
+        for depth in range(len(directory.parts), -1, -1):
+            for ending in (directory.place[-1:], ()):
+                if found := self._in_split(by_parts.get((directory.parts[:depth], ending), []), directory.split):
+                    return found
+        return []
+
+    def _namesakes(self, key: str) -> tuple[_Groups, _Groups]:
+        """The images of one stem: by the start of their path and their last place; by the start and a part of it."""
+        if key not in self._groups:
+            by_parts, by_place = self._groups[key] = defaultdict(list), defaultdict(list)
+            for image in self._by_stem[key]:
+                parts, place = image.directory.parts, image.directory.place
+                for start, ending in product(starts(parts), {place[-1:], ()}):
+                    by_parts[start, ending].append(image)
+                for start, name in product(starts(place), {*place, None}):
+                    by_place[start, name].append(image)
+        return self._groups[key]
 
     @staticmethod
     def _in_split(images: list[File], split: str | None) -> list[File]:

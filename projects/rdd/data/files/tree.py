@@ -64,6 +64,11 @@ def path_parts(text: str) -> list[str]:
     return [part for part in re.split(r"[\\/]", text.strip()) if part not in ("", ".", "..")] or [""]
 
 
+def starts(parts: Parts) -> list[Parts]:
+    """From the empty one to the whole."""
+    return [parts[:depth] for depth in range(len(parts) + 1)]
+
+
 def shared_start(first: Sequence[str], second: Sequence[str]) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
 
@@ -85,9 +90,6 @@ class Directory:
         depth = max((index for index, part in enumerate(self.parts) if split_named(part)), default=None)
         self.split = None if depth is None else split_named(self.parts[depth])
         self.above_split = place_of(self.parts[:depth])
-
-    def is_under(self, parts: Parts) -> bool:
-        return self.parts[: len(parts)] == parts
 
 
 @dataclass(eq=False, slots=True)

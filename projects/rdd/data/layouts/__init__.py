@@ -4,22 +4,20 @@ from pathlib import Path
 
 from rdd.data.files.tree import Directory
 from rdd.data.findings import Findings
-from rdd.data.layouts import coco, voc, yolo
-from rdd.data.layouts.pairing import Pairing
-
-_FORMATS = {".xml": "Pascal VOC", ".json": "COCO", ".txt": "YOLO"}
+from rdd.data.layouts import coco, cvat, labelme, supervisely, voc, yolo
+from rdd.data.layouts.pairing import Layout, Pairing
 
 
 def pair_images(root: Path, directories: list[Directory], findings: Findings) -> Pairing:
     """Where several formats label one image, the first holds."""
     pairing = Pairing(root, directories, findings)
-    for layout in (voc, coco, yolo):
+    for layout in (voc, coco, yolo, cvat, labelme, supervisely):
         layout.find(pairing)
     pairing.settle_images_without_labels()
     return pairing
 
 
 def describe_layouts(pairing: Pairing) -> str:
-    suffixes = {pair.source.suffix for pair in pairing.pairs}
-    formats = " and ".join(name for suffix, name in _FORMATS.items() if suffix in suffixes)
+    found = {pair.layout for pair in pairing.pairs}
+    formats = " and ".join(layout for layout in Layout if layout in found)
     return formats + (f", class names from {pairing.yolo_names.files[0]}" if pairing.yolo_names.files else "")

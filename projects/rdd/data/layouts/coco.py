@@ -4,27 +4,22 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from rdd.data.files.tree import path_parts, split_mentioned
 from rdd.data.findings import Kind
+from rdd.data.layouts.documents import BrokenLabels, Record, records
 from rdd.data.layouts.labels import (
-    MAX_DATASET_LABEL_BYTES,
     Box,
-    BrokenLabels,
     ImageToWrite,
     Labels,
     by_split,
     enclosing_box,
     number,
-    read_limited,
     rotated_box,
     stated_size,
     write_file,
 )
-from rdd.data.layouts.pairing import Pairing
-
-Record = dict[str, Any]
+from rdd.data.layouts.pairing import Layout, Pairing
 
 
 @dataclass(frozen=True)
@@ -35,14 +30,11 @@ class CocoFile:
 
 def find(pairing: Pairing) -> None:
     split_folders = {each.split for each in pairing.directories if each.images} & {"train", "val"}
-    # CVAT writes the same images into several files; those with the boxes are called instances_*.
-    for file in sorted(pairing.files(".json"), key=lambda file: not file.stem.startswith("instances")):
+    for file, content in pairing.json_files("images", "annotations"):
         try:
-            coco = read_coco(file.path)
+            coco = read_coco(file.path, content)
         except BrokenLabels as error:
-            pairing.report_unreadable(file, error, [])
-            continue
-        if coco is None:
+            pairing.report_unreadable_set(file, error)
             continue
         for fault in coco.faults:
             pairing.findings.report(file.path, Kind.UNREADABLE_BOX, f"{fault}; left out")
@@ -52,19 +44,10 @@ def find(pairing: Pairing) -> None:
             if split in split_folders and len(path_parts(labels.file_name)) == 1:
                 # A name that is missing from train/ does not mean its namesake in val/ or test/.
                 images = [image for image in images if image.directory.split in (split, None)]
-            pair = pairing.claim(file, labels, images)
-            if pair and split and split not in pair.stated_splits:
-                pair.stated_splits += (split,)
+            pairing.claim(Layout.COCO, file, labels, images, split)
 
 
-def read_coco(path: Path) -> CocoFile | None:
-    """None for JSON of another kind, and for a bare list of images, as test sets have."""
-    try:
-        content = json.loads(read_limited(path, MAX_DATASET_LABEL_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise BrokenLabels(path, f"is not valid JSON ({error}): export it again") from error
-    if not isinstance(content, dict) or not {"images", "annotations"} <= content.keys():
-        return None
+def read_coco(path: Path, content: Record) -> CocoFile:
     # Label Studio gives the stored size of a rotated photo, but boxes on the upright one.
     upright = isinstance(content.get("info"), dict) and content["info"].get("contributor") == "Label Studio"
     names = {key: category.get("name") for key, category in _by_id(path, content, "categories").items()}
@@ -76,17 +59,15 @@ def read_coco(path: Path) -> CocoFile | None:
         images[key] = Labels(file_name=image["file_name"], size=size, upright=upright)
 
     faults = []
-    for position, annotation in enumerate(_records(path, content, "annotations"), 1):
+    for position, annotation in enumerate(records(path, content, "annotations"), 1):
         image_id, category_id = _id(annotation.get("image_id")), _id(annotation.get("category_id"))
         if image_id not in images:
             faults.append(f"annotation {position} is for image {image_id}, which the file does not list")
             continue
-        try:
+        with images[image_id].entry(f"annotation {position}"):
             if not isinstance(name := names.get(category_id), str | int):
                 raise ValueError(f"category {category_id} has no name under `categories`")
-            images[image_id].add(str(name), _box(annotation))
-        except ValueError as error:
-            images[image_id].faults.append(f"annotation {position}: {error}")
+            images[image_id].add(name, _box(annotation))
     return CocoFile(list(images.values()), faults)
 
 
@@ -95,16 +76,9 @@ def _id(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _records(path: Path, content: Record, section: str) -> list[Record]:
-    records = content.get(section, [])
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise BrokenLabels(path, f"has `{section}` that are not a list of objects: export it again as COCO")
-    return records
-
-
 def _by_id(path: Path, content: Record, section: str) -> dict[str, Record]:
     by_id: dict[str, Record] = {}
-    for record in _records(path, content, section):
+    for record in records(path, content, section):
         key = _id(record.get("id"))
         if by_id.setdefault(key, record) != record:
             raise BrokenLabels(path, f"has two `{section}` with the id {key}: give each its own")

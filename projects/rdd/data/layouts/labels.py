@@ -3,29 +3,19 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from rdd.detections import Detections
-from rdd.errors import UserError
 
 Box = tuple[float, float, float, float]
 
-MEGABYTE = 1_000_000
-MAX_IMAGE_LABEL_BYTES = 2 * MEGABYTE
-MAX_DATASET_LABEL_BYTES = 256 * MEGABYTE
+LINE_WIDTH = 10  # pixels, as labelme paints a line into a mask
 
 # What neither XML nor a terminal can carry.
 NOT_TEXT = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
-
-
-class BrokenLabels(UserError):
-    """A label file that cannot be read."""
-
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path}: {cause}.")
-        self.cause = cause
 
 
 @dataclass(slots=True)
@@ -40,7 +30,16 @@ class Labels:
     upright: bool = False  # the tool is known to have applied the EXIF orientation
     faults: list[str] = field(default_factory=list)  # why each entry that gave no box did not
 
-    def add(self, name: str, box: Box) -> None:
+    @contextmanager
+    def entry(self, where: str) -> Iterator[None]:
+        """A ValueError in this block costs only its own box."""
+        try:
+            yield
+        except ValueError as error:
+            self.faults.append(f"{where}: {error}")
+
+    def add(self, name: object, box: Box) -> None:
+        name = str(name) if isinstance(name, str | int) else ""
         name = " ".join(name.split())
         if not name or NOT_TEXT.search(name):
             raise ValueError(f"{name[:30]!r} is not a class name")
@@ -48,20 +47,23 @@ class Labels:
         self.boxes.append(box)
 
 
-def read_limited(path: Path, limit: int) -> bytes:
-    try:
-        if (size := path.stat().st_size) <= limit:
-            return path.read_bytes()
-    except OSError as error:
-        raise BrokenLabels(path, f"cannot be read ({error.strerror}): check the file and its permissions") from error
-    raise BrokenLabels(path, f"has {size:,} bytes, over the limit of {limit // MEGABYTE} MB: split or remove it")
+def corners_of(points: object) -> Box:
+    """What encloses a list of [x, y] pairs."""
+    if not isinstance(points, list) or not all(isinstance(point, list) and len(point) == 2 for point in points):
+        raise ValueError("its points are not pairs of x and y")
+    return enclosing_box([number(x) for x, _ in points], [number(y) for _, y in points])
 
 
-def read_text(path: Path, limit: int) -> str:
-    try:
-        return read_limited(path, limit).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BrokenLabels(path, "is not UTF-8 text: save it as UTF-8") from error
+def line_box(box: Box, size: tuple[float, float] | None) -> Box:
+    """A line straight across or down the picture encloses nothing, so it is given a width."""
+
+    def widened(start: float, end: float, limit: float) -> tuple[float, float]:
+        margin = max(LINE_WIDTH - (end - start), 0) / 2
+        return min(start, max(start - margin, 0)), max(end, min(end + margin, limit))
+
+    width, height = size or (math.inf, math.inf)
+    (x1, x2), (y1, y2) = widened(box[0], box[2], width), widened(box[1], box[3], height)
+    return x1, y1, x2, y2
 
 
 def number(value: object) -> float:

@@ -1,100 +1,80 @@
 """Pascal VOC XML: one file an image, corners in pixels."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lxml import etree
 
-from rdd.data.files.tree import path_parts
-from rdd.data.layouts.labels import (
+from rdd.data.files.tree import File
+from rdd.data.layouts import cvat
+from rdd.data.layouts.documents import (
     MAX_IMAGE_LABEL_BYTES,
+    BrokenLabels,
+    Element,
+    read_xml,
+    root_tag,
+    tag_of,
+)
+from rdd.data.layouts.labels import (
     NOT_TEXT,
     Box,
-    BrokenLabels,
     ImageToWrite,
     Labels,
     by_split,
     enclosing_box,
     number,
-    read_limited,
     rotated_box,
     stated_size,
     write_file,
 )
-from rdd.data.layouts.pairing import Pairing
+from rdd.data.layouts.pairing import Layout, Pairing
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_HAS_ENTITIES = "declares XML entities, of which none is allowed: remove its DOCTYPE"
-_PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
 
 
 def find(pairing: Pairing) -> None:
-    renamed = []
+    pairing.claim_each(Layout.VOC, _readable(pairing))
+
+
+def _readable(pairing: Pairing) -> Iterator[tuple[File, Labels]]:
     for file in pairing.files(".xml"):
         try:
-            labels = read_voc(file.path)
+            yield file, read_voc(file.path)
         except BrokenLabels as error:
-            pairing.report_unreadable(file, error, pairing.index.beside(file.directory, file.stem))
-            continue
-        # The file's own name is trusted before the name inside it, which goes stale when images are renamed.
-        if images := pairing.index.beside(file.directory, file.stem, path_parts(labels.file_name)[-1]):
-            pairing.claim(file, labels, images)
-        else:
-            renamed.append((file, labels))
-    for file, labels in renamed:
-        name = path_parts(labels.file_name)[-1]
-        images = pairing.index.beside(file.directory, os.path.splitext(name)[0], name)
-        pairing.claim(file, labels, [image for image in images if image not in pairing.paired])
+            if root_tag(file.path) == cvat.ROOT_TAG:
+                pairing.cvat_files.append(file)
+            else:
+                pairing.report_unreadable(file, error, pairing.images_of(file))
 
 
 def read_voc(path: Path) -> Labels:
-    root = _parse(path)
+    root = read_xml(path, MAX_IMAGE_LABEL_BYTES)
+    if tag_of(root) != "annotation":
+        raise BrokenLabels(path, f"holds <{tag_of(root)}>, not <annotation>: export it as Pascal VOC, YOLO or COCO")
     parts = _children(root)
     size = _texts(parts.get("size"))
     labels = Labels(file_name=_text(parts.get("filename")), size=stated_size(size.get("width"), size.get("height")))
     for element in root.iter("{*}object"):
         # Only direct children count: parts and attributes have a <name> too.
         fields = _children(element)
-        try:
+        with labels.entry(f"line {element.sourceline}"):
             labels.add(_text(fields.get("name")), _box(fields))
-        except ValueError as error:
-            labels.faults.append(f"line {element.sourceline}: {error}")
     return labels
 
 
-def _parse(path: Path) -> etree._Element:
-    content = read_limited(path, MAX_IMAGE_LABEL_BYTES)
-    try:
-        root = etree.fromstring(content, _PARSER)
-    except etree.XMLSyntaxError as error:
-        malformed = f"is not well-formed XML ({' '.join(error.msg.split())}): export it again"
-        raise BrokenLabels(path, _HAS_ENTITIES if b"<!ENTITY" in content else malformed) from error
-    doctype = root.getroottree().docinfo.internalDTD
-    if doctype is not None and doctype.entities():
-        raise BrokenLabels(path, _HAS_ENTITIES)
-    if _tag(root) != "annotation":
-        raise BrokenLabels(path, f"holds <{_tag(root)}>, not <annotation>: export it as Pascal VOC, YOLO or COCO")
-    return root
-
-
-def _tag(element: etree._Element) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
-def _text(element: etree._Element | None) -> str:
+def _text(element: Element | None) -> str:
     return "" if element is None else (element.text or "").strip()
 
 
-def _children(element: etree._Element) -> dict[str, etree._Element]:
-    return {_tag(child): child for child in element}
+def _children(element: Element) -> dict[str, Element]:
+    return {tag_of(child): child for child in element}
 
 
-def _texts(element: etree._Element | None) -> dict[str, str]:
-    return {} if element is None else {_tag(child): child.text or "" for child in element}
+def _texts(element: Element | None) -> dict[str, str]:
+    return {} if element is None else {tag_of(child): child.text or "" for child in element}
 
 
-def _box(fields: dict[str, etree._Element]) -> Box:
+def _box(fields: dict[str, Element]) -> Box:
     if "bndbox" in fields:
         corners = _texts(fields["bndbox"])
         x1, y1, x2, y2 = (number(corners.get(corner, "")) for corner in CORNERS)
@@ -102,13 +82,13 @@ def _box(fields: dict[str, etree._Element]) -> Box:
         return rotated_box((x1, y1, x2, y2), number(attributes.get("rotation", 0)))
     if "polygon" in fields:
         # Points come as <x1>, <y1>, <x2> and so on, or as <pt><x/><y/></pt>.
-        points = [(_tag(each).rstrip("0123456789"), each.text) for each in fields["polygon"].iter()]
+        points = [(tag_of(each).rstrip("0123456789"), each.text) for each in fields["polygon"].iter()]
         xs, ys = ([number(text) for tag, text in points if tag == axis] for axis in "xy")
         return enclosing_box(xs, ys)
     raise ValueError("the object has neither <bndbox> nor <polygon>")
 
 
-def _add(parent: etree._Element, tag: str, **children: str) -> etree._Element:
+def _add(parent: Element, tag: str, **children: str) -> Element:
     element = etree.SubElement(parent, tag)
     for name, text in children.items():
         etree.SubElement(element, name).text = text

@@ -8,20 +8,9 @@ import yaml
 
 from rdd.data.files.tree import File, split_named
 from rdd.data.findings import SHADOWED
-from rdd.data.layouts.labels import (
-    MAX_IMAGE_LABEL_BYTES,
-    Box,
-    BrokenLabels,
-    ImageToWrite,
-    Labels,
-    by_split,
-    centred_box,
-    enclosing_box,
-    number,
-    read_text,
-    write_file,
-)
-from rdd.data.layouts.pairing import Pairing
+from rdd.data.layouts.documents import MAX_IMAGE_LABEL_BYTES, BrokenLabels, read_text
+from rdd.data.layouts.labels import Box, ImageToWrite, Labels, by_split, centred_box, enclosing_box, number, write_file
+from rdd.data.layouts.pairing import Layout, Pairing
 from rdd.data.layouts.yolo_names import is_names_file
 from rdd.errors import UserError
 
@@ -31,7 +20,7 @@ def find(pairing: Pairing) -> None:
         images = pairing.index.beside(file.directory, file.stem)
         if not images:
             _sort_lone_text(pairing, file)
-        elif images[0] in pairing.paired and pairing.paired[images[0]].source.suffix != ".txt":
+        elif images[0] in pairing.paired and pairing.paired[images[0]].layout != Layout.YOLO:
             pairing.findings.notes[SHADOWED] += 1
         else:
             _pair_yolo(pairing, file, images)
@@ -49,7 +38,7 @@ def _pair_yolo(pairing: Pairing, file: File, images: list[File]) -> None:
             f"{file.path} gives classes as numbers, and no file names them: put a classes.txt in the dataset's "
             "folder, with the name of class 0 on its first line, of class 1 on its second, and so on."
         )
-    pairing.claim(file, labels, images)
+    pairing.claim(Layout.YOLO, file, labels, images)
 
 
 def _sort_lone_text(pairing: Pairing, file: File) -> None:
@@ -60,7 +49,7 @@ def _sort_lone_text(pairing: Pairing, file: File) -> None:
         with suppress(BrokenLabels):
             labels = read_yolo(file.path, None)
             if labels.boxes or (not labels.faults and "labels" in file.directory.parts):
-                pairing.claim(file, labels, [])
+                pairing.claim(Layout.YOLO, file, labels, [])
 
 
 def read_yolo(path: Path, names: Mapping[int, str] | None) -> Labels:
@@ -68,11 +57,9 @@ def read_yolo(path: Path, names: Mapping[int, str] | None) -> Labels:
     labels = Labels(normalised=True)
     for line_number, line in enumerate(read_text(path, MAX_IMAGE_LABEL_BYTES).splitlines(), 1):
         if fields := line.partition("#")[0].split():
-            try:
+            with labels.entry(f"line {line_number}"):
                 class_id, *values = map(number, fields)
                 labels.add(_name(class_id, names), _box(values))
-            except ValueError as error:
-                labels.faults.append(f"line {line_number}: {error}")
     return labels
 
 

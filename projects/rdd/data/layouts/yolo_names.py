@@ -1,6 +1,7 @@
 """Finding and reading the class names that go with a folder of YOLO labels."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import yaml
 
 from rdd.classes import class_key
 from rdd.data.files.tree import is_structural
-from rdd.data.layouts.labels import MAX_IMAGE_LABEL_BYTES, BrokenLabels, read_limited, read_text
+from rdd.data.layouts.documents import MAX_IMAGE_LABEL_BYTES, BrokenLabels, read_limited, read_text
 from rdd.errors import UserError
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -32,6 +33,11 @@ class YoloNames:
         if folder not in self._found:
             self._found[folder] = self._in_folder(folder) or self._above(folder)
         return self._found[folder]
+
+    @property
+    def declared(self) -> set[str]:
+        """Every name in the files that were used, be it of a class without a box."""
+        return {name for names in self._found.values() if names for name in names.values()}
 
     def _above(self, folder: Path) -> dict[int, str] | None:
         if folder != self._root and folder.is_relative_to(self._root):
@@ -78,8 +84,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def read_names(path: Path) -> dict[int, str]:
     """Class names by number, from a dataset's YAML or a file with a name a line. Empty where the file has none."""
     if path.suffix.lower() not in YAML_SUFFIXES:
-        names = [name for line in read_text(path, MAX_IMAGE_LABEL_BYTES).splitlines() if (name := line.strip())]
-        return _label_studio_numbers(path.with_name("notes.json"), names) or dict(enumerate(names))
+        lines = [line.strip() for line in re.split(r"\r*\n|\r", read_text(path, MAX_IMAGE_LABEL_BYTES))]
+        names = [line for line in lines if line and not line.startswith("#")]
+        return _label_studio_numbers(path.with_name("notes.json"), names) or _numbered_by_line(path, lines, names)
     listed = read_yaml(path).get("names", [])
     pairs = {str(index): name for index, name in enumerate(listed)} if isinstance(listed, list) else listed
     if not isinstance(pairs, dict) or not all(
@@ -87,6 +94,24 @@ def read_names(path: Path) -> dict[int, str]:
     ):
         raise BrokenLabels(path, "does not list its class names: write them as `names: [D00, D10, D20, D40]`")
     return {int(key): name for key, name in pairs.items()}
+
+
+def _numbered_by_line(path: Path, lines: list[str], names: list[str]) -> dict[int, str]:
+    """Tools differ on whether a line without a name takes a number, and a wrong guess would shift every later class."""
+    for number, (line, name) in enumerate(zip(lines, names, strict=False)):
+        if line != name:
+            raise BrokenLabels(
+                path,
+                f"line {number + 1} is {'a comment' if line else 'blank'}, so the number of {name!r} is in doubt: "
+                f"delete the line, or put a name on it if class {number} is unused",
+            )
+        if (stated := re.match(r"(\d{1,4})[:=,\s]\s*[^\W\d]", name)) and int(stated[1]) != number:
+            raise BrokenLabels(
+                path,
+                f"line {number + 1} is class {number}, but says {name!r}: "
+                "write only the names, or number them in a data.yaml as `names: {1: D00, 2: D10}`",
+            )
+    return dict(enumerate(names))
 
 
 def _label_studio_numbers(notes: Path, names: list[str]) -> dict[int, str]:

@@ -4,15 +4,20 @@ from collections import Counter
 
 from rdd.data.contents import Dataset, LabelledImage
 from rdd.data.files.tree import stem_key
-from rdd.data.layouts.labels import MAX_DATASET_LABEL_BYTES, read_text
+from rdd.data.layouts.documents import MAX_DATASET_LABEL_BYTES, read_text
 from rdd.data.splits.own import SPLITS_FOLDER
-from rdd.data.splits.rule import choose_validation, split_name
+from rdd.data.splits.rule import choose_validation, groups_of, near_copy_links, split_name
 from rdd.errors import UserError
 from rdd.io.atomic import new_folder, write_text
 
 
 def write_split(
-    dataset: Dataset, val_fraction: float = 0.3, seed: int = 0, run_length: int = 1, extend: bool = False
+    dataset: Dataset,
+    val_fraction: float = 0.3,
+    seed: int = 0,
+    run_length: int = 1,
+    extend: bool = False,
+    near_copies: bool = True,
 ) -> Counter[str]:
     """Returns how many images each list gained. `extend` adds the unlisted images to lists that exist."""
     folder = dataset.root / SPLITS_FOLDER
@@ -24,7 +29,7 @@ def write_split(
             f"{dataset.root} is already split ({dataset.split_source}), and that is respected: use it as it is."
         )
 
-    lines = _new_lines(dataset, val_fraction, seed, run_length, only_unlisted=has_lists)
+    lines = _new_lines(dataset, val_fraction, seed, run_length, near_copies, only_unlisted=has_lists)
     if has_lists:
         for split, added in lines.items():
             path = folder / f"{split}.txt"
@@ -40,7 +45,7 @@ def write_split(
 
 
 def _new_lines(
-    dataset: Dataset, val_fraction: float, seed: int, run_length: int, only_unlisted: bool
+    dataset: Dataset, val_fraction: float, seed: int, run_length: int, near_copies: bool, only_unlisted: bool
 ) -> dict[str, list[str]]:
     stems = Counter(stem_key(image.path.stem) for image in dataset.labelled)
 
@@ -50,13 +55,20 @@ def _new_lines(
 
     images = [image for image in dataset.labelled if "test" not in image.splits]
     groups = [(image.folder, split_name(image.path.stem, run_length)) for image in images]
-    # A new frame joins the side on which its run already is.
-    listed = {group: image.splits[0] for group, image in zip(groups, images, strict=True) if image.splits}
+    links = near_copy_links([image.path for image in images]) if near_copies else []
+    # A new frame joins the side on which its run, or a near copy of it, already is.
+    sides = {group: image.splits[0] for group, image in zip(groups, images, strict=True) if image.splits}
+    listed = {}
+    for names in groups_of(groups, links):
+        side = next((sides[name] for name in names if name in sides), None)
+        for name in names:  # in order, so that a clip that was cut goes on as it ended
+            listed[name] = side = sides.get(name, side)
+    chosen = choose_validation(groups, val_fraction, seed, links)
     lines = {"train": [], "val": [], "test": [] if only_unlisted else [line(each) for each in dataset.images("test")]}
-    for image, group, is_val in zip(images, groups, choose_validation(groups, val_fraction, seed), strict=True):
+    for image, group, is_val in zip(images, groups, chosen, strict=True):
         by_rule = "val" if is_val else "train"
         if not only_unlisted:
             lines[by_rule].append(line(image))
         elif not image.splits:
-            lines[listed.get(group, by_rule)].append(line(image))
+            lines[listed[group] or by_rule].append(line(image))
     return lines

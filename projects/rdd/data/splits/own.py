@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rdd.data.contents import Splits
 from rdd.data.files.image_index import ImageIndex
-from rdd.data.files.tree import Directory, File, Parts, path_parts, split_named
+from rdd.data.files.tree import Directory, File, Parts, path_parts, split_named, starts
 from rdd.data.findings import Findings, Kind
-from rdd.data.layouts.labels import MAX_DATASET_LABEL_BYTES, read_text
+from rdd.data.layouts.documents import MAX_DATASET_LABEL_BYTES, read_text
 from rdd.data.layouts.pairing import Pairing
 from rdd.data.layouts.yolo_names import YAML_SUFFIXES, read_yaml
 
@@ -25,12 +25,14 @@ class OwnSplit:
     def __init__(self, directories: list[Directory], pairing: Pairing, findings: Findings) -> None:
         self._by_path = {directory.path: directory for directory in directories}
         self._by_parts = {directory.parts: directory for directory in directories}
-        self._images = [pair.image for pair in pairing.pairs]
-        self._labelled_directories = {image.directory for image in self._images}
+        self._images_under: dict[Parts, list[File]] = defaultdict(list)
+        for image in dict.fromkeys([*(pair.image for pair in pairing.pairs), *pairing.lost]):
+            for start in starts(image.directory.parts):
+                self._images_under[start].append(image)
         self._indexes: dict[Parts, ImageIndex] = {}
         self._findings = findings
         self.splits: dict[File, Splits] = {}
-        self.sources: list[str] = []
+        self.sources: dict[str, None] = {}
 
         lists: dict[Directory, list[File]] = defaultdict(list)
         for file in pairing.lists:
@@ -50,21 +52,19 @@ class OwnSplit:
         if undecided and (binding or any("val" in marks.get(image, ()) for image in undecided)):
             for image in undecided:
                 self.splits[image] = marks.get(image) or (("test",) if image.directory.split == "test" else ())
-            if source not in self.sources:
-                self.sources.append(source)
+            self.sources[source] = None
         elif len(tests := [image for image in undecided if marks.get(image) == ("test",)]) < len(undecided):
             self.splits.update(dict.fromkeys(tests, ("test",)))
 
     def _scope(self, directory: Directory) -> Directory:
         """The nearest folder, from this one upwards, that has labelled images in it."""
         parts = directory.parts
-        while parts and not any(each.is_under(parts) for each in self._labelled_directories):
+        while parts and parts not in self._images_under:
             parts = parts[:-1]
         return self._by_parts[parts]
 
     def _under(self, scope: Directory) -> list[File]:
-        inside = {each for each in self._labelled_directories if each.is_under(scope.parts)}
-        return [image for image in self._images if image.directory in inside]
+        return self._images_under.get(scope.parts, [])
 
     def _listed(self, path: Path, scope: Directory, split: str) -> list[File]:
         if scope.parts not in self._indexes:

@@ -4,11 +4,22 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
+
+from rdd.data import official
+from rdd.data.splits.near_copies import find_near_copies
 from rdd.errors import UserError
 
 # How far a folder's validation share may stray before images are moved across the line.
 SHARE_TOLERANCE = 0.02
+# With less than this part of its share, whole groups are taken not to divide a folder.
+LEAST_PART = 1 / 3
+
+Name = tuple[str, str]  # an image's folder, and what the rule knows it by
+Links = Sequence[Sequence[int]]  # pairs of indexes of images
 
 _ROBOFLOW_COPY = re.compile(r"\.rf\.[0-9a-zA-Z]{20,}$")
 _LAST_NUMBER = re.compile(r"(\d+)\D*$")
@@ -31,25 +42,77 @@ def _draw(name: str, seed: int) -> float:
     return (sorted(range(10), key=lots.__getitem__).index(int(name[last])) + draw) / 10
 
 
-def choose_validation(images: Sequence[tuple[str, str]], val_fraction: float, seed: int) -> list[bool]:
-    """For each (folder, name), whether it is a validation image. Equal names stay together.
+@dataclass
+class _Group:
+    """Names that stay on one side, in the order of their frames. The first speaks for all."""
+
+    names: list[Name]
+    draw: float
+
+
+def choose_validation(images: Sequence[Name], val_fraction: float, seed: int, links: Links = ()) -> list[bool]:
+    """For each (folder, name), whether it is a validation image. Equal names stay together, as do linked images.
 
     A hash of its name decides, so that other images have no say. Only where chance leaves a folder's share off by more
     than the tolerance do the names nearest the line change sides.
     """
     if not 0 <= val_fraction < 1:
         raise UserError(f"val_fraction is {val_fraction}: give a share from 0 to below 1, such as 0.3.")
-    draws: dict[str, dict[str, float]] = defaultdict(dict)
-    for folder, name in images:
-        draws[folder][name] = _draw(name, seed)
-    chosen: set[tuple[str, str]] = set()
-    for folder, drawn in draws.items():
-        total = len(drawn)
-        wanted, slack = round(total * val_fraction), int(total * SHARE_TOLERANCE)
-        count = min(max(sum(draw < val_fraction for draw in drawn.values()), wanted - slack), wanted + slack)
-        count = min(max(count, int(val_fraction > 0)), total - 1)
-        chosen.update((folder, name) for name in sorted(drawn, key=drawn.__getitem__)[:count])
+    folders = defaultdict(list)
+    for names in groups_of(images, links):
+        folders[names[0][0]].append(_Group(names, _draw(names[0][1], seed)))
+    chosen: set[Name] = set()
+    indivisible = []
+    for groups in folders.values():
+        names, missing = _whole_groups(groups, val_fraction)
+        if missing:
+            indivisible += groups
+        else:
+            chosen.update(names)
+    # Folders that are one clip each are shared out whole. Only a clip that is most of them is cut, at one place.
+    names, missing = _whole_groups(indivisible, val_fraction)
+    chosen.update(names)
+    if missing:
+        chosen.update(max((group.names for group in indivisible), key=len)[-missing:])
     return [image in chosen for image in images]
+
+
+def _whole_groups(groups: list[_Group], val_fraction: float) -> tuple[list[Name], int]:
+    """The validation names, and how many are missing if they are far too few."""
+    total = sum(len(group.names) for group in groups)
+    wanted, slack = round(total * val_fraction), int(total * SHARE_TOLERANCE)
+    count = sum(len(group.names) for group in groups if group.draw < val_fraction)
+    count = min(max(count, wanted - slack), wanted + slack)
+    count = min(max(count, int(val_fraction > 0)), total - 1)
+    names: list[Name] = []
+    for group in sorted(groups, key=lambda group: group.draw):
+        if len(names) + len(group.names) / 2 <= count and len(names) + len(group.names) < total:
+            names += group.names
+    return names, count - len(names) if len(names) < count * LEAST_PART else 0
+
+
+def groups_of(images: Sequence[Name], links: Links) -> list[list[Name]]:
+    """The distinct names, gathered where a chain of links joins their images."""
+    groups = {name: [name] for name in images}
+    for first, second in links:
+        one, other = groups[images[first]], groups[images[second]]
+        if one is not other:
+            smaller, larger = sorted((one, other), key=len)
+            larger += smaller
+            groups.update(dict.fromkeys(smaller, larger))
+    distinct = {id(group): group for group in groups.values()}.values()
+    return [sorted(group, key=_frame_order) if len(group) > 1 else group for group in distinct]
+
+
+def _frame_order(name: Name) -> list[str]:
+    """frame_9 comes before frame_10."""
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in name]
+
+
+def near_copy_links(paths: Sequence[Path]) -> Links:
+    """Images with RDD2022's names get none: they are split one by one, as in the papers."""
+    own = [index for index, path in enumerate(paths) if not official.folder_in_name(path.stem)]
+    return np.array(own)[find_near_copies([paths[index] for index in own])].tolist() if len(own) > 1 else []
 
 
 def split_name(stem: str, run_length: int = 1) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 import openvino as ov
 
 from rdd.errors import UserError
-from rdd.inference.cache import cached, digest_files
 from rdd.inference.runtimes import gating
+from rdd.io.cache import cached, digest_files
+from rdd.io.integrity import require_intact_export
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.machine import usable_cores
 
@@ -44,6 +45,7 @@ def read_export(path: Path) -> tuple[ov.Model, ModelInfo]:
         raise UserError(f"{path} is damaged or incomplete: get it again, or run `rdd export` again.") from error
     if not model.has_rt_info(INFO_PATH):
         raise UserError(f"{path} was not written by `rdd export`: export it from a model file; see `rdd import`.")
+    require_intact_export(path.with_suffix(".bin") if path.suffix.lower() == ".xml" else path)
     return model, ModelInfo.from_json(model.get_rt_info(INFO_PATH).astype(str), path)
 
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rdd.inference import cache
+from rdd.io import cache
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""Keeps what is slow to make from a model's weights, so that only the first run pays for it."""
+"""Keeps what is slow to make from a model's weights or a dataset's images, so that only the first run pays for it."""
 
 import hashlib
 import os
@@ -34,7 +34,7 @@ def cached(key: tuple[object, ...], make: Callable[[], bytes]) -> bytes:
     path = cache_folder() / (hashlib.sha256(repr(key).encode()).hexdigest() + SUFFIX)
     with suppress(OSError), path.open("rb") as file:
         checksum, content = file.read(CHECKSUM_BYTES), file.read()
-        if content and checksum == _checksum(content):  # a runtime may crash on a damaged network, or worse, run it
+        if checksum == _checksum(content):  # a runtime may crash on a damaged network, or worse, run it
             with suppress(OSError):
                 os.utime(path)
             return content
@@ -43,9 +43,7 @@ def cached(key: tuple[object, ...], make: Callable[[], bytes]) -> bytes:
         with atomic_path(path) as partial, partial.open("wb") as output:
             output.writelines([_checksum(content), content])
     except OSError as error:
-        console.print(
-            f"The compiled model cannot be kept ({error}): set RDD_CACHE_DIR to a folder that can be written."
-        )
+        console.print(f"The cache cannot be written ({error}): set RDD_CACHE_DIR to a folder that can be written.")
     with suppress(OSError):  # another run may be doing the same
         _drop_least_recent(path.parent)
     return content
