@@ -154,7 +154,7 @@ def compare_boxes() -> None:
 
 ROWS = {
     "images": time_images,
-    "large": lambda: compare(f"{LARGE_IMAGES} large images", ours("large"), pt=peer("large")),
+    "large": lambda: compare(f"{LARGE_IMAGES} large images", ours("large", "--large", "resize"), pt=peer("large")),
     "one": lambda: compare("one image", ours("one"), pt=peer("one")),
     "first": time_first_run,
     "memory": measure_memory,
