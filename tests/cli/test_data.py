@@ -1,4 +1,5 @@
 import json
+import signal
 import tempfile
 from pathlib import Path
 
@@ -81,3 +82,9 @@ def test_mistakes_end_in_one_line(rdd_data, tmp_path, arguments):
     build(tmp_path, {"in/a.jpg": None, "in/a.xml": voc()})
     status, out, err = rdd_data(arguments)
     assert (status, out, err.count("\n")) == (2, "", 1)
+
+
+def test_a_command_that_is_told_to_end_leaves_nothing_half_written(rdd_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("rdd.data.sample.format_voc", lambda *args, **options: signal.raise_signal(signal.SIGTERM))
+    assert rdd_data("sample new")[0] == 128 + signal.SIGTERM
+    assert not list(tmp_path.rglob("*.partial"))

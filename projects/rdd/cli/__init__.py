@@ -2,8 +2,10 @@
 
 import errno
 import io
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from itertools import zip_longest
 from typing import NoReturn
@@ -26,6 +28,8 @@ COMMANDS = {
     "export": "export",
     "import": "import_",
 }
+# Training and surveys save their own state, and clear up when they go on.
+WRITERS = ("predict", "data", "export", "import")
 
 
 def build_app(names: Sequence[str]) -> typer.Typer:
@@ -51,6 +55,16 @@ def spell_out(args: Sequence[str]) -> list[str]:
     return result
 
 
+@contextmanager
+def unwinding_on_kill() -> Iterator[None]:
+    """Python ends at once on SIGTERM, which would leave half-written files behind."""
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
 def fail(message: str) -> NoReturn:
     console.print("error: " + " ".join(message.splitlines()))
     sys.exit(2)
@@ -62,7 +76,8 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in a script that the terminal lacks
     app = build_app(args[:1] if args[0] in COMMANDS else list(COMMANDS))
     try:
-        status = app(args, prog_name="rdd", standalone_mode=False)
+        with unwinding_on_kill() if args[0] in WRITERS else nullcontext():
+            status = app(args, prog_name="rdd", standalone_mode=False)
     except UserError as error:
         fail(str(error))
     except OSError as error:

@@ -1,6 +1,7 @@
 """Writing a file or a folder so that it is either whole or untouched."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,14 +15,23 @@ def atomic_path(target: str | Path) -> Iterator[Path]:
     """Yields a path to write to; it replaces `target` once the block has succeeded and the bytes are on disk."""
     target = Path(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = _beside(target)
     try:
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:
+        if error.errno and str(error.filename or partial) == str(partial):  # the user knows only the target
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _beside(target: Path) -> Path:
+    """A hidden name that is short enough for any file system, even where the target's only just is."""
+    return target.with_name(f".{target.name[:40]}.{os.getpid()}-{secrets.token_hex(4)}.partial")
 
 
 def write_text(target: str | Path, text: str) -> None:
@@ -35,7 +45,7 @@ def new_folder(target: Path) -> Iterator[Path]:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UserError(f"{target} already exists, and nothing is overwritten: move it away or choose another path.")
     target = target.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = _beside(target)
     partial.mkdir(parents=True)
     try:
         yield partial
