@@ -16,6 +16,11 @@ Models:
         Dataset: RDD2022
         Source: "measured: 480 images of China and Czechia; see docs/model_card.md"
         Metrics: {mAP50: 0.553, mAP50-95: 0.238, F1: 0.613}
+  - Name: rdd_yolo_dino
+    In Collection: RDD-YOLO
+    Config: configs/rdd_yolo_dino.py
+    Metadata: {Parameters: 31627020, FLOPs: 141500000000}
+    Weights: null
   - Name: rdd_yolo_v8n
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_v8n.py
@@ -151,3 +156,23 @@ Models:
         Dataset: RDD2022
         Source: "published: ORDDC'2024 paper, 90:10 split"
         Metrics: {mAP50: 0.663, F1: 0.64}
+  - Name: retinanet
+    In Collection: RDD-YOLO
+    Config: configs/baselines/retinanet.py
+    Metadata: {Parameters: 36392072, FLOPs: 164600000000}
+    Weights: null
+  - Name: fcos
+    In Collection: RDD-YOLO
+    Config: configs/baselines/fcos.py
+    Metadata: {Parameters: 32120142, FLOPs: 157400000000}
+    Weights: null
+  - Name: rtmdet_tiny
+    In Collection: RDD-YOLO
+    Config: configs/baselines/rtmdet_tiny.py
+    Metadata: {Parameters: 4874343, FLOPs: 16100000000}
+    Weights: null
+  - Name: faster_rcnn
+    In Collection: RDD-YOLO
+    Config: configs/baselines/faster_rcnn.py
+    Metadata: {Parameters: 41363556, FLOPs: 182200000000}
+    Weights: null

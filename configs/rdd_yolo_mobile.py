@@ -37,8 +37,6 @@ val_interval = 2
 optim_wrapper = dict(
     optimizer=dict(type="RDDMuon", lr=0.001, weight_decay=0.05), paramwise_cfg=dict(backbone_lr_mult=0.7)
 )
-default_hooks = dict(
-    schedule=dict(nominal_batch_size=16, warmup_epochs=0.3),
-    ema=dict(momentum=0.002, gamma=500),
-    checkpoint=dict(half=True),
-)
+schedule = dict(nominal_batch_size=16, warmup_epochs=0.3)
+ema = dict(momentum=0.002, gamma=500)
+default_hooks = dict(checkpoint=dict(half=True))

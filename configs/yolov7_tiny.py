@@ -15,7 +15,7 @@ model = dict(
         head_module=dict(in_channels=[128, 256, 512]), loss_cls=dict(loss_weight=0.5), loss_obj=dict(loss_weight=1.0)
     ),
 )
-default_hooks = dict(schedule=dict(final_lr_ratio=0.01))
+schedule = dict(final_lr_ratio=0.01)
 affine_scale = 0.5
 translate = 0.1
 mixup_prob = 0.05

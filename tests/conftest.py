@@ -2,7 +2,7 @@
 
 import pytest
 
-from training_helpers import TINY, run_rdd
+from training_helpers import LEARNER, TINY, run_rdd
 
 
 def pytest_collection_modifyitems(items):
@@ -31,9 +31,25 @@ def synthetic_data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_config(tmp_path_factory, synthetic_data):
+def learnt_run(tmp_path_factory):
+    """A tiny model, trained from scratch on other synthetic images until it finds things."""
+    from rdd.data.sample import write_sample
+
+    folder = tmp_path_factory.mktemp("learnt")
+    (folder / "learner.py").write_text(LEARNER)
+    data = write_sample(folder / "data", images=100, size=96, seed=1)
+    result = run_rdd("train", folder / "learner.py", "--data", data, "--work-dir", folder / "run", "--device", "cpu")
+    assert result.status == 0, result.err
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def tiny_config(tmp_path_factory, synthetic_data, learnt_run):
+    """It starts from what was learnt, so that its scores are not all zero."""
     path = tmp_path_factory.mktemp("configs") / "tiny.py"
-    path.write_text(f"{TINY}data_root = {str(synthetic_data)!r}\n")
+    path.write_text(
+        f"{TINY}data_root = {str(synthetic_data)!r}\nload_from = {str(learnt_run / 'best.safetensors')!r}\n"
+    )
     return path
 
 

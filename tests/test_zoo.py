@@ -59,7 +59,12 @@ def test_starting_weights_are_those_that_mmyolo_lists():
     from importlib.resources import files
 
     listed = "".join((files("mmyolo") / f".mim/configs/yolov{family}/metafile.yml").read_text() for family in "578")
-    assert all(f"Weights: {shipped_config(name).load_from}\n" in listed for name in set(ENTRIES) - {"rdd_yolo_mobile"})
+    for family in ("retinanet", "fcos", "rtmdet", "faster_rcnn"):
+        listed += (files("mmdet") / f".mim/configs/{family}/metafile.yml").read_text()
+    assert all(
+        f"Weights: {shipped_config(name).load_from}\n" in listed
+        for name in set(ENTRIES) - {"rdd_yolo_mobile", "rdd_yolo_dino"}
+    )
 
 
 def test_models_prints_every_entry_and_marks_published_figures():

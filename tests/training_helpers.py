@@ -10,16 +10,28 @@ REPOSITORY = Path(__file__).parents[1]
 REAL_DATA = REPOSITORY.parent / "shared" / "data"
 needs_real_data = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="the real road images are not beside the checkout")
 
-# The third epoch is one without mosaic, and two batches make a step.
-TINY = """_base_ = "rdd::rdd_yolo_v8n.py"
+SMALL = """_base_ = "rdd::rdd_yolo_v8n.py"
 widen_factor = 0.0625
 img_size = 64
-max_epochs = 3
-batch_size = 4
 load_from = None
 workers = 0
-model = dict(test_cfg=dict(score_thr=1e-5, max_per_img=30))
-default_hooks = dict(schedule=dict(nominal_batch_size=8))
+affine_scale = 0.1
+model = dict(bbox_head=dict(head_module=dict(reg_max=8)), test_cfg=dict(score_thr=1e-5, max_per_img=30))
+"""
+LEARNER = f"""{SMALL}max_epochs = val_interval = 20
+batch_size = 10
+mosaic_prob = 0.0
+hsv_gains = (0, 0, 0)
+precision = "fp32"
+optim_wrapper = dict(optimizer=dict(type="RDDMuon", lr=0.01))
+schedule = dict(nominal_batch_size=10)
+default_hooks = dict(checkpoint=dict(interval=20))
+"""
+# The third epoch is one without mosaic, and two batches make a step.
+TINY = f"""{SMALL}max_epochs = 3
+batch_size = 4
+optim_wrapper = dict(optimizer=dict(lr=0.0005))
+schedule = dict(nominal_batch_size=8, warmup_bias_lr=0.001)
 """
 
 
@@ -79,3 +91,19 @@ def batch_of(boxes, size=64, images=2):
 
 def losses_of(model, batch):
     return model(**model.data_preprocessor(batch, True), mode="loss")
+
+
+def child_config(folder, base, text=""):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "child.py").write_text(f"_base_ = {str(base)!r}\n{text}\n")
+    return folder / "child.py"
+
+
+def trained_weights(folder, config, *options):
+    """After one epoch."""
+    import torch
+
+    result = run_rdd("train", config, "--work-dir", folder, "--epochs", 1, "--device", "cpu", *options)
+    assert result.status == 0, result.err
+    state = torch.load(folder / "epoch_1.pth", weights_only=True)["state_dict"]
+    return {name: tensor for name, tensor in state.items() if tensor.is_floating_point()}

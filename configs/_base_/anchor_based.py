@@ -13,6 +13,6 @@ model = dict(
     ),
     test_cfg=dict(nms=dict(iou_threshold=0.65)),
 )
-default_hooks = dict(anchors=dict(type="AnchorHook"), schedule=dict(final_lr_ratio=0.1))
+schedule = dict(final_lr_ratio=0.1)
 affine_scale = 0.9
 plain_epochs = 0

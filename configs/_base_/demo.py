@@ -9,4 +9,4 @@ affine_scale = 0.2
 mosaic_prob = 0.0
 load_from = None
 optim_wrapper = dict(optimizer=dict(type="AdamW", lr=0.003))
-default_hooks = dict(schedule=dict(nominal_batch_size=8))
+schedule = dict(nominal_batch_size=8)

@@ -15,7 +15,7 @@ repeats = dict()
 empty_repeats = 1.0
 labelled_classes = dict()
 
-# How they are read and augmented; LoadRoadImage and RoadMosaic explain each.
+# How they are read and augmented; the transforms below explain each.
 crop_side = None
 cache_dir = None
 mosaic_prob = 1.0
@@ -36,8 +36,13 @@ plain_epochs = 10
 warm_sizes = ()
 
 train_pipeline = [
-    dict(type="LoadRoadImage", img_size="${img_size}", crop_side="${crop_side}", cache_dir="${cache_dir}"),
-    dict(type="WidenFrame", prob="${wide_prob}"),
+    dict(
+        type="LoadRoadImage",
+        img_size="${img_size}",
+        crop_side="${crop_side}",
+        cache_dir="${cache_dir}",
+        wide_prob="${wide_prob}",
+    ),
     dict(
         type="RoadMosaic",
         img_size="${img_size}",
@@ -52,8 +57,8 @@ train_pipeline = [
     ),
     dict(type="ShearAndPerspective", shear="${shear}", perspective="${perspective}"),
     dict(type="JitterColour", gains="${hsv_gains}"),
-    dict(type="CameraFaults", blur="${blur_prob}", compress="${compress_prob}", low_light="${low_light_prob}"),
     dict(type="MirrorImage", prob="${flip_prob}"),
+    dict(type="CameraFaults", blur="${blur_prob}", compress="${compress_prob}", low_light="${low_light_prob}"),
     dict(type="PackChannelsLast", meta_keys=("img_path", "img_shape")),
 ]
 test_pipeline = [
@@ -88,14 +93,14 @@ train_dataloader = dict(
         repeats="${repeats}",
         empty_repeats="${empty_repeats}",
         labelled_classes="${labelled_classes}",
-        pipeline=train_pipeline,
+        pipeline="${train_pipeline}",
     ),
 )
 val_dataloader = dict(
     batch_size="${batch_size}",
     sampler=dict(type="DefaultSampler", shuffle=False),
     worker_init_fn=dict(type="start_worker"),
-    dataset=dict(__dataset, split="val", test_mode=True, pipeline=test_pipeline),
+    dataset=dict(__dataset, split="val", test_mode=True, pipeline="${test_pipeline}"),
 )
 test_dataloader = val_dataloader
 val_evaluator = dict(type="RDDMetric")

@@ -14,6 +14,9 @@ model = dict(
         type="RDDYOLOv8Head",
         classes="${classes}",
         head_module=dict(type="RDDYOLOv8HeadModule", in_channels=__widths, widen_factor="${widen_factor}"),
+        loss_cls=dict(type="SmoothedBCELoss", loss_weight=0.5),
+        loss_bbox=dict(type="IoULoss", iou_mode="ciou", bbox_format="xyxy", loss_weight=7.5, return_iou=False),
+        loss_dfl=dict(type="mmdet.DistributionFocalLoss", loss_weight=0.375),
     ),
     train_cfg=dict(assigner=dict(type="ThinBoxAssigner", use_ciou=True, topk=10, alpha=0.5, beta=6.0)),
 )

@@ -37,6 +37,7 @@ def test_it_prints_what_a_run_wrote(finished_run, synthetic_data):
     assert printed.keys() == written.keys()
     for key in ("f1", "map50", "map50_95", "images", "boxes"):
         assert printed[key] == pytest.approx(written[key], abs=1e-3)
+        assert written[key] > 0
 
 
 @pytest.mark.parametrize(("write", "map50"), [(write_table, 1), (write_submission, None)])

@@ -7,18 +7,23 @@ from rich.console import Console
 from rich.table import Table
 from typer import Argument, Option
 
+from rdd.cli.predict import Imports
 from rdd.console import console
 
 
 def command(
     folders: Annotated[list[Path], Argument(metavar="WORK_DIR...", help="Folders of finished runs or tests.")],
     curves: Annotated[Path, Option(help="Where the overlaid curves go.")] = Path("work_dirs/compare.png"),
+    imports: Imports = None,
 ) -> None:
     """Rank runs that were scored on the same images."""
     from rdd.scoring.history import plot_histories
     from rdd.scoring.runs import Run, ranked
 
     runs = ranked([Run.read(folder) for folder in folders])
+    from rdd.predictor.components import import_components
+
+    import_components(imports)
     from rdd.plugin.export.cost import measure_cost
 
     columns = list(dict.fromkeys(name for run in runs for name in run.figures()))

@@ -6,6 +6,7 @@ from typer import Option
 
 from rdd import zoo
 from rdd.cli import run_options as shared
+from rdd.cli.predict import Imports
 
 
 def command(
@@ -17,6 +18,7 @@ def command(
     pretrained: Annotated[
         str | None, Option(metavar="FILE|URL|none", help="Weights to start from, or a zoo name.")
     ] = None,
+    teacher: Annotated[str | None, Option(metavar="FILE", help="A trained model to learn from.")] = None,
     seed: Annotated[int | None, Option(min=0, max=2**31)] = None,
     device: shared.Device = None,
     work_dir: shared.WorkDir = None,
@@ -29,28 +31,40 @@ def command(
     tensorboard: Annotated[bool, Option("--tensorboard", help="Also log to TensorBoard.")] = False,
     amp: shared.Amp = None,
     cfg_options: shared.CfgOptions = None,
+    imports: Imports = None,
     launcher: shared.Launcher = "none",
     local_rank: shared.LocalRank = 0,
 ) -> None:
     """Train a model, and score the best one on the validation images."""
     path = zoo.find_config(config)
-    from rdd.plugin.runs.training import train
+    from rdd.predictor.components import import_components
 
+    import_components(imports)
+    from rdd.plugin.compat.config_links import follows_links
+    from rdd.plugin.runs import stock
+    from rdd.plugin.runs.training import train
+    from rdd.plugin.settings.reading import change, read_config
+
+    options = shared.config_options(cfg_options, {"work_dir": work_dir, "randomness.seed": seed})
+    cfg = read_config(path, options)
     flags = {
-        "data_root": data,
-        "max_epochs": epochs,
-        "img_size": img_size,
-        "batch_size": batch_size,
-        "randomness.seed": seed,
-        "work_dir": work_dir,
-        "max_hours": max_hours,
-        "cache_dir": cache_dir,
-        "compile_network": compile_network,
-        "precision": shared.precision_of(amp),
+        "--data": ("data_root", data),
+        "--epochs": ("max_epochs", epochs),
+        "--img-size": ("img_size", img_size),
+        "--batch-size": ("batch_size", batch_size),
+        "--teacher": ("teacher", teacher),
+        "--max-hours": ("max_hours", max_hours),
+        "--cache-dir": ("cache_dir", cache_dir),
+        "--compile": ("compile_network", compile_network),
     }
-    options = shared.config_options(cfg_options, flags)
+    if not follows_links(cfg):
+        given = {flag: value for flag, (_, value) in flags.items()}
+        stock.prepare(cfg, given | {"--pretrained": pretrained, "--tensorboard": tensorboard}, device, launcher)
+        return stock.train(cfg, amp, resume)
+    options |= shared.config_options(None, dict(flags.values(), precision=shared.precision_of(amp)))
+    change(cfg, options)
     report = train(
-        path, options, pretrained=pretrained, resume=resume, device=device, launcher=launcher, tensorboard=tensorboard
+        cfg, options, pretrained=pretrained, resume=resume, device=device, launcher=launcher, tensorboard=tensorboard
     )
     if report:
         print(report.table())

@@ -44,6 +44,7 @@ class Settings:
     large: Large = "resize"
     tile_size: int = 1280
     batch_size: int = 1
+    max_boxes: int = MAX_BOXES  # for each window
 
 
 class NetworkInput(NamedTuple):
@@ -112,7 +113,11 @@ class Detector:
         if np.isnan(scores.max()):  # no threshold passes a NaN, so the road would seem undamaged
             name = self.networks[source.network].name
             raise UserError(f"{name} gives scores that are not numbers: try --precision fp32, or train it again.")
-        found = nms(candidates(boxes, scores, self.classes, self._lowest_score, settings.multi_label), settings.nms_iou)
+        found = nms(
+            candidates(boxes, scores, self.classes, self._lowest_score, settings.multi_label),
+            settings.nms_iou,
+            settings.max_boxes,
+        )
         found = replace(
             found, boxes=source.view.restore(found.boxes), labels=self._labels[source.network][found.labels]
         )
@@ -129,13 +134,17 @@ class Detector:
         joined = join_tiles(tiles, windows)
         if self.settings.large == "auto":
             joined = new_details(joined, main, max(whole))
-        return nms(concatenate([main, joined]), self.settings.nms_iou, MAX_BOXES * len(by_window))
+        return nms(concatenate([main, joined]), self.settings.nms_iou, self.settings.max_boxes * len(by_window))
 
     def _fuse(self, opinions: list[Detections]) -> Detections:
         if self._votes:
             fused = weighted_box_fusion(opinions)
-            return fused[scores_of(fused) >= self.settings.score_thr]
-        return opinions[0] if len(opinions) == 1 else nms(concatenate(opinions), self.settings.nms_iou)
+            return fused[scores_of(fused) >= self.settings.score_thr][: self.settings.max_boxes]
+        return (
+            opinions[0]
+            if len(opinions) == 1
+            else nms(concatenate(opinions), self.settings.nms_iou, self.settings.max_boxes)
+        )
 
 
 def _labels_by_name(network: Network, first: Network) -> np.ndarray:

@@ -12,6 +12,13 @@ from rdd.errors import UserError
 FORMAT_VERSION = 1
 METADATA_KEY = "rdd"
 MAX_IMG_SIZE = 8192
+DEFAULT_NMS_IOU = 0.7
+
+
+def box_settings(model: dict[str, Any]) -> dict[str, Any]:
+    """The part of a model config that limits its final boxes. A two-stage detector has one for each stage."""
+    settings = model.get("test_cfg") or {}
+    return settings.get("rcnn", settings)
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,17 @@ class ModelInfo:
     classes: tuple[str, ...]
     img_size: int
     score_thr: float | None = None
+
+    @property
+    def nms_iou(self) -> float:
+        """The one at which the score threshold was tuned."""
+        nms = box_settings(self.model).get("nms")
+        return float(nms.get("iou_threshold", DEFAULT_NMS_IOU)) if isinstance(nms, dict) else DEFAULT_NMS_IOU
+
+    @property
+    def is_traceable(self) -> bool:
+        """mmdet's own detectors run in PyTorch only."""
+        return str(self.model.get("type")).endswith("YOLODetector")
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
@@ -34,9 +52,9 @@ class ModelInfo:
                 raise UserError(f"{source} has format version {fields['format_version']}: upgrade rdd-yolo to read it.")
             threshold = None if fields["score_thr"] is None else float(fields["score_thr"])
             info = cls(dict(fields["model"]), tuple(map(str, fields["classes"])), int(fields["img_size"]), threshold)
-            if not info.classes or not 0 < info.img_size <= MAX_IMG_SIZE:
-                raise ValueError("no classes, or an impossible input size")
-        except (ValueError, KeyError, TypeError) as error:
+            if not info.classes or not 0 < info.img_size <= MAX_IMG_SIZE or not 0 <= info.nms_iou <= 1:
+                raise ValueError("no classes, or an impossible input size or IoU")
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(f"{source} has damaged metadata ({error}): get the file again.") from error
         return info
 

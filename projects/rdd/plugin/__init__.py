@@ -8,5 +8,6 @@ import mmyolo.models
 
 import rdd.registry
 from rdd.plugin import dataset, loader, metric, models, sampler, transforms
-from rdd.plugin.train import evaluation, muon, optim
-from rdd.plugin.train.hooks import anchors, checkpoint, ema, pictures, progress, schedule, start
+from rdd.plugin.train import evaluation, loop
+from rdd.plugin.train.hooks import checkpoint, loaded, pictures, progress
+from rdd.plugin.train.optim import groups, muon

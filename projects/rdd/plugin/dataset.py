@@ -10,10 +10,11 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.registry import DATASETS
 
-from rdd.classes import RDD_CLASSES, class_key
+from rdd.classes import RDD_CLASSES
 from rdd.data.dataset import Dataset, LabelledImage, load_dataset
 from rdd.errors import UserError
 from rdd.io.drawing import class_colour
+from rdd.plugin.mix import Mix
 from rdd.plugin.sampler import SeededIndex
 
 _shared: list[dict[str, Dataset]] = []
@@ -29,10 +30,6 @@ def shared_reads() -> Iterator[None]:
         _shared.pop()
 
 
-def setting_for(image: LabelledImage, by_name: Mapping[str, Any], default: Any) -> Any:
-    return by_name.get(image.folder, by_name.get(image.country, default))
-
-
 @DATASETS.register_module()
 class RDD2022Dataset(BaseDataset):
     """RDD2022 as published, or any other layout that `rdd.data` reads.
@@ -44,9 +41,7 @@ class RDD2022Dataset(BaseDataset):
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
         added_sets: Further datasets, all of whose images join the training split.
         sibling_sets: The same for folders of these names beside `data_root`, where they exist.
-        repeats: How often an epoch draws each image of a folder, a country or an added set, by its name.
-        empty_repeats: A further factor for images without a box.
-        labelled_classes: For a folder, a country or an added set, the only classes that were labelled there.
+        repeats, empty_repeats, labelled_classes, model_labelled: As in Mix.
     """
 
     def __init__(
@@ -64,14 +59,14 @@ class RDD2022Dataset(BaseDataset):
         repeats: Mapping[str, float] | None = None,
         empty_repeats: float = 1.0,
         labelled_classes: Mapping[str, Sequence[str]] | None = None,
+        model_labelled: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
-        self.repeats, self.empty_repeats = dict(repeats or {}), empty_repeats
-        self.labelled_classes = dict(labelled_classes or {})
+        self.mix = Mix(classes, repeats or {}, empty_repeats, labelled_classes or {}, model_labelled or {})
         self.split, self.drop_unlabelled = split, drop_unlabelled
         self.added_sets = [added_sets] if isinstance(added_sets, str) else list(added_sets)
         self.sibling_sets = [os.path.normpath(os.path.join(data_root, os.pardir, name)) for name in sibling_sets]
-        self.rule = dict(
+        self.rule: dict[str, Any] = dict(
             classes=tuple(classes),
             aliases=dict(aliases or {}),
             val_fraction=val_fraction,
@@ -85,7 +80,7 @@ class RDD2022Dataset(BaseDataset):
         known = _shared[-1] if _shared else {}
         key = repr((root, self.rule))
         if key not in known:
-            known[key] = load_dataset(root, **self.rule)  # type: ignore[arg-type]
+            known[key] = load_dataset(root, **self.rule)
         return known[key]
 
     def select(self) -> list[LabelledImage]:
@@ -102,6 +97,10 @@ class RDD2022Dataset(BaseDataset):
                 name = os.path.basename(os.path.abspath(root))
                 images += [replace(image, folder=name) for image in added.images("all")]
                 report.append(f"Added to training, whole:\n{added.summary()}")
+            if taught := self.mix.model_labelled_images():
+                images += taught
+                report.append(f"Added to training, model-labelled: {len(taught):,} images.")
+            report += self.mix.check_names(images, [os.path.basename(root) for root in absent])
         if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
             labelled = [image for image in images if len(image.truth)]
             report.append(f"Left out of {self.split}: {len(images) - len(labelled)} images without a box.")
@@ -117,23 +116,14 @@ class RDD2022Dataset(BaseDataset):
         return [self.describe(index, image) for index, image in enumerate(self.select())]
 
     def describe(self, index: int, image: LabelledImage) -> dict[str, Any]:
-        truth = image.truth
-        labelled = {class_key(name) for name in setting_for(image, self.labelled_classes, truth.classes)}
-        instances = [
-            {"bbox": box, "bbox_label": label, "ignore_flag": 0}
-            for box, label in zip(truth.boxes.tolist(), truth.labels.tolist(), strict=True)
-        ] + [
-            {"bbox": [0, 0, truth.width, truth.height], "bbox_label": label, "ignore_flag": 1}
-            for label, name in enumerate(truth.classes)
-            if class_key(name) not in labelled
-        ]
+        truth, instances = image.truth, self.mix.instances(image)
         return {
             "img_id": index,
             "img_path": str(image.path),
             "width": truth.width,
             "height": truth.height,
             "country": image.country,
-            "repeats": setting_for(image, self.repeats, 1.0) * (1.0 if len(truth) else self.empty_repeats),
+            "repeats": self.mix.repeats_of(image, instances),
             "instances": instances,
         }
 

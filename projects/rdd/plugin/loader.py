@@ -27,18 +27,23 @@ class PackChannelsLast(PackDetInputs):
 
 @FUNCTIONS.register_module()
 def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """A training batch in mmyolo's form. Unlike `yolov5_collate`, it takes boxes as plain tensors too."""
+    """A training batch in mmyolo's form. Unlike `yolov5_collate`, it takes boxes as plain tensors too.
+
+    `padded` holds the same rows in a fixed shape, and the regions in which a class is not labelled.
+    """
     rows = []
     for index, sample in enumerate(samples):
         truth, unlabelled = sample["data_samples"].gt_instances, sample["data_samples"].ignored_instances
         for boxes, labels in ((truth.bboxes, truth.labels), (unlabelled.bboxes, ~unlabelled.labels)):
             rows.append(torch.cat([torch.full((len(labels), 1), index), labels[:, None], get_box_tensor(boxes)], 1))
+    table = torch.cat(rows)
+    labels = {"bboxes_labels": table[table[:, 1] >= 0], "padded": padded(table)}
     pixels = torch.utils.data.default_collate([sample["inputs"].permute(1, 2, 0) for sample in samples])
-    return {"inputs": pixels.permute(0, 3, 1, 2), "data_samples": {"bboxes_labels": padded(torch.cat(rows))}}
+    return {"inputs": pixels.permute(0, 3, 1, 2), "data_samples": labels}
 
 
 def padded(rows: torch.Tensor) -> torch.Tensor:
-    """With boxes of no size, which no assigner matches, up to a power of two, so that a step's shapes repeat."""
+    """With boxes of no size up to a power of two, so that a step's shapes repeat."""
     count = max(MIN_ROWS, 1 << (len(rows) - 1).bit_length())
     return torch.nn.functional.pad(rows, (0, 0, 0, count - len(rows)))
 

@@ -14,11 +14,12 @@ from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError, did_you_mean
 from rdd.inference.crop import is_large
 from rdd.inference.detector import Detector, Fusion, Large, Network, NetworkInput, Settings
+from rdd.inference.fusion import MAX_BOXES
 from rdd.inference.letterbox import STRIDE, resize
 from rdd.inference.pipeline import batched, threaded_map
 from rdd.inference.sources import PendingPicture, Source, pending_pictures
 from rdd.io.images import Picture, UnreadableImage
-from rdd.io.model_file import MAX_IMG_SIZE, ModelInfo
+from rdd.io.model_file import MAX_IMG_SIZE
 from rdd.machine import usable_cores
 from rdd.predictor import presets
 from rdd.predictor.networks import Precision, RuntimeName, find_model, load_runtime
@@ -58,6 +59,7 @@ class Predictor:
         score_thr: Default: the model's tuned threshold, or the mean of an ensemble's.
         img_size: The long side of the networks' input. Default: each model's own.
         multi_label: Lets a box count for several classes, as is usual for mAP.
+        max_boxes: The most boxes that a picture, or a tile of it, can have.
         imports: Modules that register a model's components from outside this package.
     """
 
@@ -78,12 +80,14 @@ class Predictor:
         tile_size: int | None = None,
         preset: Preset | None = None,
         multi_label: bool = False,
+        max_boxes: int = MAX_BOXES,
         imports: Sequence[str] = (),
     ) -> None:
         _check_choices(runtime=(runtime, RuntimeName), precision=(precision, Precision), fusion=(fusion, Fusion))
         _check_choices(large=(large, Large), preset=(preset, Preset))
         _check_ranges(score_thr=(score_thr, 0, 1), nms_iou=(nms_iou, 0, 1), img_size=(img_size, STRIDE, MAX_IMG_SIZE))
         _check_ranges(batch_size=(batch_size, 1, 1024), tile_size=(tile_size, 2 * STRIDE, 8 * MAX_IMG_SIZE))
+        _check_ranges(max_boxes=(max_boxes, 1, 100_000))
         if tile_size and large != "tile":
             raise UserError("--tile-size has no effect without tiles: add --large tile.")
 
@@ -105,8 +109,9 @@ class Predictor:
             fastest_batch = networks[0].runtime.batch_size
             settings = Settings(
                 score_thr=default_thr if score_thr is None else score_thr,
-                nms_iou=_tested_nms_iou(infos[0]) if nms_iou is None else nms_iou,
+                nms_iou=infos[0].nms_iou if nms_iou is None else nms_iou,
                 multi_label=multi_label,
+                max_boxes=max_boxes,
                 tta=tta or preset is not None,
                 fusion=fusion,
                 large=large or default_large,
@@ -179,11 +184,6 @@ def _preview(item: PendingPicture, picture: Picture, side: int) -> np.ndarray:
     width, height = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
     sharp = picture if picture.pixels.shape[1] >= width else item.read(lambda *size: side)
     return resize(sharp.pixels, width, height)
-
-
-def _tested_nms_iou(info: ModelInfo) -> float:
-    """The one at which the model's score threshold was tuned."""
-    return float(((info.model.get("test_cfg") or {}).get("nms") or {}).get("iou_threshold", Settings.nms_iou))
 
 
 def _check_choices(**options: tuple[str | None, Any]) -> None:

@@ -1,12 +1,9 @@
 """Finds a model and picks the runtime for it. The plug-in is imported only where a network must be built."""
 
-import sys
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +14,7 @@ from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime
 from rdd.inference.runtimes.devices import has_gpu
 from rdd.io.cache import cached, digest_files
 from rdd.io.model_file import ModelInfo, read_model_info
+from rdd.predictor.components import import_components, source_files
 
 RuntimeName = Literal["auto", "openvino", "onnx", "torch"]
 Precision = Literal["auto", "fp32"]
@@ -24,6 +22,7 @@ Precision = Literal["auto", "fp32"]
 # What can run each kind of file, the fastest on a CPU first.
 RUNTIMES = {
     "a model file": ("openvino", "onnx", "torch"),
+    "an mmdet detector": ("torch",),
     "an ONNX export": ("openvino", "onnx"),
     "an OpenVINO export": ("openvino",),
     "a traced export": ("torch",),
@@ -36,32 +35,12 @@ def find_model(model: str | Path) -> Path:
     return exported if exported.is_file() else zoo.find_weights(model)
 
 
-def find_modules(names: Sequence[str]) -> list[Path]:
-    """The source files of modules with a user's own components. They may lie in the working folder."""
-    if names and "" not in sys.path:
-        sys.path.append("")
-    files = []
-    for name in names:
-        try:
-            spec = find_spec(name)
-        except (ImportError, ValueError):
-            spec = None
-        if spec is None or spec.origin is None:
-            raise UserError(f"--import {name} is not a module that Python finds: give its dotted name, without .py.")
-        files += (
-            sorted(Path(spec.origin).parent.rglob("*.py")) if spec.submodule_search_locations else [Path(spec.origin)]
-        )
-    return files
-
-
 def load_source(model: str | Path, imports: Sequence[str]) -> tuple[Any, ModelInfo]:
     """The unfolded detector of a model file or checkpoint."""
     path = find_model(model)
     if (kind := _kind(path)) != "a model file":
         raise UserError(f"{model} is already {kind}: name the model file that it was made from.")
-    find_modules(imports)
-    for name in ("rdd.plugin", *imports):
-        import_module(name)
+    import_components(imports)
     from rdd.plugin.weights.files import load_model
 
     return load_model(path)
@@ -70,20 +49,21 @@ def load_source(model: str | Path, imports: Sequence[str]) -> tuple[Any, ModelIn
 def load_runtime(
     path: Path, runtime: RuntimeName, device: str | None, precision: Precision, imports: Sequence[str]
 ) -> tuple[Runtime, ModelInfo]:
-    kind = _kind(path)
+    kind, weights = _kind(path), Weights(path, imports)
+    if kind == "a model file" and not weights.info.is_traceable:
+        kind = "an mmdet detector"
     runtime, device = _choose(path, kind, runtime, device)
     fp32 = precision == "fp32"
     if runtime == "torch":
         from rdd.inference.runtimes import pytorch
 
         pytorch.check_device(device)
-        network, info = pytorch.read_export(path) if kind == "a traced export" else Weights(path, imports).deployed()
+        network, info = pytorch.read_export(path) if kind == "a traced export" else weights.deployed()
         return pytorch.PyTorchRuntime(network, device, fp32), info
 
     from rdd.inference.runtimes import onnx, openvino
 
     if kind == "a model file":
-        weights = Weights(path, imports)
         info = weights.info
         if runtime == "onnx":
             return onnx.OnnxRuntime(cached((weights.key, "onnx"), weights.to_onnx)), info
@@ -131,7 +111,7 @@ class Weights:
     def key(self) -> str:
         """Changes with the weights, and with the code that makes a network of them."""
         code = sorted(path for part in ("models", "export") for path in zoo.PACKAGE.glob(f"plugin/{part}/**/*.py"))
-        return self._digest + digest_files(*code, *find_modules(self.imports))
+        return self._digest + digest_files(*code, *source_files(self.imports))
 
     @cached_property
     def _digest(self) -> str:
@@ -139,9 +119,9 @@ class Weights:
 
     @cached_property
     def info(self) -> ModelInfo:
-        key = (self.key, "info")
         if self.path.suffix.lower() == ".safetensors":
             return read_model_info(self.path)
+        key = (self.key, "info")
         return ModelInfo.from_json(cached(key, lambda: self._loaded[1].to_json().encode()).decode(), self.path)
 
     def to_onnx(self) -> bytes:
@@ -154,9 +134,9 @@ class Weights:
 
     def deployed(self) -> tuple[Callable[..., Any], ModelInfo]:
         detector, info = self._loaded
-        from rdd.plugin.export.deploy import DeployedNetwork
+        from rdd.plugin.export.deploy import deployed
 
-        return DeployedNetwork(detector), info
+        return deployed(detector), info
 
     @cached_property
     def _loaded(self) -> tuple[Any, ModelInfo]:

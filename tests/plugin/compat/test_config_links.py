@@ -54,6 +54,39 @@ def test_a_value_set_directly_stays():
     assert (cfg.train_dataloader.batch_size, cfg.val_dataloader.batch_size) == (8, 1)
 
 
+def test_a_value_set_directly_stays_even_if_it_equals_the_links(tmp_path, finished_run):
+    merged, assigned = (
+        shipped_config("rdd_yolo_v8n", **{"val_dataloader.batch_size": 16}),
+        shipped_config("rdd_yolo_v8n"),
+    )
+    assigned.val_dataloader.batch_size = 16
+    for cfg in (merged, assigned):
+        cfg.merge_from_dict({"batch_size": 2})
+        assert (cfg.train_dataloader.batch_size, cfg.val_dataloader.batch_size) == (2, 16)
+    cfg = child_of(finished_run / "config.py", tmp_path, {"batch_size": 2, "val_dataloader": {"batch_size": 4}})
+    assert (cfg.train_dataloader.batch_size, cfg.val_dataloader.batch_size) == (2, 4)
+
+
+def test_the_rest_of_a_changed_pipeline_still_follows():
+    cfg = shipped_config("rdd_yolo_v8n", **{"train_dataloader.dataset.pipeline.1.scale": 0.123})
+    cfg.merge_from_dict({"img_size": 96, "affine_scale": 0.9})
+    mosaic = cfg.train_dataloader.dataset.pipeline[1]
+    assert (mosaic.scale, mosaic.img_size) == (0.123, 96)
+
+
+def test_a_childs_pipelines_are_used_and_may_hold_links(tmp_path):
+    pipeline = [{"type": "Resize", "scale": ("${img_size}", 32)}]
+    cfg = child_of("rdd::rdd_yolo_v8n.py", tmp_path, {"train_pipeline": pipeline, "test_pipeline": pipeline})
+    cfg.img_size = 96
+    for mode in ("train", "val", "test"):
+        assert cfg[f"{mode}_dataloader"].dataset.pipeline == [{"type": "Resize", "scale": (96, 32)}]
+
+
+def test_a_link_to_itself_is_refused():
+    with pytest.raises(UserError, match="itself"):
+        Config({"links": {}, "first": ["${second}"], "second": "${first}"})
+
+
 def test_other_configs_are_left_alone():
     assert Config({"a": 1, "b": "${a}"}).b == "${a}"
 

@@ -7,8 +7,12 @@ from timm.layers.coord_attn import CoordAttn
 from torch import nn
 
 import rdd.plugin  # noqa: F401
-from rdd.plugin.models import BilinearUpsample, CoordAttention, GhostConv, SimAM, SmoothedBCELoss
+from rdd.plugin.models.blocks.bilinear_upsample import BilinearUpsample
+from rdd.plugin.models.blocks.binary_loss import SmoothedBCELoss
+from rdd.plugin.models.blocks.coord_attention import CoordAttention
 from rdd.plugin.models.blocks.depthwise import FastDepthwiseConv, speed_up_depthwise
+from rdd.plugin.models.blocks.ghost_conv import GhostConv
+from rdd.plugin.models.blocks.simam import SimAM
 from training_helpers import shipped_model
 
 

@@ -12,7 +12,7 @@ import torch
 from rdd.io.predictions import read_predictions
 from rdd.plugin.train import work_folder
 from rdd.plugin.weights.files import load_model
-from training_helpers import REPOSITORY, read_json, run_rdd
+from training_helpers import REPOSITORY, child_config, read_json, run_rdd
 
 
 def cut_back(finished_run, folder, epoch):
@@ -88,7 +88,11 @@ def test_a_worse_epoch_after_resuming_leaves_the_best_model(tmp_path, tiny_confi
 
 @pytest.mark.parametrize(
     "change",
-    ["classes=D10,D00,D20,D40", "model.neck.upsample_cfg.align_corners=False", "optim_wrapper.optimizer.type=AdamW"],
+    [
+        "classes=D10,D00,D20,D40",
+        "model.neck.upsample_cfg.align_corners=False",
+        "optim_wrapper.optimizer.type=AdamW",
+    ],
 )
 def test_a_changed_model_is_refused(tmp_path, tiny_config, finished_run, change):
     folder = cut_back(finished_run, tmp_path / "run", 1)
@@ -167,8 +171,32 @@ def test_two_processes_train_and_score_seven_images_as_one_does(tmp_path, tiny_c
     assert "in batches of 4" in done.stderr
     assert run_rdd("test", tiny_config, tmp_path, "--work-dir", tmp_path / "alone", "--device", "cpu").status == 0
     scores = [read_json(folder / "metrics.json") for folder in (tmp_path, tmp_path / "alone")]
+    assert scores[0]["map50"] > 0
     assert all(scores[0][key] == pytest.approx(scores[1][key]) for key in ("images", "map50", "map50_95", "best_f1"))
     together, alone = (read_predictions(folder / "predictions.jsonl") for folder in (tmp_path, tmp_path / "alone"))
     assert len(together) == 7
     assert [each.image for each in together] == [each.image for each in alone]
     assert [each.scores[0] for each in together] == pytest.approx([each.scores[0] for each in alone], abs=2e-6)
+
+
+def test_a_signal_during_validation_keeps_the_epoch(tmp_path, monkeypatch, tiny_config, finished_run):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "rdd.plugin.metric.RDDMetric.process", lambda *args, **kwargs: signal.raise_signal(signal.SIGTERM)
+        )
+        assert run_rdd("train", tiny_config, "--work-dir", tmp_path, "--device", "cpu").status == 143
+    assert load_model(tmp_path / "epoch_1.pth")[1].score_thr is None
+    assert run_rdd("train", tiny_config, "--work-dir", tmp_path, "--device", "cpu", "--resume").status == 0
+    assert_same_state(tmp_path / "epoch_3.pth", finished_run / "epoch_3.pth")
+    assert all("map50" in row for row in read_json(tmp_path / "history.json"))
+
+
+def test_muon_and_a_param_scheduler_resume_exactly(tmp_path, tiny_config):
+    text = """optim_wrapper = dict(optimizer=dict(type="RDDMuon"))
+param_scheduler = [dict(type="ExponentialLR", by_epoch=False, gamma=0.8)]
+max_epochs = val_interval = 2"""
+    config = child_config(tmp_path, tiny_config, text)
+    assert run_rdd("train", config, "--work-dir", tmp_path / "whole", "--device", "cpu").status == 0
+    folder = cut_back(tmp_path / "whole", tmp_path / "resumed", 1)
+    assert run_rdd("train", config, "--work-dir", folder, "--device", "cpu", "--resume").status == 0
+    assert_same_state(folder / "epoch_2.pth", tmp_path / "whole/epoch_2.pth")

@@ -6,7 +6,11 @@ import torch
 from rdd.io.model_file import read_model_info
 from rdd.io.predictions import read_predictions
 from rdd.plugin.weights.files import load_model, read_validation
-from training_helpers import REAL_DATA, needs_real_data, read_json, run_rdd
+from training_helpers import REAL_DATA, child_config, needs_real_data, read_json, run_rdd, trained_weights
+
+
+def test_a_model_learns_from_scratch(learnt_run):
+    assert read_json(learnt_run / "metrics.json")["map50"] > 0.3
 
 
 def test_a_run_leaves_its_results(finished_run):
@@ -23,7 +27,7 @@ def test_a_run_leaves_its_results(finished_run):
     metrics, history = read_json(finished_run / "metrics.json"), read_json(finished_run / "history.json")
     assert [row["epoch"] for row in history] == [1, 2, 3]
     assert read_validation(finished_run / "best.safetensors")["map50"] == max(row["map50"] for row in history)
-    assert metrics["f1"] == metrics["best_f1"]
+    assert metrics["f1"] == metrics["best_f1"] > 0
     assert metrics["score_thr"] == read_model_info(finished_run / "best.safetensors").score_thr
     assert len(read_predictions(finished_run / "predictions.jsonl")) == 7
 
@@ -35,6 +39,7 @@ def test_testing_repeats_the_runs_figures_at_the_size_of_its_weights(tmp_path, t
         "test", config, finished_run, "--work-dir", tmp_path, "--device", "cpu", "--show-dir", tmp_path / "shown"
     )
     assert result.out.split()[0] == "images"
+    assert "Taking --img-size 64 from the weights" in result.err
     assert read_json(tmp_path / "metrics.json") == read_json(finished_run / "metrics.json")
     assert len(list((tmp_path / "shown").iterdir())) == 7
 
@@ -52,10 +57,48 @@ def test_a_result_does_not_depend_on_the_rest_of_its_batch(tmp_path, tiny_config
     assert found[0] == pytest.approx(found[1], abs=2e-6)
 
 
-def test_test_time_augmentation_is_scored(tmp_path, tiny_config, finished_run):
-    assert run_rdd("test", tiny_config, finished_run, "--tta", "--work-dir", tmp_path).status == 0
-    assert read_json(tmp_path / "metrics.json")["images"] == 7
-    assert (tmp_path / "predictions.jsonl").read_text() != (finished_run / "predictions.jsonl").read_text()
+def first_scores(folder):
+    return [score for each in read_predictions(folder / "predictions.jsonl") for score in each.scores[:3]]
+
+
+def test_test_time_augmentation_is_scored_as_it_is_predicted(tmp_path, tiny_config, finished_run):
+    from rdd import Predictor
+
+    options = ["--work-dir", tmp_path, "--nms-iou", 0.4, "--cfg-options", "model.test_cfg.max_per_img=3"]
+    assert run_rdd("test", tiny_config, finished_run, "--tta", *options).status == 0
+    tested = read_predictions(tmp_path / "predictions.jsonl")
+    assert [len(each) for each in tested] == [3] * 7
+
+    def predicted(tta):
+        predictor = Predictor(finished_run, tta=tta, score_thr=1e-5, nms_iou=0.4, multi_label=True, precision="fp32")
+        return [score for each in predictor.predict([each.image for each in tested]) for score in each.scores[:3]]
+
+    assert first_scores(tmp_path) == pytest.approx(predicted(True), abs=1e-4)
+    assert first_scores(tmp_path) != pytest.approx(predicted(False), abs=0.01)
+    run_rdd("test", tiny_config, finished_run, "--tta", "--cfg-options", "model.test_cfg.nms_pre=5").assert_refused(
+        "nms_pre"
+    )
+
+
+def test_the_nms_iou_is_the_weights_own_unless_a_flag_sets_it(tmp_path, tiny_config, finished_run):
+    config = child_config(tmp_path, tiny_config, "model = dict(test_cfg=dict(nms=dict(iou_threshold=0.1)))")
+    assert "--nms-iou 0.7 from the weights" in run_rdd("test", config, finished_run, "--work-dir", tmp_path / "a").err
+    run_rdd("test", tiny_config, finished_run, "--work-dir", tmp_path / "b", "--nms-iou", 0.1)
+    assert first_scores(tmp_path / "a") == pytest.approx(first_scores(finished_run), abs=1e-5)
+    assert first_scores(tmp_path / "b") != pytest.approx(first_scores(finished_run), abs=0.01)
+
+
+def test_a_checkpoint_has_its_own_epochs_threshold(finished_run):
+    thresholds = [row["score_thr"] for row in read_json(finished_run / "history.json")]
+    assert len(set(thresholds)) == 3
+    assert [load_model(finished_run / f"epoch_{epoch}.pth")[1].score_thr for epoch in (1, 2, 3)] == thresholds
+
+
+def test_a_run_without_validation_leaves_its_last_weights(tmp_path, tiny_config):
+    nothing = " = ".join(f"{mode}_{part}" for mode in ("val", "test") for part in ("cfg", "dataloader", "evaluator"))
+    trained = trained_weights(tmp_path / "run", child_config(tmp_path, tiny_config, f"{nothing} = None"))
+    saved = load_model(tmp_path / "run/best.safetensors")[0].state_dict()
+    torch.testing.assert_close({name: saved[name] for name in trained}, trained)
 
 
 def test_a_child_config_changes_a_real_run_and_spares_the_earlier_one(tmp_path, monkeypatch, tiny_config, finished_run):
@@ -85,7 +128,7 @@ def test_a_child_config_changes_a_real_run_and_spares_the_earlier_one(tmp_path, 
         (["--device", "tpu"], ["cuda"]),
         (["--pretrained", "missing.pth"], ["missing.pth"]),
         (["--cfg-options", "max_epoch=3"], ["max_epochs"]),
-        (["--cfg-options", "num_classes=3"], ["Set classes"]),
+        (["--cfg-options", "num_classes=3"], ["Set `classes`"]),
         (["--cfg-options", "batch_size=2", "model.nek.x=3"], ["neck"]),
         (["--cfg-options", "model.neck.widht=3"], ["widht"]),
         (["--cfg-options", "model.neck.upsample_cfg.type=Bilinear"], ["Bilinear"]),
@@ -103,7 +146,7 @@ def test_a_mistaken_config_gets_one_line(tmp_path, tiny_config, finished_run):
     run_rdd("train", "rdd_yolo_v8z").assert_refused("Did you mean rdd_yolo_v8")
     for line, word in (
         ("num_classes = 2", "`classes`"),
-        ("max_epoch = 5", "`max_epochs`"),
+        ("max_epoch = 5", "Did you mean max_epochs"),
         ("img_size = (", "SyntaxError"),
     ):
         (tmp_path / "child.py").write_text(f"_base_ = {str(tiny_config)!r}\n{line}\n")
@@ -135,13 +178,17 @@ def test_a_time_budget_ends_the_run_with_a_scored_model(tmp_path, tiny_config):
     assert read_json(tmp_path / "metrics.json")["images"] == 7
 
 
-def test_a_compiled_network_keeps_its_keys(tmp_path, tiny_config):
-    config = tmp_path / "compiled.py"
-    config.write_text(
-        f"_base_ = {str(tiny_config)!r}\nmax_epochs = 1\ncompile_network = dict(_delete_=True, disable=True)\n"
-    )
-    assert run_rdd("train", config, "--work-dir", tmp_path).status == 0
-    assert load_model(tmp_path / "epoch_1.pth")[1].img_size == 64
+def test_a_compiled_network_learns_the_same_and_keeps_its_keys(tmp_path, tiny_config):
+    graphs = []
+
+    @torch._dynamo.register_backend
+    def recording(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    config = child_config(tmp_path, tiny_config, "compile_network = dict(_delete_=True, backend='recording')")
+    torch.testing.assert_close(trained_weights(tmp_path / "a", config), trained_weights(tmp_path / "b", tiny_config))
+    assert any("conv2d" in graph.code for graph in graphs)
 
 
 def test_compare_ranks_runs_on_the_same_images_only(tmp_path, tiny_config, finished_run):

@@ -40,7 +40,11 @@ def write_mmyolo_checkpoint(path, config):
 @pytest.mark.parametrize(
     ("name", "config", "new"),
     [
-        ("rdd_yolo_v8n", "yolov8/yolov8_n_syncbn_fast_8xb16-500e_coco.py", "20 in neck, 36 in bbox_head"),
+        (
+            "rdd_yolo_v8n",
+            "yolov8/yolov8_n_syncbn_fast_8xb16-500e_coco.py",
+            "20 in neck.downsample_layers, 36 in bbox_head",
+        ),
         ("yolov7_tiny", "yolov7/yolov7_tiny_syncbn_fast_8x16b-300e_coco.py", "9 in bbox_head"),
     ],
 )
@@ -64,7 +68,7 @@ def test_a_failed_download_stops_the_run(tmp_path, served, tiny_config, name):
 
 
 def test_a_run_starts_from_what_was_loaded(tmp_path, tiny_config, finished_run):
-    frozen = ["optim_wrapper.optimizer.lr=0", "default_hooks.schedule.warmup_bias_lr=0"]
+    frozen = ["optim_wrapper.optimizer.lr=0"]
     result = run_rdd(
         "train",
         tiny_config,
@@ -118,3 +122,25 @@ def test_fine_tuning_the_bundled_model_downloads_nothing(tmp_path, monkeypatch, 
     run_rdd("train", "rdd_yolo_mobile", *options, "--work-dir", tmp_path / "offline").assert_refused(
         "--pretrained FILE|none"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "new"),
+    [
+        ("rdd_yolo_v8n", {"model.backbone.plugins": [dict(cfg=dict(type="CoordAttention"))]}, "backbone.stage4.3"),
+        ("rdd_yolo_v8n", {"model.backbone.plugins": [dict(cfg=dict(type="mmyolo.CBAM"))]}, "backbone.stage1.2"),
+        ("rdd_yolo_v8n", {"model.neck.attention_cfg": dict(type="CoordAttention")}, "neck.out_layers"),
+        ("rdd_yolo_mobile", {"model.backbone.plugins": [dict(cfg=dict(type="mmyolo.CBAM"))]}, "backbone.top.1"),
+        ("rdd_yolo_v8n", {"deepen_factor": 0.67}, None),
+        ("rdd_yolo_v8n", {"last_channels": 512}, None),
+        ("rdd_yolo_mobile", {"model.backbone.model_name": "resnet18"}, None),
+    ],
+)
+def test_an_added_block_is_named_and_another_backbone_refused(tmp_path, name, options, new):
+    path = str(tmp_path / "base.safetensors")
+    save_model_file(path, shipped_model(name).state_dict(), model_info(shipped_config(name)))
+    if new:
+        assert f" in {new}" in load_pretrained(shipped_model(name, **options), path, ("D00", "D10", "D20", "D40"))
+    else:
+        with pytest.raises(UserError, match="does not fit"):
+            load_pretrained(shipped_model(name, **options), path, ("D00", "D10", "D20", "D40"))

@@ -61,6 +61,11 @@ def safe_globals() -> list[Any]:
     ]
 
 
+def trained_settings(info: ModelInfo) -> dict[str, Any]:
+    """For `dataset_meta`, which is all that mmdet's calls pass on from weights."""
+    return {"classes": info.classes, "img_size": info.img_size, "nms_iou": info.nms_iou}
+
+
 def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> Checkpoint:
     """A `.pth` checkpoint or a model file, in mmengine's form."""
     path = Path(filename).expanduser()
@@ -69,7 +74,7 @@ def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> Checkpoi
     if path.suffix.lower() == ".safetensors":
         info = read_model_info(path)
         require_intact_weights(path)
-        meta = {INFO_KEY: info.to_json(), "dataset_meta": {"classes": info.classes, "img_size": info.img_size}}
+        meta = {INFO_KEY: info.to_json(), "dataset_meta": trained_settings(info)}
         return {"state_dict": safetensors.torch.load_file(path), "meta": meta}
     require_intact_archive(path)
     try:
@@ -84,6 +89,8 @@ def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> Checkpoi
         raise UserError(f"{filename} holds no weights: name a checkpoint or a model file.")
     # `Runner.resume` would execute this text.
     checkpoint.get("meta", {}).pop("config", None)
+    if described := checkpoint_info(checkpoint, filename):
+        checkpoint["meta"].setdefault("dataset_meta", {}).update(trained_settings(described))
     return checkpoint
 
 

@@ -1,5 +1,7 @@
 """Makes `rdd::` bases and mmdet's inference calls work with this package's zoo."""
 
+import sys
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +13,56 @@ from mmengine.runner import CheckpointLoader
 
 from rdd import zoo
 from rdd.errors import UserError
-from rdd.plugin.compat.config_links import follows_links, overridden, resolve_links
+from rdd.io.model_file import box_settings
+from rdd.plugin.compat.config_links import follows_links, is_overridden, overridden, resolve_links
 
 PREFIX = "rdd::"
 
 
 def adopt_weights_settings(cfg: Config, dataset_meta: dict[str, Any]) -> None:
-    """Classes and input size are those that the weights were trained with, unless the caller has set them."""
+    """Classes, input size and NMS IoU are those that the weights were trained with, unless the caller has set them."""
     trained = {key: dataset_meta[key] for key in ("classes", "img_size") if key in dataset_meta}
     # Not `merge_from_dict`, which would count these as the caller's own.
     cfg._cfg_dict.update({key: value for key, value in trained.items() if key not in overridden(cfg)})
     resolve_links(cfg._cfg_dict)
+    if "nms_iou" in dataset_meta and not is_overridden(cfg, nms_iou_key(cfg)):
+        box_settings(cfg.model).get("nms", {})["iou_threshold"] = dataset_meta["nms_iou"]
+
+
+def nms_iou_key(cfg: Config) -> str:
+    return f"model.test_cfg{'.rcnn' * ('rcnn' in (cfg.model.get('test_cfg') or ()))}.nms.iou_threshold"
+
+
+def packaged_config(name: str) -> tuple[str, str | None]:
+    """The file that `package::path` stands for, and the scope of its components."""
+    package, _, relative = name.partition("::")
+    if package == "rdd":
+        path = zoo.CONFIGS / relative
+        return str(path if path.is_file() else zoo.find_config(path.stem)), None
+    return str(files(package) / ".mim" / "configs" / relative), package
+
+
+def allow_imports_beside(config: str | Path) -> None:
+    """Last on the path, so that a file there hides no installed module."""
+    path = Path(config).resolve()
+    is_own = path.is_file() and not path.is_relative_to(zoo.CONFIGS) and b"custom_imports" in path.read_bytes()
+    if is_own and str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
 
 
 def patch_config_paths() -> None:
-    """mmengine refuses `pkg::file.py` without a subfolder, and with one adds a `_scope_` that breaks `collate_fn`."""
+    """mmengine finds a package with pkg_resources, which setuptools no longer has, and wants a subfolder after `::`."""
     get_cfg_path, fromfile = Config._get_cfg_path, Config.fromfile
 
-    def shipped(name: str) -> str:
-        path = zoo.CONFIGS / name.removeprefix(PREFIX)
-        return str(path if path.is_file() else zoo.find_config(path.stem))
-
     def get_base_path(cfg_path: str, filename: str) -> tuple[str, str | None]:
-        return (shipped(cfg_path), None) if cfg_path.startswith(PREFIX) else get_cfg_path(cfg_path, filename)
+        path, scope = packaged_config(cfg_path) if "::" in cfg_path else get_cfg_path(cfg_path, filename)
+        allow_imports_beside(path)
+        return path, scope
 
     def read(filename: Any, *args: Any, **kwargs: Any) -> Config:
-        return fromfile(shipped(filename) if str(filename).startswith(PREFIX) else filename, *args, **kwargs)
+        path = packaged_config(filename)[0] if str(filename).startswith(PREFIX) else filename
+        allow_imports_beside(path)
+        return fromfile(path, *args, **kwargs)
 
     Config._get_cfg_path = staticmethod(get_base_path)
     Config.fromfile = staticmethod(read)
@@ -75,15 +101,21 @@ def patch_inferencer() -> None:
 
 
 def patch_init_detector() -> None:
-    """`init_detector` attaches the config after the weights, which is the moment to take their input size."""
-    from mmyolo.models import YOLODetector
+    """`init_detector` attaches the config after the weights, which is the moment to take their settings."""
+    from mmdet.models import BaseDetector
 
-    def attach(model: YOLODetector, cfg: Config) -> None:
-        if follows_links(cfg) and "img_size" in getattr(model, "dataset_meta", {}):
-            adopt_weights_settings(cfg, model.dataset_meta)
+    def attach(model: BaseDetector, cfg: Config) -> None:
+        if follows_links(cfg):
+            from rdd.plugin.models.stock import undo_letterboxes
+
+            undo_letterboxes(model)
+            if "img_size" in getattr(model, "dataset_meta", {}):
+                adopt_weights_settings(cfg, model.dataset_meta)
+            head = model.roi_head if hasattr(model, "roi_head") else model.bbox_head
+            head.test_cfg.update(box_settings(cfg.model))
         vars(model)["_cfg"] = cfg
 
-    YOLODetector.cfg = property(lambda model: model._cfg, attach)
+    BaseDetector.cfg = property(lambda model: model._cfg, attach)
 
 
 def apply() -> None:

@@ -1,70 +1,21 @@
 """A detector as every runtime and export runs it: pixels in, boxes and scores out, at any shape."""
 
+from copy import deepcopy
+
 import torch
-from mmyolo.models import YOLOv5Head, YOLOv8HeadModule
+from mmdet.structures import DetDataSample
+from mmyolo.models import YOLODetector, YOLOv5Head, YOLOv8HeadModule
 from mmyolo.models.task_modules import YOLOv5BBoxCoder
 from torch import nn
 
 from rdd.errors import UserError
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.export.folding import fold
+from rdd.plugin.models.head import KEEP_ALL_IOU, RoadHead
+from rdd.plugin.models.yolov7.decoder import AnchorDecoder
+from rdd.plugin.models.yolov8.decoder import AnchorFreeDecoder
 
-
-def cell_centres(level: torch.Tensor) -> torch.Tensor:
-    """x and y of each cell's centre, in cells, as (1, 2, cells).
-
-    Counted from the feature map itself: in a trace, `arange` would fix the device.
-    """
-    ones = torch.ones_like(level[:1, :1])
-    return torch.cat([ones.cumsum(3), ones.cumsum(2)], dim=1).flatten(2) - 0.5
-
-
-class AnchorFreeDecoder(nn.Module):
-    """YOLOv8: each cell gives a distribution over the distance to each side of its box."""
-
-    def __init__(self, head: nn.Module) -> None:
-        super().__init__()
-        layers = head.head_module
-        self.classify, self.regress = layers.cls_preds, layers.reg_preds
-        self.strides, self.bins = list(layers.featmap_strides), layers.reg_max
-        self.register_buffer("bin_distances", torch.arange(float(self.bins)).view(-1, 1))
-
-    def forward(self, features: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
-        boxes, scores = [], []
-        for feature, classify, regress, stride in zip(features, self.classify, self.regress, self.strides, strict=True):
-            logits, sides = classify(feature).float(), regress(feature).float()
-            # No size is left to be inferred, since a runtime may skip this branch by giving it no images.
-            shares = sides.reshape(sides.size(0), 4, self.bins, logits.size(2) * logits.size(3)).softmax(2)
-            distances = (shares * self.bin_distances).sum(2)
-            centres = cell_centres(logits)
-            boxes.append(torch.cat([centres - distances[:, :2], centres + distances[:, 2:]], dim=1) * stride)
-            scores.append(logits.flatten(2).sigmoid())
-        return torch.cat(boxes, dim=2), torch.cat(scores, dim=2)
-
-
-class AnchorDecoder(nn.Module):
-    """YOLOv5 and YOLOv7: each cell shifts and scales its anchors, and scores them by objectness times class."""
-
-    def __init__(self, head: nn.Module) -> None:
-        super().__init__()
-        self.layers, self.strides = head.head_module, list(head.featmap_strides)
-        corners = torch.stack(list(head.prior_generator.base_anchors)).float()
-        self.register_buffer("anchor_sizes", (corners[..., 2:] - corners[..., :2])[..., None])
-
-    def forward(self, features: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
-        boxes, scores = [], []
-        for level, outputs in enumerate(zip(*self.layers(features), strict=True)):
-            classes, shapes, objectness = (self.by_anchor(output.float().sigmoid()) for output in outputs)
-            centres = (shapes[:, :, :2] * 2 - 1 + cell_centres(outputs[0].float())) * self.strides[level]
-            halves = shapes[:, :, 2:] * shapes[:, :, 2:] * (2 * self.anchor_sizes[level])
-            boxes.append(torch.cat([centres - halves, centres + halves], dim=2).transpose(1, 2).flatten(2))
-            scores.append((classes * objectness).transpose(1, 2).flatten(2))
-        return torch.cat(boxes, dim=2), torch.cat(scores, dim=2)
-
-    def by_anchor(self, output: torch.Tensor) -> torch.Tensor:
-        """(batch, anchors x values, height, width) as (batch, anchors, values, cells)."""
-        anchors = self.layers.num_base_priors
-        return output.reshape(output.size(0), anchors, int(output.size(1)) // anchors, -1)
+MAX_CANDIDATES = 3000
 
 
 class DeployedNetwork(nn.Module):
@@ -76,14 +27,46 @@ class DeployedNetwork(nn.Module):
     def __init__(self, detector: nn.Module) -> None:
         super().__init__()
         example = torch.zeros(1, 3, 2 * STRIDE, 2 * STRIDE)
-        decoder = _decoder_for(detector.bbox_head)
+        if not isinstance(detector, YOLODetector):
+            raise UserError(
+                f"{type(detector).__name__} runs in PyTorch only, and cannot be exported: use its model file."
+            )
         _check_preprocessing(detector.data_preprocessor)
         folded = fold(detector, example)
-        self.backbone, self.neck, self.decoder = folded.backbone, folded.neck, decoder(folded.bbox_head)
+        self.backbone, self.neck, self.decoder = folded.backbone, folded.neck, _decoder_for(folded.bbox_head)
         self.eval()
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return self.decoder(self.neck(self.backbone(images.permute(0, 3, 1, 2).float() / 255)))
+
+
+class MMDetNetwork(nn.Module):
+    """Any of mmdet's detectors, with DeployedNetwork's inputs and outputs. It decodes by itself, and we suppress."""
+
+    def __init__(self, detector: nn.Module) -> None:
+        super().__init__()
+        self.detector = deepcopy(detector).eval()
+        self.class_count = len(detector.dataset_meta["classes"])
+        head = self.detector.roi_head if hasattr(detector, "roi_head") else self.detector.bbox_head
+        head.test_cfg.update(nms={"type": "nms", "iou_threshold": KEEP_ALL_IOU}, max_per_img=MAX_CANDIDATES)
+
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        shape = tuple(images.shape[1:3])
+        samples = [DetDataSample(metainfo=dict(img_shape=shape, ori_shape=shape, scale_factor=(1, 1))) for _ in images]
+        with torch.autocast(images.device.type, enabled=False):  # its boxes would be decoded in half precision
+            samples = self.detector.test_step({"inputs": images.flip(3).permute(0, 3, 1, 2), "data_samples": samples})
+        boxes, scores = (
+            torch.zeros(len(images), rows, MAX_CANDIDATES, device=images.device) for rows in (4, self.class_count)
+        )
+        for index, found in enumerate(sample.pred_instances for sample in samples):
+            boxes[index, :, : len(found)] = found.bboxes.T
+            scores[index, :, : len(found)].scatter_(0, found.labels[None], found.scores[None])
+        return boxes, scores
+
+
+def deployed(detector: nn.Module) -> nn.Module:
+    """For PyTorch, which runs more kinds of detector than an export can hold."""
+    return DeployedNetwork(detector) if isinstance(detector, YOLODetector) else MMDetNetwork(detector)
 
 
 def _check_preprocessing(preprocessor: nn.Module) -> None:
@@ -95,12 +78,14 @@ def _check_preprocessing(preprocessor: nn.Module) -> None:
         )
 
 
-def _decoder_for(head: nn.Module) -> type[AnchorFreeDecoder | AnchorDecoder]:
+def _decoder_for(head: nn.Module) -> nn.Module:
     if isinstance(head, YOLOv5Head) and max(head.featmap_strides) <= STRIDE:
+        if isinstance(head, RoadHead):
+            return head.decoder()
         if isinstance(head.head_module, YOLOv8HeadModule):
-            return AnchorFreeDecoder
+            return AnchorFreeDecoder(head)
         if isinstance(head.bbox_coder, YOLOv5BBoxCoder):
-            return AnchorDecoder
+            return AnchorDecoder(head)
     raise UserError(
         f"{type(head).__name__} is not a YOLOv5, v7 or v8 head of stride {STRIDE} or less: "
         "run this model with mmdet's DetInferencer."

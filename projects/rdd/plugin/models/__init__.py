@@ -1,29 +1,8 @@
 """Network components. Importing this package registers them."""
 
-from rdd.plugin.models.backbones.timm_pyramid import TimmPyramid
-from rdd.plugin.models.blocks.bilinear_upsample import BilinearUpsample
-from rdd.plugin.models.blocks.binary_loss import SmoothedBCELoss
-from rdd.plugin.models.blocks.coord_attention import CoordAttention
-from rdd.plugin.models.blocks.ghost_conv import GhostConv
-from rdd.plugin.models.blocks.simam import SimAM
-from rdd.plugin.models.yolov7.head import RDDYOLOv5Head, RDDYOLOv7Head
-from rdd.plugin.models.yolov7.neck import RDDYOLOv7PAFPN
-from rdd.plugin.models.yolov8.assigner import ThinBoxAssigner
-from rdd.plugin.models.yolov8.head import RDDYOLOv8Head, RDDYOLOv8HeadModule
-from rdd.plugin.models.yolov8.neck import RDDYOLOv8PAFPN
-
-__all__ = [
-    "BilinearUpsample",
-    "CoordAttention",
-    "GhostConv",
-    "RDDYOLOv5Head",
-    "RDDYOLOv7Head",
-    "RDDYOLOv7PAFPN",
-    "RDDYOLOv8Head",
-    "RDDYOLOv8HeadModule",
-    "RDDYOLOv8PAFPN",
-    "SimAM",
-    "SmoothedBCELoss",
-    "ThinBoxAssigner",
-    "TimmPyramid",
-]
+from rdd.plugin.models.backbones import hybrid_pyramid, timm_pyramid
+from rdd.plugin.models.blocks import bilinear_upsample, binary_loss, coord_attention, ghost_conv, simam
+from rdd.plugin.models.yolov7 import head as yolov7_head
+from rdd.plugin.models.yolov7 import neck as yolov7_neck
+from rdd.plugin.models.yolov8 import head as yolov8_head
+from rdd.plugin.models.yolov8 import neck as yolov8_neck

@@ -11,20 +11,17 @@ from typing import Any
 import torch
 from mmengine.config import Config
 from mmengine.device import get_device
-from mmengine.dist import init_dist, is_distributed, master_only
+from mmengine.dist import init_dist, is_distributed
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel
 from mmengine.runner import Runner
 from torch import nn
 
 from rdd.errors import UserError
-from rdd.io.atomic import write_text
-from rdd.plugin.train import hardware
-from rdd.plugin.train.hooks.checkpoint import OutOfTime, SafeCheckpointHook
+from rdd.plugin import hardware
+from rdd.plugin.settings.stored import store_config
 from rdd.plugin.train.hooks.progress import ProgressHook
-from rdd.plugin.train.state import say
 
-THIS_RUN = ("work_dir", "resume_from", "launcher")
 LAUNCHERS = ("none", "pytorch", "slurm", "mpi")
 
 
@@ -52,7 +49,8 @@ def join_processes(launcher: str, device: str | None) -> str:
 def size_loaders(cfg: Config) -> None:
     workers = hardware.loader_workers() if cfg.workers == "auto" else cfg.workers
     for name in ("train", "val", "test"):
-        loader = cfg[f"{name}_dataloader"]
+        if not (loader := cfg.get(f"{name}_dataloader")):
+            continue
         loader.setdefault("num_workers", workers)
         loader.setdefault("persistent_workers", loader.num_workers > 0 and name != "test")
         loader.setdefault("pin_memory", get_device() == "cuda")
@@ -73,12 +71,25 @@ def plain_errors() -> Iterator[None]:
         # A loader's worker wraps its traceback around the message.
         raise UserError(str(error).strip().splitlines()[-1].split(f"{type(error).__name__}: ")[-1]) from error
     except (TypeError, KeyError) as error:
-        if not any(sign in str(error) for sign in ("unexpected keyword argument", "registry")):
+        if not any(sign in str(error) for sign in ("unexpected keyword argument", "registry", 'the key "type"')):
             raise
         raise UserError(f"The config has a mistake ({str(error).split('. Please check')[0]}): correct it.") from error
 
 
-class RDDRunner(Runner):
+class CPUDistribution:
+    """A mix-in for the Runner, which names a GPU for every process."""
+
+    distributed: bool
+    cfg: Config
+
+    def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
+        if self.distributed and get_device() == "cpu":
+            unused = self.cfg.get("find_unused_parameters", False)
+            return MMDistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=unused)
+        return super().wrap_model(model_wrapper_cfg, model)  # type: ignore[misc]
+
+
+class RDDRunner(CPUDistribution, Runner):
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         """The full log goes to its file; the terminal gets errors only, on standard error."""
         logger = super().build_logger(*args, **kwargs)
@@ -88,49 +99,25 @@ class RDDRunner(Runner):
                 handler.setLevel(logging.ERROR)
         return logger
 
+    def build_visualizer(self, visualizer: Any = None) -> Any:
+        """Under the config's name, which mmdet's tools need, a second run would log into the first's folder."""
+        return super().build_visualizer(visualizer and dict(visualizer, name=self.experiment_name))
+
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
-        model.to(get_device(), memory_format=torch.channels_last)
-        if self.distributed and get_device() == "cpu":  # upstream always names a GPU
-            unused = self.cfg.get("find_unused_parameters", False)
-            return MMDistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=unused)
-        return super().wrap_model(model_wrapper_cfg, model)
+        return super().wrap_model(model_wrapper_cfg, model.to(memory_format=torch.channels_last))
 
     def dump_config(self) -> None:
-        """Left to `save_config`: a run that is refused, or a test, must not replace an earlier run's."""
-
-    @master_only
-    def save_config(self) -> None:
-        # Without where this run was and how it went on, a child config or a test starts a run of its own.
-        settings = {key: value for key, value in self.cfg.to_dict().items() if key not in THIS_RUN} | {"resume": False}
-        write_text(Path(self.work_dir, "config.py"), Config(settings, format_python_code=False).pretty_text + "\n")
+        """Left until training begins: a run that is refused, or a test, must not replace an earlier run's."""
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)
-        if fn_name == "before_train":
-            self.save_config()
-            # A checkpoint is written before its epoch is validated.
-            done = self.epoch
-            if done and self.iter == done * len(self.train_dataloader) and self.is_validated(done):
-                self.val_loop.run()
-
-    def is_validated(self, epoch: int) -> bool:
-        return epoch % self.train_loop.val_interval == 0 or epoch >= self.max_epochs
+        if fn_name == "before_train" and self.rank == 0:
+            store_config(self.cfg, Path(self.work_dir))
 
     def train(self) -> nn.Module:
         try:
             return super().train()
-        except OutOfTime:
-            say(self, "The time budget is spent: ending with this epoch.")
-            self.train_loop._max_epochs = self.epoch + 1
-            self.call_hook("after_train_epoch")
-            self.train_loop._epoch += 1
-            self.val_loop.run()
-            self.call_hook("after_train")
-            self.call_hook("after_run")
-            return self.model
         finally:
             for hook in self.hooks:
                 if isinstance(hook, ProgressHook):
                     hook.hide()
-                if isinstance(hook, SafeCheckpointHook):
-                    hook.restore_signals()

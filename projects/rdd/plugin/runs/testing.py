@@ -1,8 +1,10 @@
 """`rdd test`: scoring weights on a split."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from dataclasses import replace
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from mmengine.registry import DATASETS
 from rdd.console import console
 from rdd.detections import Detections
 from rdd.errors import UserError
-from rdd.io.model_file import read_model_info
+from rdd.io.model_file import box_settings, read_model_info
 from rdd.plugin.compat.checkpoints import checkpoint_info, read_checkpoint
 from rdd.plugin.compat.config_links import overridden
 from rdd.plugin.compat.model_zoo import adopt_weights_settings
@@ -21,71 +23,100 @@ from rdd.plugin.dataset import shared_reads
 from rdd.plugin.metric import RDDMetric
 from rdd.plugin.runs.results import Evaluation
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
-from rdd.plugin.settings.reading import read_config
 from rdd.plugin.train import work_folder
 from rdd.plugin.weights.files import model_info, read_validation, save_model_file
-from rdd.scoring import Report, score
+from rdd.plugin.weights.model_config import changed_parts
+from rdd.scoring import Report
 
-# Settings of a model config that change what its weights compute, even where every tensor fits.
-LAYERS = ("backbone", "neck")
+Predict = Callable[[list[str]], Iterable[Detections]]
 
 
-def prepare(config: str | Path, path: Path, options: Mapping[str, Any], split: str) -> Config:
-    """The config for testing the weights in `path`."""
-    cfg = read_config(config, options)
+def prepare(cfg: Config, path: Path) -> None:
+    """Fits the config to the weights in `path`."""
     checkpoint = read_checkpoint(path)
     trained = checkpoint.get("meta", {}).get("dataset_meta", {})
     if "classes" in overridden(cfg) and tuple(cfg.classes) != tuple(trained.get("classes", cfg.classes)):
         raise UserError(f"{path} was trained on {', '.join(trained['classes'])}: leave `classes` out of the options.")
+    configured = shown_settings(cfg)
     adopt_weights_settings(cfg, trained)
+    for flag, value in shown_settings(cfg).items():
+        if value != configured[flag] and is_main_process():
+            console.print(f"Taking {flag} {value} from the weights, not the config's {configured[flag]}.")
     if info := checkpoint_info(checkpoint, path):
-        configured = model_info(cfg).model
-        if changed := [part for part in LAYERS if configured[part] != info.model.get(part)]:
-            raise UserError(f"{path} has another {changed[0]} than {config}: test it with its run's config.py.")
-        if cfg.test_evaluator.get("score_thr") is None:
-            cfg.test_evaluator.score_thr = info.score_thr
-    cfg.test_dataloader.dataset.split = split
+        if changed := [part for part in changed_parts(cfg.model, info.model) if part in ("backbone", "neck")]:
+            raise UserError(f"{path} has another {changed[0]} than {cfg.filename}: test it with its run's config.py.")
+        for metric in road_metrics(cfg):
+            if metric.get("score_thr") is None:
+                metric.score_thr = info.score_thr
     cfg.work_dir = cfg.get("work_dir") or str(work_folder.ROOT / f"{Path(cfg.filename).stem}-test")
-    return cfg
+
+
+def shown_settings(cfg: Config) -> dict[str, float]:
+    return {"--img-size": cfg.img_size, "--nms-iou": model_info(cfg).nms_iou}
+
+
+def road_metrics(cfg: Config) -> list[Any]:
+    metrics = cfg.test_evaluator if isinstance(cfg.test_evaluator, list) else [cfg.test_evaluator]
+    return [metric for metric in metrics if metric.get("type") == "RDDMetric"]
+
+
+def predictor_options(cfg: Config) -> dict[str, Any]:
+    """What makes a Predictor run the model as this config does."""
+    limits = box_settings(cfg.model)
+    steps = [step["type"] for step in cfg.test_dataloader.dataset.pipeline]
+    if steps != ["ImageSource", "LoadLetterboxed", "mmdet.PackDetInputs"]:
+        raise UserError("--tta makes its own views of each image, and cannot use this test_pipeline: leave one out.")
+    passed_on = ("score_thr", "nms.iou_threshold", "multi_label", "max_per_img")
+    if ignored := sorted(key for key in overridden(cfg) if key.startswith("model.") and not key.endswith(passed_on)):
+        raise UserError(f"--tta runs the model as its file describes it, so {ignored[0]} cannot be set: leave one out.")
+    return {
+        "score_thr": limits["score_thr"],
+        "nms_iou": limits["nms"]["iou_threshold"],
+        "multi_label": limits.get("multi_label", True),
+        "max_boxes": limits["max_per_img"],
+        "large": "resize",
+        "img_size": cfg.test_dataloader.dataset.pipeline[1].img_size,
+        "precision": "fp32" if cfg.test_cfg.get("precision", "fp32") == "fp32" else "auto",
+    }
 
 
 def test(
-    cfg: Config, weights: Path, *, device: str | None = None, launcher: str = "none", show_dir: Path | None = None
+    cfg: Config,
+    weights: Path,
+    *,
+    device: str | None = None,
+    launcher: str = "none",
+    show_dir: Path | None = None,
+    predict: Predict | None = None,
 ) -> Report | None:
-    """Returns the report, on the main process."""
+    """Returns the report, on the main process. `predict` takes the place of the config's model."""
     cfg.launcher = join_processes(launcher, device)
     size_loaders(cfg)
     with shared_reads(), plain_errors():
         dataset = DATASETS.build(dict(cfg.test_dataloader.dataset, pipeline=[]))
         if is_main_process():
             console.print(getattr(dataset, "report", ""))
-        return evaluate(cfg, weights, show_dir=show_dir)
+        return evaluate(cfg, weights, show_dir=show_dir, predict=predict)
 
 
-def test_predictor(
-    cfg: Config, weights: Path, predict: Callable[[list[Path]], Iterable[Detections]], show_dir: Path | None = None
+def evaluate(
+    cfg: Config, weights: Path, retune: bool = False, show_dir: Path | None = None, predict: Predict | None = None
 ) -> Report | None:
-    """Scores what a predictor finds, which is how test-time augmentation is the same here as in `rdd predict`."""
-    dataset = DATASETS.build(dict(cfg.test_dataloader.dataset, pipeline=[], lazy_init=True))
-    images = dataset.select()
-    console.print(dataset.report)
-    predictions, truths = list(predict([image.path for image in images])), [image.truth for image in images]
-    report = score(predictions, truths, [image.country for image in images], cfg.test_evaluator.get("score_thr"))
-    Evaluation(report, predictions, truths).write(cfg, weights, show_dir)
-    return report
-
-
-def evaluate(cfg: Config, weights: Path, retune: bool = False, show_dir: Path | None = None) -> Report | None:
     """Scores the weights and writes the results. `retune` stores the best threshold in their file."""
     cfg = copy.deepcopy(cfg)
     cfg.merge_from_dict({"load_from": str(weights), "resume": False, "experiment_name": "test"})
-    cfg.default_hooks.pop("ema", None)  # the file's weights are the averaged ones
     runner = RDDRunner.from_cfg(cfg)
-    runner.test()
+    runner.test_loop.predictor = predict
+    with redirect_stdout(StringIO()):  # mmengine announces the file there, where results go
+        runner.load_checkpoint(str(weights))
+    figures = runner.test()
     if not is_main_process():
         return None
-    metric = next(metric for metric in runner.test_evaluator.metrics if isinstance(metric, RDDMetric))
-    assert metric.report
+    if others := {name: value for name, value in figures.items() if not name.startswith("rdd/")}:
+        console.print(", ".join(f"{name} {value}" for name, value in others.items()))
+    metric = next((metric for metric in runner.test_evaluator.metrics if isinstance(metric, RDDMetric)), None)
+    if not metric or not metric.report:
+        return None
     if retune:
         # Validation during the run used reduced precision.
         info = replace(read_model_info(weights), score_thr=metric.report.best_score_thr)

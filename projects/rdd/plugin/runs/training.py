@@ -1,5 +1,6 @@
 """`rdd train`: a run from its config to its scored best model."""
 
+import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from importlib.util import find_spec
@@ -15,35 +16,45 @@ from rdd.machine import keep_freed_memory
 from rdd.plugin.dataset import shared_reads
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
 from rdd.plugin.runs.testing import evaluate
-from rdd.plugin.settings.reading import change, is_repeatable, read_config
+from rdd.plugin.settings.reading import change, is_repeatable
+from rdd.plugin.settings.stored import NAME as STORED_CONFIG
+from rdd.plugin.settings.stored import read_stored
 from rdd.plugin.train import work_folder
 from rdd.plugin.weights.files import BEST
 from rdd.scoring import Report
 
-LATEST = "auto"
-
 
 def choose_pretrained(cfg: Config, source: str) -> None:
-    if source.lower() == "none":
-        cfg.load_from = None
-        if "pretrained" in cfg.model.backbone:
-            cfg.model.backbone.pretrained = False
-    else:
+    if source.lower() != "none":
         cfg.load_from = source if source.startswith(("http://", "https://")) else str(zoo.find_weights(source))
+        return
+    cfg.load_from = None
+    # Random layers must learn, whatever the recipe would freeze.
+    backbone = cfg.model.backbone
+    from_scratch = {"pretrained": False, "frozen_stages": -1, "norm_eval": False, "init_cfg": None}
+    backbone.update({key: value for key, value in from_scratch.items() if backbone.get(key)})
 
 
-def prepare_resume(cfg: Config, resume: str, options: Mapping[str, Any]) -> None:
-    """Repeats the interrupted run's flags, unless they are given anew."""
-    cfg.resume = True
-    path = work_folder.latest_checkpoint(Path(cfg.work_dir)) if resume == LATEST else Path(resume)
+def resumed_config(cfg: Config, resume: str, options: Mapping[str, Any]) -> Config:
+    """The interrupted run's settings and flags, unless they are given anew."""
+    path = work_folder.latest_checkpoint(Path(cfg.work_dir)) if resume == work_folder.LATEST else Path(resume)
     if path:
+        meta = work_folder.read_resumable(path)["meta"]
+        # A shipped config may have changed since, whereas a user's own changes are meant.
+        named, stored = Path(cfg.filename), path.parent / STORED_CONFIG
+        is_that_run = re.fullmatch(rf"({re.escape(named.stem)}|config)_\d+_\d+", meta["experiment_name"])
+        if is_that_run and stored.is_file() and named.resolve().is_relative_to(zoo.CONFIGS):
+            place = {"work_dir": cfg.work_dir, "launcher": cfg.launcher}
+            cfg = read_stored(stored, cfg)
+            cfg.merge_from_dict(place)
+        change(cfg, {key: value for key, value in meta["flags"].items() if is_repeatable(key, value)} | dict(options))
         cfg.resume_from = str(path)
-        flags = work_folder.read_resumable(path)["meta"]["flags"]
-        change(cfg, {key: value for key, value in flags.items() if is_repeatable(key, value)} | dict(options))
+    cfg.resume = True
+    return cfg
 
 
 def train(
-    config: str | Path,
+    cfg: Config,
     options: Mapping[str, Any],
     *,
     pretrained: str | None = None,
@@ -54,31 +65,31 @@ def train(
 ) -> Report | None:
     """Returns the best model's validation report, on the main process.
 
-    `options` change the config. `resume` is a checkpoint, or `LATEST`.
+    `options` are the changes that were made to the config. `resume` is a checkpoint, or "auto" for the latest.
     """
-    cfg = read_config(config, options)
     cfg.launcher = join_processes(launcher, device)
-    resume = resume or (LATEST if cfg.resume else None)
-    if pretrained:
-        choose_pretrained(cfg, pretrained)
-    if tensorboard:
-        add_tensorboard(cfg)
+    resume = resume or (work_folder.LATEST if cfg.resume else None)
     if not cfg.get("work_dir"):
-        own = Path(resume).parent if resume and resume != LATEST else None
+        own = Path(resume).parent if resume and resume != work_folder.LATEST else None
         folder = [str(own or work_folder.default_folder(Path(cfg.filename).stem, bool(resume)))]
         broadcast_object_list(folder)
         cfg.work_dir = folder[0]
     keep_freed_memory()
     with work_folder.held(Path(cfg.work_dir)) if is_main_process() else nullcontext(), shared_reads(), plain_errors():
         if resume:
-            prepare_resume(cfg, resume, options)
+            cfg = resumed_config(cfg, resume, options)
+        if pretrained and not cfg.get("resume_from"):
+            choose_pretrained(cfg, pretrained)
+        if tensorboard:
+            add_tensorboard(cfg)
         size_loaders(cfg)
         RDDRunner.from_cfg(cfg).train()
         barrier()
-        return evaluate(cfg, Path(cfg.work_dir, BEST), retune=True)
+        return evaluate(cfg, Path(cfg.work_dir, BEST), retune=True) if cfg.get("test_dataloader") else None
 
 
 def add_tensorboard(cfg: Config) -> None:
     if find_spec("tensorboard") is None:
         raise UserError('--tensorboard needs its extra: run `pip install ".[tensorboard]"` in the project\'s folder.')
-    cfg.visualizer.vis_backends.append({"type": "TensorboardVisBackend"})
+    if (backend := {"type": "TensorboardVisBackend"}) not in cfg.visualizer.vis_backends:
+        cfg.visualizer.vis_backends.append(backend)

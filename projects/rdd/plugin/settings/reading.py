@@ -9,20 +9,14 @@ from mmengine.config import Config, DictAction
 
 from rdd import zoo
 from rdd.errors import UserError, did_you_mean
-from rdd.plugin.compat.config_links import ABSENT, follows_links, look_up, overridden
+from rdd.inference.letterbox import STRIDE
+from rdd.plugin.compat.config_links import ABSENT, follows_links, key_path, look_up, overridden, walk
+from rdd.plugin.compat.config_migration import migrated_key
+from rdd.plugin.settings.unread import RUNNER_KEYS, refuse_unread, suggestion
+from rdd.plugin.weights.model_config import head_class
 
 SETTINGS = ("classes", "img_size", "max_epochs", "batch_size", "data_root")
-# What mmyolo and Ultralytics call the same things. Here they would change nothing.
-HABITS = {
-    "num_classes": "classes",
-    "class_name": "classes",
-    "img_scale": "img_size",
-    "imgsz": "img_size",
-    "epochs": "max_epochs",
-    "train_batch_size_per_gpu": "batch_size",
-}
-RUNNER_KEYS = ("work_dir", "experiment_name", "custom_hooks", "param_scheduler", "find_unused_parameters", "sync_bn")
-STRIDE = 32
+YOLO_TEST_KEYS = ("multi_label", "nms_pre", "score_thr", "nms", "max_per_img", "yolox_style", "min_bbox_size")
 
 
 def parse_options(pairs: Sequence[str]) -> dict[str, Any]:
@@ -36,10 +30,6 @@ def parse_options(pairs: Sequence[str]) -> dict[str, Any]:
     return options
 
 
-def key_path(key: str) -> tuple[str | int, ...]:
-    return tuple(int(part) if part.isdigit() else part for part in key.split("."))
-
-
 def read_config(config: str | Path, options: Mapping[str, Any]) -> Config:
     path = zoo.find_config(config)
     try:
@@ -47,11 +37,8 @@ def read_config(config: str | Path, options: Mapping[str, Any]) -> Config:
     except UserError:
         raise
     except Exception as error:  # a config is a program, and can fail in any way
-        raise UserError(f"{path} cannot be read ({type(error).__name__}: {error}): correct the config.") from error
-    if not follows_links(cfg):
-        raise UserError(
-            f"{path} does not inherit from one of our configs: start it with _base_ = 'rdd::rdd_yolo_v8s.py'."
-        )
+        cause = error.__cause__ if isinstance(error, ImportError) and error.__cause__ else error
+        raise UserError(f"{path} cannot be read ({type(cause).__name__}: {cause}): correct the config.") from error
     # The Runner prints the config into every checkpoint and log, and its formatter takes a second each time.
     vars(cfg)["_format_python_code"] = False
     change(cfg, options)
@@ -59,29 +46,36 @@ def read_config(config: str | Path, options: Mapping[str, Any]) -> Config:
 
 
 def change(cfg: Config, options: Mapping[str, Any]) -> None:
-    for key in options:
+    """A stock config takes any option, as in mmdet."""
+    is_ours = follows_links(cfg)
+    options = {migrated_key(key) if is_ours else key: value for key, value in options.items()}
+    for key in options if is_ours else ():
         check_key(cfg, key)
+    if isinstance(options.get("classes"), str):  # `classes=D40`
+        options["classes"] = (options["classes"],)
     try:
-        cfg.merge_from_dict(dict(options))
+        cfg.merge_from_dict(options)
     except (KeyError, TypeError) as error:
         raise UserError(f"--cfg-options does not fit the config ({error}): correct the key.") from error
-    if isinstance(cfg.classes, str):  # `classes=D40`, or `('D40')` without its comma
-        cfg.classes = (cfg.classes,)
-    check_settings(cfg)
+    if is_ours:
+        if isinstance(cfg.classes, str):  # `('D40')` without its comma
+            cfg.classes = (cfg.classes,)
+        check_settings(cfg)
+        check_model(cfg)
+        refuse_unread(cfg)
 
 
 def check_key(cfg: Config, key: str) -> None:
-    """A component refuses an unknown argument by itself, so only the last part of a dotted key may be new."""
+    """A component refuses an unknown argument by itself, so only a slip in the name of a part is caught here."""
     parts = key_path(key)
-    for depth in range(1, max(2, len(parts))):
-        if look_up(cfg._cfg_dict, parts[:depth]) is ABSENT and parts[0] not in RUNNER_KEYS:
-            siblings = look_up(cfg._cfg_dict, parts[: depth - 1])
-            hint = (
-                f" Set {HABITS[key]}."
-                if key in HABITS
-                else did_you_mean(str(parts[depth - 1]), map(str, siblings or ()))
-            )
-            raise UserError(f"--cfg-options {key}: the config has no `{parts[depth - 1]}`.{hint}")
+    if parts[0] not in cfg and parts[0] not in RUNNER_KEYS:
+        raise UserError(f"--cfg-options {key}: the config has no `{parts[0]}`.{suggestion(cfg, str(parts[0]))}")
+    for depth in range(2, len(parts)):
+        siblings = look_up(cfg._cfg_dict, parts[: depth - 1])
+        if look_up(cfg._cfg_dict, parts[:depth]) is ABSENT and isinstance(siblings, dict):
+            near = get_close_matches(str(parts[depth - 1]), list(siblings), n=1, cutoff=0.85)
+            if near:
+                raise UserError(f"--cfg-options {key}: the config has no `{parts[depth - 1]}`. Did you mean {near[0]}?")
 
 
 def check_settings(cfg: Config) -> None:
@@ -96,19 +90,23 @@ def check_settings(cfg: Config) -> None:
     names = cfg.classes if isinstance(cfg.classes, list | tuple) else ()
     if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise UserError(f"classes is {cfg.classes!r}: list each class once, by name, as in ('D00', 'D40').")
-    for key in set(cfg) - set(SETTINGS) - set(cfg.links):
-        meant = HABITS.get(key) or next(iter(get_close_matches(key, SETTINGS, n=1, cutoff=0.85)), None)
-        if meant and cfg[key] not in (
-            cfg[meant],
-            (cfg[meant],) * 2,
-            len(cfg.classes) if meant == "classes" else ABSENT,
-        ):
-            raise UserError(f"{cfg.filename} sets `{key}`, which nothing reads: set `{meant}` instead.")
+
+
+def check_model(cfg: Config) -> None:
+    for keys, value in walk(cfg.model):
+        if keys[-2:] == ("bbox_head", "num_classes") and value != len(cfg.classes):
+            raise UserError(
+                f"The head has {value} classes, the config {len(cfg.classes)}: write num_classes='${{num_classes}}'."
+            )
+    # mmyolo looks these up, and passes over any other.
+    for key in cfg.model.get("test_cfg") or () if hasattr(head_class(cfg.model), "needs_nms") else ():
+        if key not in YOLO_TEST_KEYS:
+            raise UserError(f"model.test_cfg has `{key}`, which nothing reads.{did_you_mean(key, YOLO_TEST_KEYS)}")
 
 
 def is_repeatable(key: str, value: Any) -> bool:
     """Text could name a component or a file to write, and a checkpoint may come from anyone."""
-    return key in (*SETTINGS, "precision") or (isinstance(value, int | float) and key != "resume")
+    return key in (*SETTINGS, "precision", "teacher") or (isinstance(value, int | float) and key != "resume")
 
 
 def repeatable_flags(cfg: Config) -> dict[str, Any]:

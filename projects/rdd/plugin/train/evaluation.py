@@ -1,5 +1,6 @@
 """mmengine's validation and test loops, with results that do not depend on the batch."""
 
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
@@ -7,8 +8,12 @@ import torch
 from mmengine.evaluator import Evaluator
 from mmengine.registry import LOOPS
 from mmengine.runner import Runner, TestLoop, ValLoop
+from mmengine.structures import InstanceData
 
-from rdd.plugin.train.hardware import autocast, compute_dtype
+from rdd.detections import Detections
+from rdd.plugin.hardware import autocast, compute_dtype
+from rdd.plugin.models.stock import undo_letterboxes
+from rdd.plugin.train.state import detector
 
 
 class ByShape:
@@ -20,11 +25,17 @@ class ByShape:
 
     def __init__(self, *args: Any, precision: str = "fp32", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.dtype = compute_dtype(precision)
+        self.dtype = compute_dtype(precision, detector(self.runner))
+        undo_letterboxes(detector(self.runner))
 
     @torch.no_grad()
     def run_iter(self, idx: int, data_batch: dict[str, list[Any]]) -> None:
         self.runner.call_hook(f"before_{self.mode}_iter", batch_idx=idx, data_batch=data_batch)
+        outputs = self.predict(data_batch)
+        self.evaluator.process(data_samples=outputs, data_batch=data_batch)
+        self.runner.call_hook(f"after_{self.mode}_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs)
+
+    def predict(self, data_batch: dict[str, list[Any]]) -> list[Any]:
         step = getattr(self.runner.model, f"{self.mode}_step")
         outputs = []
         pairs = zip(data_batch["inputs"], data_batch["data_samples"], strict=True)
@@ -32,8 +43,7 @@ class ByShape:
             inputs, samples = map(list, zip(*alike, strict=True))
             with autocast(self.dtype):
                 outputs += step({"inputs": inputs, "data_samples": samples})
-        self.evaluator.process(data_samples=outputs, data_batch=data_batch)
-        self.runner.call_hook(f"after_{self.mode}_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs)
+        return outputs
 
 
 @LOOPS.register_module()
@@ -44,3 +54,14 @@ class RDDValLoop(ByShape, ValLoop):
 @LOOPS.register_module()
 class RDDTestLoop(ByShape, TestLoop):
     mode = "test"
+    # Takes the model's place, which is how test-time augmentation is the same here as in `rdd predict`.
+    predictor: Callable[[list[str]], Iterable[Detections]] | None = None
+
+    def predict(self, data_batch: dict[str, list[Any]]) -> list[Any]:
+        if self.predictor is None:
+            return super().predict(data_batch)
+        samples = data_batch["data_samples"]
+        for sample, found in zip(samples, self.predictor([sample.img_path for sample in samples]), strict=True):
+            arrays = {"bboxes": found.boxes, "labels": found.labels, "scores": found.scores}
+            sample.pred_instances = InstanceData(**{name: torch.tensor(array) for name, array in arrays.items()})
+        return samples

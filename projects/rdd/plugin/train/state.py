@@ -1,4 +1,4 @@
-"""What the hooks share about a run."""
+"""What the loop and the hooks share about a run."""
 
 from typing import Any
 
@@ -10,17 +10,21 @@ from torch import nn
 from rdd.console import console
 
 
+def unwrapped(model: nn.Module) -> nn.Module:
+    return model.module if is_model_wrapper(model) else model
+
+
 def detector(runner: Runner) -> nn.Module:
-    return runner.model.module if is_model_wrapper(runner.model) else runner.model
+    return unwrapped(runner.model)
 
 
 def images_per_batch(runner: Runner) -> int:
     """Over all processes."""
-    return runner.train_dataloader.batch_size * runner.world_size
+    return runner.train_dataloader.batch_sampler.batch_size * runner.world_size
 
 
 def batches_done(runner: Runner) -> int:
-    """In this epoch. The loop's own index starts at 0 when a run resumes within one."""
+    """In this epoch."""
     return runner.iter - runner.epoch * len(runner.train_dataloader)
 
 

@@ -15,6 +15,7 @@ from rdd.io.integrity import is_whole
 from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_checkpoint
 
 ROOT = Path("work_dirs")
+LATEST = "auto"  # in the place of a checkpoint's name
 # `epoch_3.pth` ends the third epoch; `epoch_3_plus_160.pth` was saved 160 images into the fourth.
 CHECKPOINT = re.compile(r"epoch_(\d+)(?:_plus_(\d+))?\.pth")
 

@@ -5,7 +5,7 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmengine.registry import TRANSFORMS
 
-from rdd.plugin.transforms.boxes import Sample, clip_to, current_boxes, update
+from rdd.plugin.transforms.boxes import Sample, clip_to
 
 WIDE = 16 / 9
 BLUR_LENGTHS = (3, 5, 7)
@@ -14,7 +14,10 @@ EXPOSURES, GAMMAS, MAX_NOISE = (0.35, 0.8), (1.0, 1.4), 5.0
 
 
 def widened(pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A 16:9 frame, whose sides are mirror images of the picture's own."""
+    """A 16:9 frame, whose sides are mirror images of the picture's own.
+
+    RDD2022's pictures are square. In a dash-cam's frame of the same width, damage is little over half as large.
+    """
     height, width = pixels.shape[:2]
     margin = min(width, round((height * WIDE - width) / 2))
     if margin <= 0:
@@ -23,19 +26,6 @@ def widened(pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> tuple[
     boxes = np.concatenate([boxes, mirrored, mirrored + (2 * width, 0) * 2]) + (margin, 0) * 2
     frame = cv2.copyMakeBorder(pixels, 0, 0, margin, margin, cv2.BORDER_REFLECT)
     return frame, *clip_to((0, 0, width + 2 * margin, height), boxes, np.tile(labels, 3))
-
-
-@TRANSFORMS.register_module()
-class WidenFrame(BaseTransform):
-    """RDD2022's pictures are square. In a dash-cam's frame of the same width, damage is little over half as large."""
-
-    def __init__(self, prob: float = 0.0) -> None:
-        self.prob = prob
-
-    def transform(self, results: Sample) -> Sample:
-        if not self.prob or np.random.rand() >= self.prob:
-            return results
-        return update(results, *widened(results["img"], *current_boxes(results)))
 
 
 def blurred(pixels: np.ndarray) -> np.ndarray:

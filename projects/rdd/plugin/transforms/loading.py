@@ -14,6 +14,7 @@ from rdd.inference.letterbox import Letterbox, resize
 from rdd.io.atomic import atomic_path
 from rdd.io.images import read_image
 from rdd.plugin.transforms.boxes import Sample, clip_to, labelled_boxes, update
+from rdd.plugin.transforms.camera import widened
 
 
 def training_window(sample: Sample, crop_side: int | None) -> tuple[int, int, int, int]:
@@ -28,12 +29,15 @@ class LoadRoadImage(BaseTransform):
     Args:
         crop_side: Images larger than this on both sides are cropped to their lower-left square of that size.
         cache_dir: Keeps shrunk images there as raw pixels, which spares decoding them in every epoch.
+        wide_prob: How often an image is widened to a 16:9 frame.
     """
 
     LARGE = 2  # times `img_size`
 
-    def __init__(self, img_size: int, crop_side: int | None = None, cache_dir: str | None = None) -> None:
-        self.img_size, self.crop_side, self.cache_dir = img_size, crop_side, cache_dir
+    def __init__(
+        self, img_size: int, crop_side: int | None = None, cache_dir: str | None = None, wide_prob: float = 0.0
+    ) -> None:
+        self.img_size, self.crop_side, self.cache_dir, self.wide_prob = img_size, crop_side, cache_dir, wide_prob
 
     def transform(self, results: Sample) -> Sample:
         width, height = results["width"], results["height"]
@@ -48,7 +52,10 @@ class LoadRoadImage(BaseTransform):
             boxes, labels = clip_to(window, boxes, labels)
         scale = (pixels.shape[1] / (right - left), pixels.shape[0] / (bottom - top))
         results["ori_shape"] = (height, width)
-        return update(results, pixels, (boxes - (left, top) * 2) * (scale * 2), labels)
+        boxes = (boxes - (left, top) * 2) * (scale * 2)
+        if self.wide_prob and np.random.rand() < self.wide_prob:
+            pixels, boxes, labels = widened(pixels, boxes, labels)
+        return update(results, pixels, boxes, labels)
 
     def read(self, results: Sample, window: tuple[int, ...], shrink: bool) -> np.ndarray:
         left, top, right, bottom = window

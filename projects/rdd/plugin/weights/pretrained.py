@@ -1,7 +1,7 @@
 """Starting a run from weights that were trained for something else."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 from mmengine.runner import CheckpointLoader
@@ -9,8 +9,9 @@ from torch import nn
 
 from rdd.classes import canonical_name
 from rdd.errors import UserError
-from rdd.plugin.models import CoordAttention, GhostConv
 from rdd.plugin.weights.files import misfits, state_of
+
+UPSTREAM = ("torch.", "torchvision.", "timm.", "mmcv.", "mmdet.", "mmyolo.", "mmengine.")
 
 
 def carry_classes_over(
@@ -37,20 +38,48 @@ def carry_classes_over(
     return [new[to] for to, _ in pairs] if carried else []
 
 
+def new_part(name: str, loaded: Collection[str]) -> str:
+    """The largest module around a new tensor of which nothing was loaded. A head's are named together."""
+    parts = name.split(".")
+    if parts[0] not in ("backbone", "neck"):
+        return parts[0]
+    modules = (".".join(parts[:depth]) for depth in range(1, len(parts)))
+    return next(
+        (each for each in modules if not any(key.startswith(f"{each}.") for key in loaded)), ".".join(parts[:-1])
+    )
+
+
+def unfitting_backbone(model: nn.Module, fresh: list[str], state: dict[str, torch.Tensor]) -> list[str]:
+    """The tensors that show weights to be those of another backbone, and not of this one without an added block."""
+    names = [name for name in model.state_dict() if name.startswith("backbone.")]
+    new = [name for name in fresh if name.startswith("backbone.")]
+    if len(new) > len(names) / 2:
+        return new
+    loaded, modules = set(names) & set(state) - set(new), dict(model.named_modules(remove_duplicate=False))
+
+    def is_in_added_block(name: str) -> bool:
+        part = new_part(name, loaded)
+        around = [module for path, module in modules.items() if name.startswith(f"{path}.") and "." in path]
+        if any(not type(module).__module__.startswith(UPSTREAM) for module in around):
+            return True
+        # Another width changes shapes, and another depth repeats a block.
+        parent, _, index = part.rpartition(".")
+        is_repeat = index.isdigit() and type(modules.get(f"{parent}.{int(index) - 1}")) is type(modules[part])
+        return name not in state and not is_repeat
+
+    return [name for name in new if not is_in_added_block(name)]
+
+
 def load_pretrained(model: nn.Module, source: str, classes: Sequence[str]) -> str:
-    """Loads what fits, and returns an account of it. The whole backbone has to."""
+    """Loads what fits, and returns an account of it. The backbone has to, but for blocks that were added to it."""
     checkpoint = CheckpointLoader.load_checkpoint(source, "cpu")
     state = state_of(checkpoint)
     kept: list[str] = []
-    if hasattr(model.bbox_head, "class_tensors"):
+    if hasattr(getattr(model, "bbox_head", None), "class_tensors"):
         known = checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes", ())
         kept = carry_classes_over(model, state, known, classes)
     fresh = misfits(model, state)
-    # A config may add these to a backbone that was trained without them.
-    plugins = tuple(
-        f"{name}." for name, module in model.named_modules() if isinstance(module, CoordAttention | GhostConv)
-    )
-    if wrong := [name for name in fresh if name.startswith("backbone.") and not name.startswith(plugins)]:
+    if wrong := unfitting_backbone(model, fresh, state):
         raise UserError(
             f"{source} does not fit this config's backbone ({len(wrong)} tensors, {wrong[0]} first): "
             "pass weights of the same model and size, with --pretrained FILE|none."
@@ -58,8 +87,9 @@ def load_pretrained(model: nn.Module, source: str, classes: Sequence[str]) -> st
     own = model.state_dict()
     loaded = {name: state[name] for name in own.keys() & state.keys() - set(fresh)}
     model.load_state_dict(loaded, strict=False)
-    new = ", ".join(f"{count} in {part}" for part, count in Counter(name.split(".")[0] for name in fresh).items())
+    counts = Counter(new_part(name, loaded) for name in fresh)
     return (
-        f"Loaded {len(own) - len(fresh)} of {len(own)} tensors from {source}, the whole backbone among them. "
-        f"New tensors: {new or 'none'}. Classes carried over: {', '.join(kept) or 'none'}."
+        f"Loaded {len(own) - len(fresh)} of {len(own)} tensors from {source}. "
+        f"New tensors: {', '.join(f'{count} in {part}' for part, count in counts.items()) or 'none'}. "
+        f"Classes carried over: {', '.join(kept) or 'none'}."
     )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import timm
 import torch
 from mmcv.cnn import ConvModule
 from mmengine.model import BaseModule
@@ -12,7 +11,8 @@ from mmyolo.models.layers import SPPFBottleneck
 from mmyolo.models.utils import make_divisible
 from torch import nn
 
-from rdd.errors import UserError, did_you_mean
+from rdd.errors import UserError
+from rdd.plugin.models.backbones.timm_models import create_model, register_normalisation
 from rdd.plugin.models.blocks.ghost_conv import BATCH_NORM, SILU
 from rdd.plugin.models.blocks.initial import reset_convolutions
 
@@ -48,9 +48,6 @@ class TimmPyramid(BaseModule):
         init_cfg: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(init_cfg)
-        # timm would fetch a name such as "hf-hub:..." from the network, and a model file may come from anyone.
-        if ":" in model_name or not timm.is_model(model_name):
-            raise UserError(f"timm has no model named {model_name}.{did_you_mean(model_name, timm.list_models())}")
         self.model_name, self.pretrained = model_name, pretrained
         self.options = {"drop_path_rate": drop_path_rate} if drop_path_rate else {}
         self.body = self.create_body(pretrained=False)
@@ -59,10 +56,9 @@ class TimmPyramid(BaseModule):
         if not set(STRIDES) <= set(strides):
             raise UserError(f"{model_name} has feature maps of strides {strides}: choose a backbone with {STRIDES}.")
         self.levels = [last_of_stride[stride] for stride in STRIDES]
-        for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(self.body.pretrained_cfg[name]).view(1, 3, 1, 1), persistent=False)
+        register_normalisation(self, self.body)
 
-        self.frozen = stages_of(self.body)[:frozen_stages]
+        self.frozen = stages_of(self.body)[: max(0, frozen_stages)]
         for stage in self.frozen:
             stage.requires_grad_(False)
 
@@ -77,15 +73,7 @@ class TimmPyramid(BaseModule):
         )
 
     def create_body(self, pretrained: bool) -> nn.Module:
-        try:
-            return timm.create_model(self.model_name, features_only=True, pretrained=pretrained, **self.options)
-        except Exception as error:  # timm and the hub's client share no error type
-            if pretrained:
-                cause = type(error).__name__
-                raise UserError(
-                    f"Could not download {self.model_name} ({cause}): pass --pretrained FILE|none."
-                ) from error
-            raise UserError(f"timm cannot give feature maps of {self.model_name} ({error}): choose another.") from error
+        return create_model(self.model_name, pretrained, features_only=True, **self.options)
 
     def train(self, mode: bool = True) -> nn.Module:
         super().train(mode)

@@ -1,17 +1,32 @@
 """mmyolo's YOLOv5 and YOLOv7 heads, sized by the class list and with their anchors among their weights."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.registry import MODELS
 from mmyolo.models import YOLOv5Head, YOLOv5HeadModule, YOLOv7Head, YOLOv7HeadModule
+from torch import nn
 
-from rdd.plugin.models.head import FullPrecisionHead
+from rdd.plugin.models.head import RoadHead
+from rdd.plugin.models.yolov7.anchors import fit_anchors, matched_share
+from rdd.plugin.models.yolov7.decoder import AnchorDecoder
 
 # The loss weights of YOLOv5 and YOLOv7 are quoted for these, and scale from there.
 COCO_CLASSES, COCO_AREA = 80, 640 * 640
 CERTAIN = 20.0  # a logit
+
+
+def spare_regions(regions: torch.Tensor, height: int, loss: nn.Module, arguments: Any) -> tuple[torch.Tensor, ...]:
+    """Objectness knows no class, so where any is unlabelled, only the labelled boxes count."""
+    logits, targets = arguments
+    spared = torch.zeros_like(targets, dtype=torch.bool)
+    cells = (regions[:, 2:] * logits.shape[2] / height).round().long()
+    for image, (x1, y1, x2, y2) in zip(regions[:, 0].long().tolist(), cells.tolist(), strict=True):
+        spared[image, :, y1:y2, x1:x2] = True
+    return logits.masked_fill(spared & (targets == 0), -CERTAIN), targets
 
 
 @MODELS.register_module()
@@ -28,16 +43,18 @@ class RDDYOLOv7HeadModule(RDDYOLOv5HeadModule, YOLOv7HeadModule):
 
 
 @MODELS.register_module()
-class RDDYOLOv5Head(FullPrecisionHead, YOLOv5Head):
+class RDDYOLOv5Head(RoadHead, YOLOv5Head):
     """`anchors` are widths and heights in pixels, per level. Loaded weights bring their own."""
 
     outputs_before_classes = 5
+    takes_partial_labels = True
 
     def __init__(
         self,
         classes: Sequence[str],
         anchors: Sequence[Sequence[Sequence[float]]],
         head_module: dict[str, Any],
+        min_matched_share: float = 0.98,
         **kwargs: Any,
     ) -> None:
         sizes = [[tuple(size) for size in level] for level in anchors]
@@ -47,6 +64,7 @@ class RDDYOLOv5Head(FullPrecisionHead, YOLOv5Head):
             prior_generator={"type": "mmdet.YOLOAnchorGenerator", "base_sizes": sizes, "strides": strides},
             **kwargs,
         )
+        self.min_matched_share = min_matched_share
         self.register_buffer("anchors", torch.tensor(sizes, dtype=torch.float32))
 
     def set_anchors(self, anchors: torch.Tensor) -> None:
@@ -56,6 +74,29 @@ class RDDYOLOv5Head(FullPrecisionHead, YOLOv5Head):
         self.prior_generator.base_sizes = [[tuple(size) for size in level] for level in self.anchors.tolist()]
         self.prior_generator.base_anchors = self.prior_generator.gen_base_anchors()
         self.featmap_sizes = None  # drops the cached grid
+
+    def fit_to_boxes(self, sizes: np.ndarray) -> str:
+        """Fits new anchors where too few of the boxes have one, and returns an account of it."""
+        share = matched_share(sizes, self.anchors.cpu().numpy().reshape(-1, 2), self.prior_match_thr)
+        message = f"The anchors match {share:.1%} of the boxes"
+        if share < self.min_matched_share:
+            fitted = fit_anchors(sizes, self.anchors.numel() // 2, self.prior_match_thr)
+            if (fitted_share := matched_share(sizes, fitted, self.prior_match_thr)) > share:
+                self.set_anchors(torch.from_numpy(fitted))
+                listed = ", ".join(f"{width:.0f}x{height:.0f}" for width, height in fitted)
+                message += f"; fitted new ones that match {fitted_share:.1%}: {listed}"
+        return f"{message}."
+
+    def decoder(self) -> nn.Module:
+        return AnchorDecoder(self)
+
+    def loss(self, features: Any, batch: Any) -> dict[str, torch.Tensor]:
+        if not isinstance(batch, dict) or "padded" not in batch:
+            return super().loss(features, batch)
+        regions = batch["padded"][batch["padded"][:, 1] < 0]
+        spare = partial(spare_regions, regions, batch["img_metas"][0]["batch_input_shape"][0])
+        with self.loss_obj.register_forward_pre_hook(spare):
+            return super().loss(features, batch)
 
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         super()._load_from_state_dict(*args, **kwargs)
@@ -68,7 +109,6 @@ class RDDYOLOv5Head(FullPrecisionHead, YOLOv5Head):
         return {name: loss * scales.get(name, 1) for name, loss in losses.items()}
 
     def class_tensors(self) -> list[str]:
-        """The names of the tensors that have a row per class."""
         return [
             f"head_module.convs_pred.{level}.{name}" for level in range(self.num_levels) for name in ("weight", "bias")
         ]

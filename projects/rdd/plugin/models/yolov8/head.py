@@ -1,7 +1,7 @@
 """mmyolo's YOLOv8 head, sized by the class list and safe in mixed precision."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from mmengine.config import ConfigDict
@@ -10,32 +10,12 @@ from mmengine.registry import MODELS
 from mmyolo.models import YOLOv8Head, YOLOv8HeadModule
 from torch import nn
 
+from rdd.errors import UserError
 from rdd.plugin.models.blocks.initial import reset_convolutions
-from rdd.plugin.models.head import FullPrecisionHead
-
-
-class FlatOutputs(NamedTuple):
-    """The head's raw outputs with the levels joined, and the grid that they refer to."""
-
-    logits: torch.Tensor  # images, priors, classes
-    bins: torch.Tensor  # images, priors, 4, reg_max
-    centres: torch.Tensor  # priors, 2
-    strides: torch.Tensor  # priors, 1
-
-
-def grid(features: Sequence[torch.Tensor], level_strides: Sequence[int]) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each prior's centre in pixels, and its stride."""
-    centres, strides = [], []
-    for level, stride in zip(features, level_strides, strict=True):
-        y, x = torch.meshgrid(*(torch.arange(side, device=level.device) for side in level.shape[2:]), indexing="ij")
-        centres.append((torch.stack([x, y], -1).flatten(0, 1) + 0.5) * stride)
-        strides.append(torch.full_like(centres[-1][:, :1], stride))
-    return torch.cat(centres), torch.cat(strides)
-
-
-def decode(bins: torch.Tensor, centres: torch.Tensor, strides: torch.Tensor) -> torch.Tensor:
-    distances = bins.softmax(-1) @ torch.arange(bins.shape[-1], device=bins.device, dtype=bins.dtype) * strides
-    return torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], -1)
+from rdd.plugin.models.head import RoadHead
+from rdd.plugin.models.yolov8.assigner import ThinBoxAssigner
+from rdd.plugin.models.yolov8.decoder import AnchorFreeDecoder
+from rdd.plugin.models.yolov8.outputs import FlatOutputs, decode, grid
 
 
 @MODELS.register_module()
@@ -66,9 +46,8 @@ class RDDYOLOv8HeadModule(YOLOv8HeadModule):
 
 
 @MODELS.register_module()
-class RDDYOLOv8Head(FullPrecisionHead, YOLOv8Head):
+class RDDYOLOv8Head(RoadHead, YOLOv8Head):
     train_cfg: ConfigDict
-    outputs_before_classes = 0
 
     def __init__(self, classes: Sequence[str], head_module: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(head_module=dict(head_module, num_classes=len(classes)), **kwargs)
@@ -78,34 +57,46 @@ class RDDYOLOv8Head(FullPrecisionHead, YOLOv8Head):
             assigner = dict(self.train_cfg["assigner"], num_classes=self.num_classes)
             self.train_cfg = ConfigDict(self.train_cfg, assigner=assigner)
         super().special_init()
+        # Any other assigner goes through mmyolo's loss.
+        self.has_fixed_shapes = self.takes_partial_labels = isinstance(getattr(self, "assigner", None), ThinBoxAssigner)
+        self.distillation_grid = self.has_fixed_shapes and (tuple(self.featmap_strides), self.head_module.reg_max)
 
-    def loss(self, features: Sequence[torch.Tensor], batch: dict[str, Any]) -> dict[str, torch.Tensor]:
-        return self.loss_of(self.head_module.flat_outputs(features), batch["bboxes_labels"])
-
-    def loss_of(self, outputs: FlatOutputs, rows: torch.Tensor) -> dict[str, torch.Tensor]:
-        """In fixed shapes, reading nothing back. `rows` are (image, label, box), as `stack_samples` pads them."""
+    def loss(self, features: Sequence[torch.Tensor], batch: Any) -> dict[str, torch.Tensor]:
+        if not self.has_fixed_shapes:
+            return super().loss(features, batch)
+        if not isinstance(batch, dict):
+            raise UserError("This head takes its boxes as one table: keep the `collate_fn` of the base config.")
+        outputs, rows = self.head_module.flat_outputs(features), batch.get("padded", batch["bboxes_labels"])
         with torch.autocast(rows.device.type, enabled=False):
-            logits, bins, centres, strides = outputs
-            with torch.no_grad():
-                matches = self.assigner.match(decode(bins, centres, strides), logits.sigmoid(), centres, rows)
-            centres, strides = centres[matches.priors], strides[matches.priors]
-            bins = bins.flatten(0, 1).index_select(0, matches.images * logits.shape[1] + matches.priors)
-            sides = torch.cat([centres - matches.boxes[:, :2], matches.boxes[:, 2:] - centres], 1) / strides
-            sides = sides.clamp(0, bins.shape[-1] - 1.01)
-            each = {"reduction_override": "none"}
-            cls = self.loss_cls(logits.flatten(0, 1), matches.scores.flatten(0, 1), **each).view_as(logits)
-            box = self.loss_bbox(decode(bins, centres, strides) / strides, matches.boxes / strides, **each)
-            dfl = self.loss_dfl(bins.flatten(0, 1), sides.flatten(), **each).view(-1, 4).sum(1)
-            # A sum over the images of all processes, as in mmyolo.
-            scale = len(logits) * get_world_size() / matches.weights.sum().clamp(min=1)
-            return {
-                "loss_cls": (cls * matches.labelled).sum() * scale,
-                "loss_bbox": (box * matches.weights).sum() * scale,
-                "loss_dfl": (dfl * matches.weights).sum() * scale,
-            }
+            losses, positives = self.mean_losses(outputs, rows)
+            if "distil" in batch:
+                losses |= batch["distil"](outputs, positives)
+        return {name: loss * (len(outputs.logits) * get_world_size()) for name, loss in losses.items()}
+
+    def mean_losses(self, outputs: FlatOutputs, rows: torch.Tensor) -> tuple[dict[str, torch.Tensor], torch.Tensor]:
+        """And their divisor. In fixed shapes, reading nothing back. `rows` are (image, label, box)."""
+        logits, bins, centres, strides = outputs
+        with torch.no_grad():
+            pairs = self.assigner.match(decode(bins, centres, strides), logits.sigmoid(), centres, rows)
+        centres, strides = centres[pairs.priors], strides[pairs.priors]
+        bins = bins.flatten(0, 1).index_select(0, pairs.images * logits.shape[1] + pairs.priors)
+        sides = torch.cat([centres - pairs.boxes[:, :2], pairs.boxes[:, 2:] - centres], 1) / strides
+        each = {"reduction_override": "none"}
+        cls = self.loss_cls(logits.flatten(0, 1), pairs.scores.flatten(0, 1), **each).view_as(logits)
+        box = self.loss_bbox(decode(bins, centres, strides) / strides, pairs.boxes / strides, **each)
+        dfl = self.loss_dfl(bins.flatten(0, 1), sides.clamp(0, bins.shape[-1] - 1.01).flatten(), **each)
+        sums = {
+            "loss_cls": cls * pairs.labelled,
+            "loss_bbox": box.flatten() * pairs.weights,
+            "loss_dfl": dfl.view(-1, 4) * pairs.weights[:, None],
+        }
+        positives = pairs.weights.sum().clamp(min=1)
+        return {name: terms.sum() / positives for name, terms in sums.items()}, positives
+
+    def decoder(self) -> nn.Module:
+        return AnchorFreeDecoder(self)
 
     def class_tensors(self) -> list[str]:
-        """The names of the tensors that have a row per class."""
         return [
             f"head_module.cls_preds.{level}.2.{name}" for level in range(self.num_levels) for name in ("weight", "bias")
         ]

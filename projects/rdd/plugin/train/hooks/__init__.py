@@ -1,1 +1,1 @@
-"""What a run does beside its steps. All of it works under a stock Runner."""
+"""Hooks that watch a run and save it. None changes what is learnt."""

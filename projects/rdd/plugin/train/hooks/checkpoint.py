@@ -1,28 +1,20 @@
 """Saving: a checkpoint every epoch and on a signal, and the best model file."""
 
-import signal
-import threading
 from pathlib import Path
-from typing import Any
 
-import torch
-from mmengine.dist import all_reduce, is_main_process
+from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
+from rdd.errors import UserError
 from rdd.io.atomic import atomic_path, write_text
 from rdd.plugin.compat.checkpoints import INFO_KEY, Checkpoint
 from rdd.plugin.settings.reading import repeatable_flags
 from rdd.plugin.train import work_folder
-from rdd.plugin.train.state import batches_done, detector, history, images_per_batch, say
+from rdd.plugin.train.resuming import add_state
+from rdd.plugin.train.state import batches_done, detector, history
 from rdd.plugin.weights.files import BEST, model_info, read_validation, save_model_file
-
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class OutOfTime(Exception):
-    """The time budget ran out within an epoch."""
 
 
 @HOOKS.register_module()
@@ -36,65 +28,24 @@ class SafeCheckpointHook(Hook):
         half: Stores the best model in fp16.
     """
 
-    # Ahead of the EMA hook, so that the averaged weights are still in the model after validation.
-    priority = "HIGH"
-
     def __init__(self, interval: int = 1, max_keep_ckpts: int = 2, half: bool = False) -> None:
         self.interval, self.max_keep_ckpts, self.half = interval, max_keep_ckpts, half
-        self.signalled = 0
-        self.handlers: dict[int, Any] = {}
 
     def before_train(self, runner: Runner) -> None:
-        if threading.current_thread() is threading.main_thread():
-            self.handlers = {number: signal.signal(number, self.note_signal) for number in SIGNALS}
+        if not hasattr(runner.train_loop, "step"):
+            raise UserError(
+                f"train_cfg asks for {type(runner.train_loop).__name__}, but our configs train with RDDTrainLoop: "
+                "set `max_epochs`, or write a stock mmdet config, which is trained as it is."
+            )
 
-    def note_signal(self, number: int, frame: Any) -> None:
-        self.signalled = number
-
-    def restore_signals(self) -> None:
-        while self.handlers:
-            signal.signal(*self.handlers.popitem())
-
-    def after_train(self, runner: Runner) -> None:
-        self.restore_signals()
-        if self.signalled and not runner.distributed:
-            self.stop(runner, self.signalled)
-
-    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
-        out_of_time = any(hook.is_out_of_time() for hook in runner.hooks if hasattr(hook, "is_out_of_time"))
-        # Every process must stop at the same batch.
-        reasons = torch.tensor([self.signalled, out_of_time and batches_done(runner) > 0])
-        all_reduce(reasons, "max")
-        number, out_of_time = reasons.tolist()
-        if number:
-            if batches_done(runner):
-                self.save(runner, runner.epoch, batches_done(runner) * images_per_batch(runner))
-            elif runner.epoch % self.interval:
-                self.save(runner, runner.epoch)
-            self.stop(runner, number)
-        if out_of_time:
-            raise OutOfTime
-
-    def after_val_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:
-        # The epoch's checkpoint is written, and resuming validates it again.
-        if self.signalled and not runner.distributed and runner.epoch % self.interval == 0:
-            self.stop(runner, self.signalled)
-
-    def stop(self, runner: Runner, number: int) -> None:
-        say(runner, f"Stopped by {signal.Signals(number).name}, and saved: run again with --resume to go on.")
-        self.restore_signals()
-        raise SystemExit(128 + number)
-
-    def after_train_epoch(self, runner: Runner) -> None:
-        if self.every_n_epochs(runner, self.interval) or self.is_last_train_epoch(runner):
-            self.save(runner, runner.epoch + 1)
-
-    def save(self, runner: Runner, epoch: int, images_into_epoch: int = 0) -> None:
-        if not is_main_process():
+    @master_only
+    def save_progress(self, runner: Runner, is_last: bool, images: int = 0) -> None:
+        """`images` are those of an unfinished epoch."""
+        if runner.epoch % self.interval and not is_last and runner.epoch < runner.max_epochs:
             return
         folder = Path(runner.work_dir)
-        path = folder / work_folder.checkpoint_name(epoch, images_into_epoch)
-        meta = {"epoch": epoch, "images_into_epoch": images_into_epoch}
+        path = folder / work_folder.checkpoint_name(runner.epoch, images)
+        meta = {"epoch": runner.epoch, "images_into_epoch": images}
         with atomic_path(path) as partial:
             runner.save_checkpoint(
                 str(folder), partial.name, save_param_scheduler=bool(runner.param_schedulers), meta=meta
@@ -106,18 +57,21 @@ class SafeCheckpointHook(Hook):
                 old.unlink()
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
+        add_state(checkpoint, runner.train_loop.step)
         meta = checkpoint["meta"]
-        thresholds = [row["score_thr"] for row in history(runner) if "score_thr" in row]
-        meta[INFO_KEY] = model_info(runner.cfg, thresholds[-1] if thresholds else None).to_json()
-        meta["dataset_meta"] = dict(meta["dataset_meta"], img_size=runner.cfg.img_size)
-        meta["optimizer"] = type(runner.optim_wrapper.optimizer).__name__
+        # Weights that were not validated have no threshold.
+        is_epochs_end = history(runner) and batches_done(runner) <= 0
+        meta[INFO_KEY] = model_info(
+            runner.cfg, history(runner)[-1].get("score_thr") if is_epochs_end else None
+        ).to_json()
         meta["flags"] = repeatable_flags(runner.cfg)
         # Without the logger's NumPy values, a checkpoint passes PyTorch's `weights_only` anywhere.
         checkpoint["message_hub"]["log_scalars"] = {}
         checkpoint["message_hub"]["runtime_info"].pop("eta", None)
 
+    @master_only
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
-        if not is_main_process() or not metrics or "rdd/map50" not in metrics or not history(runner):
+        if not metrics or "rdd/map50" not in metrics or not history(runner):
             return
         path = Path(runner.work_dir, BEST)
         best = read_validation(path)
@@ -125,3 +79,10 @@ class SafeCheckpointHook(Hook):
             info = model_info(runner.cfg, metrics["rdd/score_thr"])
             validation = {"epoch": runner.epoch, "map50": metrics["rdd/map50"]}
             save_model_file(path, detector(runner).state_dict(), info, self.half, validation)
+
+    @master_only
+    def after_train(self, runner: Runner) -> None:
+        """A run without validation leaves its last weights."""
+        path = Path(runner.work_dir, BEST)
+        if read_validation(path) is None:
+            save_model_file(path, detector(runner).state_dict(), model_info(runner.cfg), self.half)

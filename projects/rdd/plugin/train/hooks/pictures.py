@@ -24,10 +24,9 @@ class PicturesHook(Hook):
 
     @master_only
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
-        if runner.iter:
+        if runner.iter or not isinstance(data_batch["data_samples"], dict):
             return
         rows = data_batch["data_samples"]["bboxes_labels"].numpy()
-        rows = rows[(rows[:, 1] >= 0) & rows[:, 2:].any(axis=1)]
         pictures = []
         for index, image in enumerate(data_batch["inputs"][:SHOWN]):
             pixels, own = np.ascontiguousarray(image.permute(1, 2, 0).numpy()), rows[rows[:, 0] == index]

@@ -23,7 +23,7 @@ SECONDS_BETWEEN_LINES = 60
 
 @HOOKS.register_module()
 class ProgressHook(Hook):
-    # Ahead of the checkpoint hook, which saves the history.
+    # Ahead of the checkpoint hook, which reads the history.
     priority = 20
 
     def __init__(self) -> None:
@@ -58,15 +58,16 @@ class ProgressHook(Hook):
     def before_train_epoch(self, runner: Runner) -> None:
         self.epoch_started = time.monotonic()
         self.sums: Counter[str] = Counter()
-        self.batches = 0
+        self.batches = self.logged = 0
         self.show(f"Epoch {runner.epoch + 1}/{runner.max_epochs}", len(runner.train_dataloader), batches_done(runner))
 
     def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
-        # mmyolo's losses are sums over the images of all processes.
-        images = len(data_batch["inputs"]) * runner.world_size
-        self.sums.update({name: float(value.detach()) / images for name, value in outputs.items()})
         self.batches += 1
-        note = f"loss {self.sums['loss'] / self.batches:.3f}, {self.time_left(runner, runner.iter + 1)}"
+        if outputs:  # means since the last log line
+            self.sums.update({name: value * (self.batches - self.logged) for name, value in outputs.items()})
+            self.logged = self.batches
+        loss = f"loss {self.sums['loss'] / self.logged:.3f}, " if self.logged else ""
+        note = loss + self.time_left(runner, runner.iter + 1)
         self.bar.update(self.task, advance=1, note=note)
         if self.bar.disable and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
             self.line(
@@ -79,7 +80,7 @@ class ProgressHook(Hook):
 
     def after_train_epoch(self, runner: Runner) -> None:
         self.hide()
-        row = {name: total / self.batches for name, total in self.sums.items()}
+        row = {name: total / self.logged for name, total in self.sums.items()}
         history(runner).append({"epoch": runner.epoch + 1, "seconds": time.monotonic() - self.epoch_started, **row})
         self.line(runner, runner.epoch + 1, f"loss {row['loss']:.3f}, {self.time_left(runner, runner.iter)}")
         self.write_history(runner)

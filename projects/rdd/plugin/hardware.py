@@ -6,9 +6,11 @@ import re
 import mmengine.device.utils
 import torch
 from mmengine.device import get_device
+from torch import nn
 
 from rdd.errors import UserError
 from rdd.machine import usable_cores
+from rdd.plugin.models.head import RoadHead
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 MAX_WORKERS = 16
@@ -30,12 +32,17 @@ def select_device(device: str | None) -> str:
     return kind
 
 
-def compute_dtype(precision: str) -> torch.dtype:
-    """`auto` is the shortest type that the hardware has natively; emulated bf16 is slower than fp32."""
+def compute_dtype(precision: str, model: nn.Module) -> torch.dtype:
+    """`auto` is the shortest type that the hardware has natively; emulated bf16 is slower than fp32.
+
+    A head that is not ours would decode its boxes in that type too, so it stays in fp32.
+    """
     if precision in PRECISIONS:
         return PRECISIONS[precision]
     if precision != "auto":
         raise UserError(f"precision = {precision!r} is unknown: use auto, {', '.join(PRECISIONS)}.")
+    if not isinstance(getattr(model, "bbox_head", None), RoadHead):
+        return torch.float32
     if get_device() == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.bfloat16 if get_device() == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
@@ -43,7 +50,7 @@ def compute_dtype(precision: str) -> torch.dtype:
 
 def autocast(dtype: torch.dtype) -> torch.autocast:
     enabled = dtype != torch.float32
-    return torch.autocast(get_device(), dtype if enabled else None, enabled=enabled)
+    return torch.autocast(get_device(), dtype if enabled else None, enabled=enabled, cache_enabled=False)
 
 
 def loader_workers() -> int:

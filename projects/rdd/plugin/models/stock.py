@@ -1,0 +1,58 @@
+"""Lets detectors and heads that know nothing of this package train on its batches and test on its letterboxes."""
+
+from typing import Any
+
+import torch
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+from mmyolo.models import YOLODetector, YOLOv5DetDataPreprocessor, YOLOv5Head, YOLOv7Head, YOLOv8Head
+from torch import nn
+
+from rdd.errors import UserError
+
+
+def trait(detector: nn.Module, name: str) -> Any:
+    """What the head says of itself, as in RoadHead. A stock head says nothing."""
+    head = getattr(detector, "bbox_head", None)
+    return getattr(head, name, name == "sums_loss_over_images" and type(head) in (YOLOv5Head, YOLOv7Head, YOLOv8Head))
+
+
+def loss_arguments(detector: nn.Module, batch: dict[str, Any]) -> dict[str, Any]:
+    """A batch from `stack_samples`, on the device and in the form that the detector takes."""
+    preprocessor, labels = detector.data_preprocessor, batch["data_samples"]
+    if not isinstance(labels, dict) or "padded" not in labels:  # the config has a `collate_fn` of its own
+        return preprocessor(batch, True)
+    if not trait(detector, "takes_partial_labels") and (labels["padded"][:, 1] < 0).any():
+        raise UserError("This model's loss would learn unlabelled damage as sound road: leave out `labelled_classes`.")
+    if not isinstance(preprocessor, YOLOv5DetDataPreprocessor):
+        return preprocessor({"inputs": batch["inputs"], "data_samples": data_samples(batch)}, True)
+    arguments = preprocessor(batch, True)
+    if not preprocessor.batch_augments:  # they move only the boxes that mmyolo knows of
+        arguments["data_samples"]["padded"] = preprocessor.cast_data(labels["padded"])
+    return arguments
+
+
+def data_samples(batch: dict[str, Any]) -> list[DetDataSample]:
+    rows, shape, samples = batch["data_samples"]["bboxes_labels"], tuple(batch["inputs"].shape[2:]), []
+    for index in range(len(batch["inputs"])):
+        own = rows[rows[:, 0] == index]
+        samples.append(DetDataSample(metainfo={"img_shape": shape, "ori_shape": shape, "scale_factor": (1.0, 1.0)}))
+        samples[-1].gt_instances = InstanceData(bboxes=own[:, 2:], labels=own[:, 1].long())
+    return samples
+
+
+def remove_padding(detector: nn.Module, inputs: Any, outputs: Any) -> None:
+    for sample in outputs if isinstance(outputs, list) else ():
+        if isinstance(sample, DetDataSample) and "pad_param" in sample:
+            (top, _, left, _), (across, down), (height, width) = sample.pad_param, sample.scale_factor, sample.ori_shape
+            boxes = sample.pred_instances.bboxes
+            boxes = (boxes - boxes.new_tensor([left / across, top / down] * 2)).clamp(min=0)
+            sample.pred_instances.bboxes = torch.minimum(boxes, boxes.new_tensor([width, height] * 2))
+            boxes = sample.pred_instances.bboxes
+            sample.pred_instances = sample.pred_instances[(boxes[:, 2:] > boxes[:, :2]).all(1)]
+
+
+def undo_letterboxes(detector: nn.Module) -> None:
+    """mmdet scales its boxes back, but only mmyolo knows of padding at the top and on the left."""
+    if not isinstance(detector, YOLODetector) and not hasattr(detector, "padding_hook"):
+        detector.padding_hook = detector.register_forward_hook(remove_padding)

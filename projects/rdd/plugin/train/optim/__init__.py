@@ -1,0 +1,1 @@
+"""What turns gradients into weights: the groups, Muon, the schedule and the moving average."""

@@ -1,0 +1,67 @@
+"""Why a run ends early: a signal, or its time budget."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Interrupted(BaseException):
+    """A signal came where there is no batch to finish."""
+
+
+class Signals:
+    """Notes Ctrl-C and SIGTERM, so that the loop can finish its batch and save."""
+
+    def __init__(self) -> None:
+        self.received = 0
+        self.raises = False
+
+    def note(self, number: int, frame: Any) -> None:
+        self.received = number
+        if self.raises:
+            self.raises = False
+            raise Interrupted
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        is_main = threading.current_thread() is threading.main_thread()
+        handlers = {number: signal.signal(number, self.note) for number in SIGNALS if is_main}
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+    @contextmanager
+    def raising(self, enabled: bool) -> Iterator[None]:
+        if enabled and self.received:
+            raise Interrupted
+        self.raises = enabled
+        try:
+            yield
+        finally:
+            self.raises = False
+
+
+class TimeBudget:
+    """`earlier` holds the seconds of each epoch before a resume."""
+
+    def __init__(self, hours: float | None, earlier: list[float]) -> None:
+        self.hours = hours
+        self.started = time.monotonic() - sum(earlier)
+        self.epoch_started = time.monotonic() - earlier[-1] if earlier else None
+
+    def is_spent(self) -> bool:
+        return self.hours is not None and time.monotonic() - self.started > self.hours * 3600
+
+    def start_epoch(self) -> int | None:
+        """How many epochs like the last still fit, this one included; None if there is no telling."""
+        before, self.epoch_started = self.epoch_started, time.monotonic()
+        if self.hours is None or before is None:
+            return None
+        return max(1, int((self.hours * 3600 - (self.epoch_started - self.started)) / (self.epoch_started - before)))

@@ -1,0 +1,132 @@
+"""Learning from a trained model: its outputs on each batch, and its labels for folders that have none."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.device import get_device
+from mmengine.dist import barrier, is_main_process
+from mmengine.runner import Runner
+from torch import nn
+
+from rdd import zoo
+from rdd.classes import class_key
+from rdd.detections import DEFAULT_SCORE_THR, Detections
+from rdd.errors import UserError
+from rdd.inference.cache import digest_files
+from rdd.inference.detector import Detector, Network, Settings
+from rdd.inference.runtimes.pytorch import PyTorchRuntime
+from rdd.io.images import UnreadableImage, find_images, read_image
+from rdd.io.predictions import write_jsonl
+from rdd.plugin.export.deploy import deployed
+from rdd.plugin.models.stock import trait
+from rdd.plugin.models.yolov8.distillation import distillation_losses
+from rdd.plugin.train.state import detector, say
+from rdd.plugin.weights.files import load_model
+
+UNSURE_SHARE = 0.5  # of the teacher's threshold: a box between the two is neither damage nor sound road
+
+
+class Distiller:
+    """For a batch of inputs, gives the function from a student's outputs to its further losses."""
+
+    def __init__(self, teacher: nn.Module, own_classes: Sequence[str], classes: Sequence[str], weight: float) -> None:
+        self.network = teacher.to(get_device(), memory_format=torch.channels_last).requires_grad_(False)
+        places = {class_key(name): index for index, name in enumerate(own_classes)}
+        self.columns = torch.tensor([places[class_key(name)] for name in classes], device=get_device())
+        self.weight = weight
+
+    def __call__(self, inputs: torch.Tensor) -> Callable[..., dict[str, torch.Tensor]]:
+        wanted = self.network.bbox_head.head_module.flat_outputs(self.network.extract_feat(inputs))
+        wanted = wanted._replace(logits=wanted.logits.index_select(2, self.columns))
+        return partial(distillation_losses, teacher=wanted, weight=self.weight)
+
+
+class Teacher:
+    """A run's teacher, or none. It is no part of `model`, so the student's file is an ordinary model file.
+
+    Args:
+        weights: A model file, a checkpoint, a work folder or a zoo name.
+        weight: Of the losses on the teacher's outputs; at 0 it only labels.
+        unlabelled_sets: Folders of images, which join the training with the teacher's labels.
+    """
+
+    def __init__(
+        self, runner: Runner, weights: str | None = None, weight: float = 1.0, unlabelled_sets: Sequence[str] = ()
+    ) -> None:
+        self.runner, self.distiller = runner, None
+        self.folders = [
+            Path(each) for each in ([unlabelled_sets] if isinstance(unlabelled_sets, str) else unlabelled_sets)
+        ]
+        if not weights:
+            if self.folders:
+                raise UserError("unlabelled_sets needs a model to label them: pass --teacher FILE.")
+            return
+        self.path = zoo.find_weights(weights)
+        self.model, self.info = load_model(self.path)
+        known = {class_key(name) for name in self.info.classes}
+        if unknown := [name for name in runner.cfg.classes if class_key(name) not in known]:
+            raise UserError(f"The teacher {weights} does not know {', '.join(unknown)}: choose one that does.")
+        if not weight and not self.folders:
+            raise UserError("With teacher_weight=0 the teacher only labels: name folders in unlabelled_sets.")
+        if weight:
+            self.require_same_grid()
+            self.distiller = Distiller(self.model, self.info.classes, runner.cfg.classes, weight)
+            say(runner, f"Learning from the outputs of {weights} too.")
+
+    def require_same_grid(self) -> None:
+        student, teacher = (trait(model, "distillation_grid") for model in (detector(self.runner), self.model))
+        if not student or student != teacher:
+            raise UserError(
+                f"{self.path} and this model are not both YOLOv8-headed, with the same strides and bins: "
+                "set teacher_weight=0, and let it label unlabelled_sets instead."
+            )
+
+    def with_labelled_sets(self, dataloader: Any) -> Any:
+        """The loader's config, with the teacher's labels for the unlabelled folders."""
+        if not self.folders:
+            return dataloader
+        threshold = DEFAULT_SCORE_THR if self.info.score_thr is None else self.info.score_thr
+        files = {folder.resolve().name: str(self.labels_for(folder, threshold)) for folder in self.folders}
+        if len(files) < len(self.folders):
+            raise UserError("Two of unlabelled_sets have one name, which `repeats` could not tell apart: rename one.")
+        keeps_unsure = trait(detector(self.runner), "takes_partial_labels")
+        labelled = {"files": files, "score_thr": threshold, "keep_unsure": keeps_unsure}
+        return dict(dataloader, dataset=dict(dataloader["dataset"], model_labelled=labelled))
+
+    def labels_for(self, folder: Path, threshold: float) -> Path:
+        """A prediction file in the work folder, made once for this teacher and these images."""
+        paths = find_images(folder.resolve()) if folder.is_dir() else []
+        if not paths:
+            raise UserError(f"unlabelled_sets names {folder}, which holds no image: correct the path.")
+        identity = json.dumps([digest_files(self.path), *((str(path), path.stat().st_size) for path in paths)])
+        target = Path(
+            self.runner.work_dir,
+            "teacher_labels",
+            f"{folder.resolve().name}-{sha256(identity.encode()).hexdigest()[:8]}.jsonl",
+        )
+        if is_main_process() and not target.is_file():
+            say(self.runner, f"The teacher labels {len(paths):,} images in {folder}.")
+            target.parent.mkdir(exist_ok=True)
+            write_jsonl(target, self.label(paths, UNSURE_SHARE * threshold))
+        barrier()
+        return target
+
+    def label(self, paths: list[Path], score_thr: float) -> Iterator[Detections]:
+        """With test-time augmentation and weighted fusion, which is what lets a model teach itself."""
+        runtime = PyTorchRuntime(deployed(self.model), get_device())
+        network = Network(str(self.path), runtime, self.info.classes, self.info.img_size)
+        labeller = Detector([network], Settings(score_thr, self.info.nms_iou, tta=True, fusion="wbf"))
+        for path in paths:
+            try:
+                picture = read_image(path, self.info.img_size)
+            except UnreadableImage as error:
+                say(self.runner, f"Left out: {error}")
+                continue
+            (found,) = labeller.detect([labeller.prepare(picture)])
+            yield replace(found, image=str(path), width=picture.width, height=picture.height)
