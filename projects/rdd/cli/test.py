@@ -42,7 +42,13 @@ def command(
 
     cfg = read_config(path, shared.config_options(cfg_options, {"work_dir": work_dir}))
     if not follows_links(cfg):
-        given = {"--data": data, "--split": split, "--img-size": img_size, "--batch-size": batch_size, "--amp": amp}
+        given: dict[str, object] = {
+            "--data": data,
+            "--split": split,
+            "--img-size": img_size,
+            "--batch-size": batch_size,
+            "--amp": amp,
+        }
         given |= {"--score-thr": score_thr, "--nms-iou": nms_iou, "--show-dir": show_dir, "--tta": tta}
         stock.prepare(cfg, given, device, launcher)
         return stock.test(cfg, weights)

@@ -18,9 +18,9 @@ from rdd import zoo
 from rdd.classes import class_key
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError
-from rdd.inference.cache import digest_files
 from rdd.inference.detector import Detector, Network, Settings
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
+from rdd.io.cache import digest_files
 from rdd.io.images import UnreadableImage, find_images, read_image
 from rdd.io.predictions import write_jsonl
 from rdd.plugin.export.deploy import deployed

@@ -66,7 +66,10 @@ class RDDYOLOv8Head(RoadHead, YOLOv8Head):
             return super().loss(features, batch)
         if not isinstance(batch, dict):
             raise UserError("This head takes its boxes as one table: keep the `collate_fn` of the base config.")
-        outputs, rows = self.head_module.flat_outputs(features), batch.get("padded", batch["bboxes_labels"])
+        outputs, rows = (
+            self.head_module.flat_outputs(features),
+            batch["padded" if "padded" in batch else "bboxes_labels"],
+        )
         with torch.autocast(rows.device.type, enabled=False):
             losses, positives = self.mean_losses(outputs, rows)
             if "distil" in batch:
