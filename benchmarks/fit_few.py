@@ -1,8 +1,9 @@
-"""Whether a model can learn at all: it is fitted from scratch to a few images, unaugmented, and scored on them.
+"""Whether a model can learn at all: it is fitted to a few images, unaugmented, and scored on them.
 
     python benchmarks/fit_few.py DATA yolov7_ca [--images 8] [--steps 500] [--out DIR] [options of `rdd train`]
 
-The images are the first of China_MotorBike, and make one batch. A sound model ends near mAP50 1.
+The images are the first of China_MotorBike, and make one batch. A sound model ends near mAP50 1. COCO weights
+are left out; `--pretrained none` also leaves out timm's, and unfreezes a backbone.
 """
 
 import argparse
@@ -20,10 +21,14 @@ load_from = None
 val_fraction = 0.0
 sibling_sets = ()
 mosaic_prob = mixup_prob = paste_prob = flip_prob = affine_scale = translate = shear = perspective = 0.0
+blur_prob = compress_prob = low_light_prob = wide_prob = 0.0
+repeats = labelled_classes = dict(_delete_=True)
+warm_sizes = ()
 hsv_gains = (0.0, 0.0, 0.0)
 val_dataloader = test_dataloader = dict(dataset=dict(split="train"))
 optim_wrapper = dict(optimizer=dict(type="AdamW", lr=0.002))
-default_hooks = dict(schedule=dict(nominal_batch_size="${batch_size}"), checkpoint=dict(interval="${val_interval}"))
+schedule = dict(nominal_batch_size="${batch_size}")
+default_hooks = dict(checkpoint=dict(interval="${val_interval}"))
 """
 
 
