@@ -29,6 +29,7 @@ class ModelInfo:
     classes: tuple[str, ...]
     img_size: int
     score_thr: float | None = None
+    near_copies: bool = True  # whether the rule that split its data kept them together
 
     @property
     def nms_iou(self) -> float:
@@ -51,7 +52,8 @@ class ModelInfo:
             if fields["format_version"] > FORMAT_VERSION:
                 raise UserError(f"{source} has format version {fields['format_version']}: upgrade rdd-yolo to read it.")
             threshold = None if fields["score_thr"] is None else float(fields["score_thr"])
-            info = cls(dict(fields["model"]), tuple(map(str, fields["classes"])), int(fields["img_size"]), threshold)
+            classes, near_copies = tuple(map(str, fields["classes"])), bool(fields.get("near_copies"))
+            info = cls(dict(fields["model"]), classes, int(fields["img_size"]), threshold, near_copies)
             if not info.classes or not 0 < info.img_size <= MAX_IMG_SIZE or not 0 <= info.nms_iou <= 1:
                 raise ValueError("no classes, or an impossible input size or IoU")
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -37,7 +37,7 @@ class RDD2022Dataset(BaseDataset):
     Args:
         split: `train`, `val` or `all`.
         aliases: Further label names, each with the class that it stands for.
-        val_fraction, seed, train_only_folders: The split rule, for data that brings no split of its own.
+        val_fraction, seed, train_only_folders, near_copies: The split rule, for data that brings no split of its own.
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
         added_sets: Further datasets, all of whose images join the training split.
         sibling_sets: The same for folders of these names beside `data_root`, where they exist.
@@ -53,6 +53,7 @@ class RDD2022Dataset(BaseDataset):
         val_fraction: float = 0.3,
         seed: int = 0,
         train_only_folders: Sequence[str] = (),
+        near_copies: bool = True,
         drop_unlabelled: bool = False,
         added_sets: Sequence[str] = (),
         sibling_sets: Sequence[str] = (),
@@ -72,6 +73,7 @@ class RDD2022Dataset(BaseDataset):
             val_fraction=val_fraction,
             seed=seed,
             train_only_folders=tuple(train_only_folders),
+            near_copies=near_copies,
         )
         metainfo = {"classes": tuple(classes), "palette": [class_colour(index) for index in range(len(classes))]}
         super().__init__(data_root=str(data_root), metainfo=metainfo, **kwargs)

@@ -1,12 +1,15 @@
 """What release 0.1 stored: `rdd train rdd_yolo_v8n` at a tiny width on synthetic images, and `rdd predict` of it."""
 
+import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from rdd import Predictor, zoo
+from rdd.data.dataset import load_dataset
 from rdd.io.predictions import read_predictions
 from training_helpers import REPOSITORY, child_config, read_json, run_rdd
 
@@ -50,6 +53,22 @@ def assert_resumes(config):
 
 def test_it_resumes_from_its_config():
     assert_resumes("run/config.py")
+
+
+def test_it_keeps_its_split_where_a_new_run_would_group_near_copies():
+    def scored(folder):
+        return [Path(each.image) for each in read_predictions(f"{folder}/predictions.jsonl")]
+
+    by_name = load_dataset("data", near_copies=False)
+    own = [image.path for image in by_name.images("val")]
+    for path, image in zip(own, by_name.images("train"), strict=False):
+        shutil.copyfile(image.path, path)
+    grouped = [image.path for image in load_dataset("data").images("val")]
+    assert run_rdd("train", "run/config.py", "--epochs", 1, "--work-dir", "new", "--device", "cpu").status == 0
+    assert run_rdd("train", "run/config.py", "--resume", "--work-dir", "run", "--device", "cpu").status == 0
+    for run in ("run", "new"):
+        assert run_rdd("test", "new/config.py", run, "--work-dir", f"{run}-test", "--device", "cpu").status == 0
+    assert scored("run") == scored("run-test") == own != grouped == scored("new") == scored("new-test")
 
 
 def test_it_resumes_from_a_child_of_the_zoos_config(tmp_path):

@@ -26,6 +26,7 @@ from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size
 from rdd.plugin.train import work_folder
 from rdd.plugin.weights.files import model_info, read_validation, save_model_file
 from rdd.plugin.weights.model_config import changed_parts
+from rdd.plugin.weights.split import keep_split
 from rdd.scoring import Report
 
 Predict = Callable[[list[str]], Iterable[Detections]]
@@ -45,6 +46,7 @@ def prepare(cfg: Config, path: Path) -> None:
     if info := checkpoint_info(checkpoint, path):
         if changed := [part for part in changed_parts(cfg.model, info.model) if part in ("backbone", "neck")]:
             raise UserError(f"{path} has another {changed[0]} than {cfg.filename}: test it with its run's config.py.")
+        keep_split(cfg, info)
         for metric in road_metrics(cfg):
             if metric.get("score_thr") is None:
                 metric.score_thr = info.score_thr

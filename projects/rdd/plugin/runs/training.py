@@ -12,7 +12,9 @@ from mmengine.dist import barrier, broadcast_object_list, is_main_process
 
 from rdd import zoo
 from rdd.errors import UserError
+from rdd.io.model_file import ModelInfo
 from rdd.machine import keep_freed_memory
+from rdd.plugin.compat.checkpoints import INFO_KEY
 from rdd.plugin.dataset import shared_reads
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
 from rdd.plugin.runs.testing import evaluate
@@ -21,6 +23,7 @@ from rdd.plugin.settings.stored import NAME as STORED_CONFIG
 from rdd.plugin.settings.stored import read_stored
 from rdd.plugin.train import work_folder
 from rdd.plugin.weights.files import BEST
+from rdd.plugin.weights.split import keep_split
 from rdd.scoring import Report
 
 
@@ -48,6 +51,7 @@ def resumed_config(cfg: Config, resume: str, options: Mapping[str, Any]) -> Conf
             cfg = read_stored(stored, cfg)
             cfg.merge_from_dict(place)
         change(cfg, {key: value for key, value in meta["flags"].items() if is_repeatable(key, value)} | dict(options))
+        keep_split(cfg, ModelInfo.from_json(meta[INFO_KEY], path))
         cfg.resume_from = str(path)
     cfg.resume = True
     return cfg
