@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rdd import zoo
 from rdd.cli import main as rdd
+from rdd.data.dataset import load_dataset
 
 FOLDER = Path("China_MotorBike/train")
 RECIPE = """
@@ -32,8 +33,10 @@ default_hooks = dict(checkpoint=dict(interval="${val_interval}"))
 """
 
 
-def copy_first(data: Path, count: int, target: Path) -> None:
-    for image in sorted((data / FOLDER / "images").glob("*.jpg"))[:count]:
+def copy_first(data: Path, count: int, min_side: int, target: Path) -> None:
+    truths = [image.truth for image in load_dataset(data / FOLDER).images()]
+    suited = [each for each in truths if len(each) and (each.boxes[:, 2:] - each.boxes[:, :2]).min() >= min_side]
+    for image in (Path(truth.image) for truth in suited[:count]):
         for part in (FOLDER / "images" / image.name, FOLDER / "annotations/xmls" / f"{image.stem}.xml"):
             (target / part).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(data / part, target / part)
@@ -45,12 +48,13 @@ def main() -> None:
     parser.add_argument("config")
     parser.add_argument("--images", type=int, default=8)
     parser.add_argument("--steps", type=int, default=500)
+    parser.add_argument("--min-side", type=int, default=0, help="Pass over images with a thinner box, in pixels")
     parser.add_argument("--out", type=Path, help="A new folder. Default: work_dirs/fit-CONFIG")
     args, options = parser.parse_known_args()
     base = zoo.find_config(args.config).resolve()
     out = args.out or Path("work_dirs", f"fit-{base.stem}")
     out.mkdir(parents=True)
-    copy_first(args.data, args.images, out / "data")
+    copy_first(args.data, args.images, args.min_side, out / "data")
     (out / "fit.py").write_text(f"_base_ = {str(base)!r}{RECIPE}", encoding="utf-8")
     settings = {"data": out / "data", "work-dir": out, "batch-size": args.images, "epochs": args.steps}
     rdd(["train", str(out / "fit.py"), *(f"--{name}={value}" for name, value in settings.items()), *options])

@@ -82,6 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=lambda text: Path(text).resolve())
     parser.add_argument("--img-size", type=int, default=320)
+    parser.add_argument("--skip-stock", action="store_true", help="time the peer on every core only")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -90,7 +91,7 @@ def main() -> None:
             "yolov8n", args.data, scratch, 1, ["--img-size", args.img_size, "--device", "cpu", "--cfg-options", *adamw]
         )
         print(f"rdd train: {ours['seconds']:.1f} s, {ours['gb']:.1f} GB", flush=True)
-        for label, threads in (("on every core", len(os.sched_getaffinity(0))), ("stock", None)):
+        for label, threads in (("on every core", len(os.sched_getaffinity(0))), ("stock", None))[: 2 - args.skip_stock]:
             peer = time_peer(
                 args.data, scratch, threads, model="yolov8n.yaml", imgsz=args.img_size, epochs=1, device="cpu"
             )

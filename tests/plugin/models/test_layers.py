@@ -10,7 +10,7 @@ import rdd.plugin  # noqa: F401
 from rdd.plugin.models.blocks.bilinear_upsample import BilinearUpsample
 from rdd.plugin.models.blocks.binary_loss import SmoothedBCELoss
 from rdd.plugin.models.blocks.coord_attention import CoordAttention
-from rdd.plugin.models.blocks.depthwise import FastDepthwiseConv, speed_up_depthwise
+from rdd.plugin.models.blocks.fast_backward import FastDepthwiseConv, FastPointwiseConv, speed_up_training
 from rdd.plugin.models.blocks.ghost_conv import GhostConv
 from rdd.plugin.models.blocks.simam import SimAM
 from training_helpers import shipped_model
@@ -90,10 +90,21 @@ def test_fast_depthwise_gradients_are_pytorchs(kernel, stride, padding, shape):
     conv = nn.Conv2d(6, 6, kernel, stride, padding, groups=6, bias=False)
     x = torch.randn(2, 6, *shape, requires_grad=True)
     expected = torch.autograd.grad(conv(x).square().sum(), (x, conv.weight))
-    speed_up_depthwise(conv)
+    speed_up_training(conv)
     assert type(conv) is FastDepthwiseConv
     torch.testing.assert_close(
         torch.autograd.grad(conv(x).square().sum(), (x, conv.weight)), expected, rtol=1e-4, atol=1e-4
+    )
+
+
+def test_fast_pointwise_gradients_are_pytorchs():
+    layers = nn.Sequential(nn.Conv2d(3, 5, 1, bias=False), nn.SiLU(inplace=True), nn.Conv2d(5, 2, 1, bias=False))
+    x = torch.randn(2, 6, 4, 7, requires_grad=True)
+    expected = torch.autograd.grad(layers(x[:, :3]).square().sum(), (x, *layers.parameters()))
+    speed_up_training(layers)
+    assert type(layers[0]) is FastPointwiseConv
+    torch.testing.assert_close(
+        torch.autograd.grad(layers(x[:, :3]).square().sum(), (x, *layers.parameters())), expected
     )
 
 

@@ -10,10 +10,10 @@ from mmyolo.models.layers import ImplicitA, ImplicitM, RepVGGBlock
 from timm.layers import BatchNormAct2d, Conv2dSame
 from torch import nn
 
-from rdd.plugin.models.blocks.depthwise import FastDepthwiseConv
+from rdd.plugin.models.blocks.fast_backward import FAST_CONVOLUTIONS
 
 # Exact types: a subclass may standardise its weights or add an activation, and folding it would change the result.
-CONVOLUTIONS = (nn.Conv2d, MMCVConv2d, Conv2dSame, FastDepthwiseConv)
+CONVOLUTIONS = (nn.Conv2d, MMCVConv2d, Conv2dSame, *FAST_CONVOLUTIONS)
 BATCH_NORMS = (nn.BatchNorm2d, nn.SyncBatchNorm, BatchNormAct2d)
 
 
@@ -65,7 +65,7 @@ def _scale_and_shift(conv: nn.Conv2d, scale: torch.Tensor, shift: torch.Tensor |
     bias = torch.zeros_like(scale) if conv.bias is None else conv.bias
     conv.weight = nn.Parameter(conv.weight * scale.view(-1, 1, 1, 1), requires_grad=False)
     conv.bias = nn.Parameter(bias * scale + shift, requires_grad=False)
-    if type(conv) is FastDepthwiseConv:
+    if type(conv) in FAST_CONVOLUTIONS:
         conv.__class__ = nn.Conv2d  # its fast backward pass knows no bias
 
 

@@ -16,7 +16,7 @@ from torch import nn
 
 from rdd.errors import UserError
 from rdd.plugin.hardware import compute_dtype
-from rdd.plugin.models.blocks.depthwise import speed_up_depthwise
+from rdd.plugin.models.blocks.fast_backward import speed_up_training
 from rdd.plugin.models.stock import trait
 from rdd.plugin.train.optim.average import WeightAverage
 from rdd.plugin.train.optim.schedule import Position, Schedule
@@ -157,7 +157,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         self.start.claim_folder()
         if not self.start.checkpoint:
             self.start.load_starting_weights()
-        speed_up_depthwise(model)
+        speed_up_training(model)
         self.step = self.build_step()
         if self.start.checkpoint:
             self._epoch, self._iter = restore(runner, self.step, self.start.checkpoint)

@@ -1,7 +1,8 @@
-"""A faster backward pass for depthwise convolutions on a CPU.
+"""The same layers, with less work in a training step.
 
-oneDNN has no fast kernel for the weight gradient of a filter wider than three, nor for the bf16 input gradient of a
-strided one. Its fallbacks take half of a MobileNet's training step.
+On a CPU, oneDNN has no fast kernel for the weight gradient of a depthwise filter wider than three, nor for the bf16
+input gradient of a strided one; its fallbacks take half of a MobileNet's step. Its pointwise gradients are slower than
+a matrix product.
 """
 
 from typing import Any
@@ -56,14 +57,42 @@ class FastDepthwiseConv(nn.Conv2d):
         return DepthwiseFunction.apply(x.to(dtype), self.weight.to(dtype), self.stride, self.padding)
 
 
-def speed_up_depthwise(model: nn.Module) -> None:
-    """Switches the model's plain depthwise convolutions over, in place. Parameters and their names stay."""
-    for conv in model.modules():
-        if (
-            type(conv) is nn.Conv2d
-            and 1 < conv.groups == conv.in_channels == conv.out_channels
-            and conv.bias is None
-            and (conv.dilation, conv.padding_mode) == ((1, 1), "zeros")
-            and not isinstance(conv.padding, str)
+class PointwiseFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        x = x.contiguous(memory_format=torch.channels_last)
+        ctx.save_for_backward(x, weight)
+        return F.conv2d(x, weight)
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        pixels, grad = x.permute(0, 2, 3, 1), grad.permute(0, 2, 3, 1).flatten(0, 2)
+        x_grad = (grad @ weight.flatten(1)).view_as(pixels).permute(0, 3, 1, 2) if ctx.needs_input_grad[0] else None
+        return x_grad, (grad.T @ pixels.flatten(0, 2)).view_as(weight)
+
+
+class FastPointwiseConv(nn.Conv2d):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if not torch.is_grad_enabled() or x.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+            return super().forward(x)
+        return PointwiseFunction.apply(x, self.weight)
+
+
+FAST_CONVOLUTIONS = (FastDepthwiseConv, FastPointwiseConv)
+
+
+def speed_up_training(model: nn.Module) -> None:
+    """Switches the model's layers over, in place. Parameters and their names stay."""
+    for layer in model.modules():
+        if isinstance(layer, nn.SiLU):
+            layer.inplace = False  # its gradient needs its input, which autograd would have to copy first
+        if type(layer) is not nn.Conv2d or layer.bias is not None or isinstance(layer.padding, str):
+            continue
+        if (layer.kernel_size, layer.stride, layer.padding, layer.groups) == ((1, 1), (1, 1), (0, 0), 1):
+            layer.__class__ = FastPointwiseConv
+        elif 1 < layer.groups == layer.in_channels == layer.out_channels and (layer.dilation, layer.padding_mode) == (
+            (1, 1),
+            "zeros",
         ):
-            conv.__class__ = FastDepthwiseConv
+            layer.__class__ = FastDepthwiseConv
