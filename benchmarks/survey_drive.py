@@ -21,9 +21,8 @@ from rdd.data.dataset import load_dataset
 from rdd.detections import box_area, box_intersection
 from rdd.io.images import read_image
 from rdd.io.video import read_frames
-from rdd.survey.defects.sampling import Bookmark, sample_recording
-from rdd.survey.defects.scan import read_findings
-from rdd.survey.footage.recordings import read_footage
+from rdd.survey.defects.record import SurveyRecord
+from rdd.survey.footage.reading import read_footage
 from rdd.survey.journal import Journal
 from rdd.survey.settings import SurveySettings
 
@@ -142,9 +141,9 @@ def seen_in_each_frame(video, predictor, truth):
 
 
 def show_counts(video, gpx, out, model, truth):
-    (findings,) = read_findings(Journal(out), 1)
+    record = SurveyRecord(Journal(out), read_footage([video], [gpx], SurveySettings()).files)
     owners = []
-    for defect in findings.defects:
+    for _, defect in record.defects():
         along = simulation.distances([defect.best.video_time], SPEEDS)[0]
         owners += defects_under(np.array([defect.best.box]) * (CAMERA.size * 2), along, truth).tolist()
     real, false = len(set(owners) - {-1}), owners.count(-1)
@@ -152,9 +151,8 @@ def show_counts(video, gpx, out, model, truth):
     print(f"Reported: {len(owners)}, of which {len(owners) - real - false} are repeats and {false} lie on no defect.")
 
     seen = seen_in_each_frame(video, Predictor(model), truth)
-    (recording,) = read_footage([video], [gpx], SurveySettings()).recordings
-    samples = sample_recording(recording, SurveySettings.spacing, 32, Bookmark(), [])
-    sampled = [seen[round(sample.video_time * FRAME_RATE)] for sample in samples]
+    (looks,) = record.looks().values()
+    sampled = [seen[round(video_time * FRAME_RATE)] for video_time in looks]
     for name, frames in (("the survey's", sampled), ("all", seen)):
         under = np.concatenate(frames)
         count = len(set(under) - {-1})
@@ -196,7 +194,7 @@ def main():
         "rdd",
         "survey",
         video,
-        "--gpx",
+        "--track",
         gpx,
         "--out",
         out,

@@ -15,8 +15,9 @@ from survey_drive import simulation
 from rdd.classes import RDD_CLASSES
 from rdd.io.images import write_image
 from rdd.survey.defects.defect import Defect, Sighting
-from rdd.survey.defects.scan import DefectFinder, ScanRecord
-from rdd.survey.footage.recordings import read_footage
+from rdd.survey.defects.record import ScanRecord, SurveyRecord
+from rdd.survey.footage.reading import read_footage
+from rdd.survey.journal import Journal
 from rdd.survey.report.render import render_report
 from rdd.survey.report.results import compile_results
 from rdd.survey.settings import SurveySettings
@@ -38,24 +39,24 @@ def write_report(folder, count, kilometres):
     metres = SPEED * np.sin(heading).cumsum(), SPEED * np.cos(heading).cumsum()
     places = (simulation.displace(simulation.ORIGIN, *step) for step in zip(*metres, strict=True))
     picture = np.ascontiguousarray(simulation.Road(1, resolution=50).surface[:240, :320])
-    video = simulation.write_video(folder / "drive.mp4", [0], [picture])
+    video = simulation.write_video(folder / "drive.mp4", [0, seconds[-1]], [picture] * 2)
     footage = read_footage([video], [simulation.write_gpx(folder / "drive.gpx", seconds, places)], SurveySettings())
-    track = footage.recordings[0].track
-    findings = ScanRecord(views=[(0, along) for along in np.arange(0, track.routes[0].metres[-1], 3).tolist()])
+    looks = [(0, time) for time in np.arange(0, seconds[-1], 3 / SPEED).tolist()]
+    findings = ScanRecord(footage.files, "No model", "", looks=looks, finished=True)
     wear = np.exp(2 * np.sin(seconds / 300))
     for serial, second in enumerate(sorted(random.choice(seconds, count, p=wear / wear.sum()).tolist())):
-        moment, score = simulation.START.timestamp() + second, random.uniform(0.2, 1)
-        best = Sighting(0, second, moment, track.locate(moment), int(random.integers(4)), score, (0, 0, 1, 1))
+        score = random.uniform(0.2, 1)
+        best = Sighting(0, second, True, int(random.integers(4)), score, (0, 0, 1, 1))
         findings.defects.append(Defect(0, serial, best, score))
     write_image(folder / "picture.jpg", picture)
     (folder / "pictures").mkdir(exist_ok=True)
     for defect in findings.defects:
         (folder / defect.picture).unlink(missing_ok=True)
         (folder / defect.picture).hardlink_to(folder / "picture.jpg")
-    results = compile_results(footage, [findings], RDD_CLASSES, SurveySettings())
-    report = render_report(
-        "benchmark", footage, results, DefectFinder(iter, RDD_CLASSES, 0, "No model"), SurveySettings()
-    )
+    record = SurveyRecord(Journal(folder), footage.files)
+    record.scans.append(findings)
+    results = compile_results(footage, record, RDD_CLASSES, SurveySettings())
+    report = render_report("benchmark", footage, results, SurveySettings())
     (folder / "report.html").write_text(report, encoding="utf-8")
     print(f"{count} defects, {len(results.stretches)} stretches, {len(report) / 1e6:.1f} MB")
     return folder / "report.html"

@@ -49,7 +49,7 @@ def measure(clip, seconds, options, folder):
     video, times = folder / "drive.mp4", np.arange(seconds + 1)
     repeat(clip, video, seconds // CLIP_SECONDS)
     gpx = simulation.write_gpx(folder / "drive.gpx", times, map(simulation.position, SPEED * times))
-    command = [sys.executable, "-m", "rdd", "survey", video, "--gpx", gpx, "--out", folder / str(seconds), *options]
+    command = [sys.executable, "-m", "rdd", "survey", video, "--track", gpx, "--out", folder / str(seconds), *options]
     began = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
     if status:

@@ -1,9 +1,12 @@
 import json
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from rdd.cli import main
 from rdd.cli import survey as survey_command
+from rdd.detections import Detections
 from survey import painted, simulation
 
 
@@ -58,3 +61,23 @@ def test_a_missing_extra_gets_a_hint(run, monkeypatch):
     monkeypatch.setattr(survey_command, "find_spec", lambda name: name != "pyproj")
     status, _, err = run()
     assert status == 2 and 'needs pyproj: run `pip install ".[survey]"`' in err
+
+
+@pytest.mark.parametrize(("args", "frame_side"), [([], 64), (["--large", "tile", "--tta"], 320)])
+def test_tta_and_large_reach_the_predictor_and_only_frames_are_shrunk(tmp_path, monkeypatch, args, frame_side):
+    asked, sources = {}, []
+
+    def predict(given):
+        return (sources.append(source) or Detections(np.zeros((0, 4)), np.zeros(0, int), None, ()) for source in given)
+
+    def predictor(model, **options):
+        asked.update(options)
+        return SimpleNamespace(predict=predict, classes=("D00",), img_size=64, score_thr=0.3)
+
+    monkeypatch.setattr("rdd.predictor.Predictor", predictor)
+    painted.film(tmp_path / "a.mp4", simulation.Road(5), [0, 0.05], [(0, 10)])
+    photo = painted.save_photo(tmp_path / "a.jpg")
+    with pytest.raises(SystemExit, match="0"):
+        main(["survey", str(tmp_path), "--out", str(tmp_path / "out"), *args])
+    assert (asked["tta"], asked["large"]) == ((True, "tile") if args else (False, None))
+    assert sources[0].shape[1] == frame_side and sources[-1] == photo

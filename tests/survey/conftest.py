@@ -1,10 +1,25 @@
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from rdd.survey.gps import exiftool
 from survey import painted, simulation
+
+
+@pytest.fixture(autouse=True)
+def without_exiftool(request, monkeypatch):
+    """It takes a fifth of a second to find nothing in a clip."""
+    if "with_exiftool" not in request.fixturenames:
+        monkeypatch.setattr(exiftool, "find_exiftool", lambda: None)
+
+
+@pytest.fixture
+def with_exiftool():
+    if not shutil.which("exiftool"):
+        pytest.skip("ExifTool is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,16 @@
 """Drives over painted defects, and a detector that finds them by their colour."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from rdd.detections import Detections
-from rdd.survey.defects.scan import DefectFinder
-from rdd.survey.footage.recordings import read_footage
+from rdd.io.images import read_image
+from rdd.survey.defects.finder import DefectFinder
+from rdd.survey.footage.reading import read_footage
 from rdd.survey.run import run_survey
 from rdd.survey.settings import SurveySettings
 from survey import simulation
@@ -38,13 +41,27 @@ def find_paint(pixels):
 
 
 def detector(find=find_paint, classes=CLASSES):
-    return DefectFinder(lambda pictures: map(find, pictures), classes, 640, "paint finder")
+    def predict(sources):
+        return (find(read_image(source).pixels if isinstance(source, Path) else source) for source in sources)
+
+    return DefectFinder(predict, classes, 640, "paint finder")
 
 
 def survey(sources, out, gpx=None, using=None, spacing=3, **options):
     """At twice the default spacing, which is harder to follow and quicker."""
     settings = SurveySettings(spacing=spacing, **options)
     return run_survey(read_footage(sources, [gpx] if gpx else [], settings), using or detector(), out, settings)
+
+
+def recordings(sources, *tracks, **options):
+    return read_footage(
+        sources if isinstance(sources, list) else [sources], tracks, SurveySettings(**options)
+    ).recordings
+
+
+def metres_off(place, along):
+    """From where the simulated road is after so many metres, or None without a place."""
+    return place and simulation.metres_between((place.longitude, place.latitude), simulation.position(along))
 
 
 def properties(features):
@@ -67,7 +84,7 @@ def blank_video(path, seconds=2, **options):
     )
 
 
-def save_photo(path, pixels=None, place=None, taken=None, zone=None, gps_time=None):
+def save_photo(path, pixels=None, place=None, taken=None, zone=None, gps_time=None, xmp=""):
     """`taken` and `gps_time` are as in EXIF: 2025:03:14 07:00:00."""
     exif = Image.Exif()
     exif[IFD.Exif] = {
@@ -83,5 +100,5 @@ def save_photo(path, pixels=None, place=None, taken=None, zone=None, gps_time=No
     exif[IFD.GPSInfo] = gps
     path.parent.mkdir(parents=True, exist_ok=True)
     picture = Image.new("RGB", (32, 32)) if pixels is None else Image.fromarray(pixels[..., ::-1])
-    picture.save(path, exif=exif, quality=90)
+    picture.save(path, exif=exif, quality=90, xmp=xmp.encode())
     return path

@@ -117,9 +117,21 @@ def write_gpx(path, times, places):
     return path
 
 
-def write_video(path, times, pictures, created=START, options=None):
+def nmea_sentence(second, place):
+    """RMC, without a lock where there is no place."""
+    fix = "V,,,,"
+    if place:
+        longitude, latitude = (100 * int(abs(angle)) + 60 * (abs(angle) % 1) for angle in place)
+        fix = f"A,{latitude:010.5f},{'NS'[place[1] < 0]},{longitude:011.5f},{'EW'[place[0] < 0]}"
+    moment = datetime.fromtimestamp(START.timestamp() + second, UTC)
+    body = f"GPRMC,{moment:%H%M%S}.00,{fix},19.4,,{moment:%d%m%y},,,A"
+    return f"${body}*{np.bitwise_xor.reduce(list(body.encode())):02X}\n"
+
+
+def write_video(path, times, pictures, created=START, options=None, tags=None):
     """H.264, with each picture at its time."""
-    with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
+    with av.open(str(path), "w", options={"movflags": "faststart" + "+use_metadata_tags" * bool(tags)}) as container:
+        container.metadata.update(tags or {})
         if created:
             container.metadata["creation_time"] = created.isoformat()
         stream = container.add_stream("libx264", 30, options=options or {"preset": "ultrafast", "g": "30"})

@@ -1,8 +1,11 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
 from itertools import count, pairwise
 
 import numpy as np
@@ -12,8 +15,8 @@ from filelock import FileLock
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.images import read_image
-from rdd.survey.defects.sampling import Bookmark, sample_recording
-from rdd.survey.footage.recordings import read_footage
+from rdd.survey.defects.sampling import Bookmark, Sampler
+from rdd.survey.footage.reading import read_footage
 from rdd.survey.settings import SurveySettings
 from survey import painted, simulation
 from survey.painted import detector, find_paint, properties, survey
@@ -39,16 +42,16 @@ def test_the_simulated_drive_is_counted_and_placed(drive):
             assert simulation.metres_between((defect["camera_longitude"], defect["camera_latitude"]), truth) < 5
 
 
-def test_stretches_tell_damaged_from_clean_from_not_seen(drive):
+def test_stretches_tell_damaged_from_clean(drive):
     stretches = properties(drive.results.stretches)
-    assert [stretch["condition"] for stretch in stretches] == ["heavy", "moderate", "clean", "not seen", "not seen"]
-    assert [stretch["rank"] for stretch in stretches] == [1, 2, 3, None, None]
+    assert [stretch["condition"] for stretch in stretches] == ["heavy", "moderate", "clean"]
+    assert [stretch["rank"] for stretch in stretches] == [1, 2, 3]
     assert [(stretch["count_D00"], stretch["count_D40"]) for stretch in stretches[:2]] == [(1, 3), (2, 1)]
 
 
 def test_frames_are_at_most_3_m_apart_and_the_red_light_adds_none(drive):
     (recording,) = read_footage([drive.video], [drive.gpx], SurveySettings()).recordings
-    samples = list(sample_recording(recording, 3, 32, Bookmark(), []))
+    samples = list(Sampler(recording, 3, 32).samples(Bookmark()))
     assert max(after.place.metres - before.place.metres for before, after in pairwise(samples)) <= 3
     assert not [sample for sample in samples if 11 < sample.video_time < 19]
 
@@ -72,7 +75,7 @@ def test_gdal_reads_the_geojson(drive):
     )
     assert (features, placed, round(longitude, 2)) == (9, 7, simulation.ORIGIN[0])
     stated, measured = query("stretches.geojson", "select length_m, ST_Length(geometry, 1) from stretches").T
-    assert len(stated) == 5 and measured == pytest.approx(stated, abs=2)
+    assert len(stated) == 3 and measured == pytest.approx(stated, abs=2)
 
 
 def test_an_interrupted_survey_goes_on_and_gives_the_same_files(drive, tmp_path):
@@ -87,7 +90,7 @@ def test_an_interrupted_survey_goes_on_and_gives_the_same_files(drive, tmp_path)
         with pytest.raises(KeyboardInterrupt):
             survey([drive.video], tmp_path, drive.gpx, detector(interrupted), max_gap=5)
         with (tmp_path / ".survey.jsonl").open("a") as journal:
-            journal.write('{"recording": 0, "defe')
+            journal.write('{"defe')
     survey([drive.video], tmp_path, drive.gpx, detector(interrupted), max_gap=5)
     assert files_of(tmp_path) == files_of(drive.out)
     assert next(calls) - 1 == drive.results.samples + 5 + 10
@@ -103,7 +106,11 @@ def test_nothing_of_the_users_is_overwritten(drive, tmp_path):
     out = shutil.copytree(drive.out, tmp_path / "out")
     (out / "defects.csv").write_text("my notes")
     before = files_of(out)
-    for options, message in [({}, r"defects\.csv was changed"), ({"offset": 1}, "times"), ({"spacing": 2}, "spacing")]:
+    for options, message in [
+        ({}, r"defects\.csv was changed"),
+        ({"using": detector(classes=("a", "b"))}, "model"),
+        ({"spacing": 2}, "spacing"),
+    ]:
         with pytest.raises(UserError, match=message):
             survey([drive.video], out, drive.gpx, max_gap=5, **options)
     with FileLock(out / ".survey.lock"), pytest.raises(UserError, match="Another survey is writing"):
@@ -170,3 +177,53 @@ def test_the_real_clip_without_gps_gives_a_list_by_time(field, tmp_path):
     times = [defect["video_time"] for defect in properties(results.defects)]
     assert times and times == sorted(times) and not results.stretches
     assert not any(defect["geometry"] for defect in results.defects)
+
+
+@pytest.mark.parametrize("photos", [False, True])
+def test_no_file_holds_the_way_from_home_or_between_two_clips(tmp_path, photos):
+    track = painted.log(tmp_path / "track.gpx", range(400), [(0, 10)])
+    for second in (100, 101, 300):
+        moment = simulation.START + timedelta(seconds=second)
+        if photos:
+            painted.save_photo(tmp_path / f"{second}.jpg", taken=f"{moment:%Y:%m:%d %H:%M:%S}")
+        else:
+            painted.blank_video(tmp_path / f"{second}.mp4", 1, created=moment)
+    stretches = properties(survey([tmp_path], tmp_path / "out", track, detector(one_box)).stretches)
+    assert [(stretch["route"], stretch["from_m"]) for stretch in stretches] == [(1, 0), (2, 0)]
+    text = "".join(path.read_text() for path in (tmp_path / "out").iterdir() if path.is_file())
+    latitudes, alongs = list(map(float, re.findall(r"\b50\.\d{4,}", text))), np.arange(4000)
+    shown = np.interp(latitudes, [simulation.position(along)[1] for along in alongs], alongs)
+    assert set(np.round(shown, -2)) == {1000, 3000}
+
+
+def test_another_offset_moves_the_same_defects_without_the_detector(drive, tmp_path):
+    out = shutil.copytree(drive.out, tmp_path / "out")
+    before, results = drive.results.defects, survey([drive.video], out, drive.gpx, detector(pytest.fail), offset=0.5)
+    assert [d["picture"] for d in properties(results.defects)] == [d["picture"] for d in properties(before)]
+    moved = simulation.metres_between(*(found[1]["geometry"]["coordinates"] for found in (before, results.defects)))
+    assert moved == pytest.approx(4, abs=1.5)
+
+
+def test_a_right_track_after_a_wrong_one_looks_only_at_new_frames_and_keeps_the_numbers(tmp_path):
+    road, seen = simulation.Road(120), []
+    for near in range(10, 110, 11):
+        painted.paint(road, painted.POTHOLE, 0, near)
+    video = painted.film(tmp_path / "a.mp4", road, np.arange(0, 8, 1 / 15), [(0, 14)])
+    noting = detector(lambda pixels: seen.append(pixels.tobytes()) or find_paint(pixels))
+
+    def found(speed):
+        track = painted.log(tmp_path / "track.gpx", range(9), [(0, speed)])
+        return [(d["id"], d["picture"]) for d in properties(survey([video], tmp_path / "out", track, noting).defects)]
+
+    first, second = found(1.2), found(14)
+    assert 0 < len(first) < len(second) == 10 and second[: len(first)] == first
+    assert len(set(seen)) == len(seen) and found(14) == second and len(set(seen)) == len(seen)
+
+
+def test_the_same_command_keeps_its_defects_when_the_bundled_model_changes(tmp_path):
+    photo, asked = painted.save_photo(tmp_path / "a.jpg"), {"score_thr": None}
+    first = survey([photo], tmp_path / "out", using=replace(detector(one_box), bundled_options=asked))
+    upgraded = replace(detector(pytest.fail), name="new", version="2", bundled_options=asked)
+    assert first.defects and survey([photo], tmp_path / "out", using=upgraded) == first
+    with pytest.raises(UserError, match="differs in its model or threshold"):
+        survey([photo], tmp_path / "out", using=replace(upgraded, bundled_options={"score_thr": 0.9}))

@@ -1,9 +1,10 @@
 """`rdd survey`: from a drive to a map and a repair list."""
 
 from collections import Counter
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -14,23 +15,30 @@ from rdd.survey.settings import SurveySettings
 from rdd.survey.times import parse_start
 
 if TYPE_CHECKING:
-    from rdd.survey.defects.scan import DefectFinder
+    from rdd.survey.defects.finder import DefectFinder
     from rdd.survey.footage.recordings import Footage
     from rdd.survey.report.results import SurveyResults
 
-EXTRA = ("gpxpy", "jinja2", "mapillary_tools", "pyproj")
+EXTRA = ("charset_normalizer", "dateutil", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyproj", "srt")
 LISTED_RECORDINGS = 10
 LISTED_STRETCHES = 5
 
 
 def command(
-    sources: Annotated[list[Path], Argument(metavar="FOOTAGE...", help="Videos, photos or folders of them.")],
+    sources: Annotated[list[Path], Argument(metavar="FOOTAGE...", help="Videos, photos, folders or globs.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the results. The same command resumes in it.")],
-    gpx: Annotated[list[Path] | None, Option(metavar="FILE", help="A track of the drive; may be repeated.")] = None,
+    tracks: Annotated[
+        list[Path] | None,
+        Option(
+            "--track", "--gpx", metavar="FILE", help="A GPX, FIT, TCX, NMEA, CSV or DJI SRT track; may be repeated."
+        ),
+    ] = None,
     start: Annotated[
         str | None, Option(metavar="TIME", help="When the first frame was taken, such as 2025-03-14T08:00:00+01:00.")
     ] = None,
-    offset: Annotated[float, Option(metavar="SECONDS", help="Added to the footage's time.")] = SurveySettings.offset,
+    offset: Annotated[
+        float | None, Option(metavar="SECONDS", help="Added to the footage's time. Default: found from its motion.")
+    ] = None,
     time_lapse: Annotated[
         float, Option(metavar="FACTOR", help="Real seconds in a second of video, where it has no GPS time.")
     ] = SurveySettings.time_lapse,
@@ -51,6 +59,11 @@ def command(
     ] = None,
     score_thr: Annotated[float | None, Option(help="The lowest score kept. Default: the model's tuned one.")] = None,
     img_size: Annotated[int | None, Option(help="The network input's long side. Default: the model's.")] = None,
+    tta: Annotated[bool, Option("--tta", help="Also look at two smaller copies, one of them mirrored.")] = False,
+    large: Annotated[
+        Literal["auto", "resize", "crop", "tile"] | None,
+        Option(help="As for predict. Default: auto for photos, and resize for video."),
+    ] = None,
     device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
     imports: Annotated[
         list[str] | None, Option("--import", metavar="MODULE", help="A module that the model's components are in.")
@@ -61,54 +74,69 @@ def command(
         raise UserError(f'A survey needs {", ".join(missing)}: run `pip install ".[survey]"` in the project\'s folder.')
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-    from rdd.survey.footage.recordings import read_footage
+    from rdd.survey.footage.reading import read_footage
     from rdd.survey.run import REPORT, run_survey
 
     first_frame = None if start is None else parse_start(start)
     settings = SurveySettings(first_frame, offset, time_lapse, max_gap, spacing, stretch_length, whole_frames)
-    footage = read_footage(sources, gpx or [], settings)
-    show_footage(footage)
-    detector = load_detector(model or zoo.DEFAULT_MODEL, score_thr, img_size, device, imports or [])
+    footage = read_footage(sources, tracks or [], settings)
+    options = {"score_thr": score_thr, "img_size": img_size, "tta": tta, "large": large}
+    detector = load_detector(model or zoo.DEFAULT_MODEL, options, device, imports or [])
+    on_placed = partial(show_footage, footage, {})
     columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("", total=1)
         try:
-            results = run_survey(footage, detector, out, settings, lambda share: progress.update(task, completed=share))
+            results = run_survey(
+                footage, detector, out, settings, on_placed, lambda share: progress.update(task, completed=share)
+            )
         except KeyboardInterrupt:
             console.print("Interrupted. The same command goes on from here.")
             raise
+    if earlier := [name for name in results.models if name != detector.name]:
+        console.print(f"Kept what {earlier[0]} found. For the present model's findings, choose another --out.")
     show_results(results)
     print(f"Report: {out / REPORT}")
     return 1 if results.problems else 0
 
 
-def load_detector(
-    model: str, score_thr: float | None, img_size: int | None, device: str | None, imports: list[str]
-) -> "DefectFinder":
+def load_detector(model: str, options: dict[str, Any], device: str | None, imports: list[str]) -> "DefectFinder":
     from rdd.io.cache import digest_files
     from rdd.predictor import Predictor
     from rdd.predictor.networks import find_model
-    from rdd.survey.defects.scan import DefectFinder
+    from rdd.survey.defects.finder import DefectFinder
 
-    predictor = Predictor(model, score_thr=score_thr, img_size=img_size, device=device, large="resize", imports=imports)
+    predictor = Predictor(model, **options, device=device, imports=imports)
     path = find_model(model)
     # An OpenVINO export keeps its weights beside the file that names it.
     files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
-    version = f"{digest_files(*files)} {predictor.score_thr}"
-    name = f"{path.name} ({predictor.img_size} px, scores from {predictor.score_thr:.2f})"
-    return DefectFinder(predictor.predict, predictor.classes, predictor.img_size, name, version)
+    views = ["--tta"] * options["tta"] + [f"--large {options['large']}"] * bool(options["large"])
+    digest, classes, img_size = digest_files(*files), predictor.classes, predictor.img_size
+    facts = [f"{img_size} px", f"scores from {predictor.score_thr:.2f}", *views]
+    return DefectFinder(
+        predictor.predict,
+        classes,
+        img_size,
+        name=f"{path.name} ({', '.join(facts)})",
+        version=" ".join([digest, str(predictor.score_thr), *views]),
+        full_frames=options["large"] not in (None, "resize"),
+        bundled_options=options if model == zoo.DEFAULT_MODEL else None,
+    )
 
 
-def show_footage(footage: "Footage") -> None:
+def show_footage(footage: "Footage", shown: dict[int, str]) -> None:
+    """What has changed since it was `shown`."""
     from rdd.survey.report.render import describe_recording
 
-    for recording in footage.recordings[:LISTED_RECORDINGS]:
+    first_time = not shown
+    for index, recording in enumerate(footage.recordings[:LISTED_RECORDINGS]):
         facts = describe_recording(footage, recording)
         time = f"{facts['start']}, from {facts['time_source']}" if facts["start"] else "unknown"
-        console.print(f"{facts['name']}\n  Start: {time}\n  Positions: {facts['position_source']}")
-        for note in facts["notes"]:
-            console.print(f"  {note}")
-    if len(footage.recordings) > LISTED_RECORDINGS:
+        text = "\n  ".join([facts["name"], f"Start: {time}", f"Positions: {facts['position_source']}", *facts["notes"]])
+        if shown.get(index) != text:
+            console.print(text)
+            shown[index] = text
+    if first_time and len(footage.recordings) > LISTED_RECORDINGS:
         console.print(f"The report lists {len(footage.recordings) - LISTED_RECORDINGS} more recordings.")
 
 

@@ -45,7 +45,7 @@ def find_sources(source: str | os.PathLike[str]) -> list[Path]:
     if os.path.exists(path) and not path.is_dir():
         return [path]
     files = []
-    for match in [path] if os.path.exists(path) else _matches(path):
+    for match in expand_wildcards(path):
         if match.is_dir():
             files += find_files(match, SUFFIXES)
         elif match.suffix.lower() in SUFFIXES:
@@ -56,7 +56,9 @@ def find_sources(source: str | os.PathLike[str]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def _matches(pattern: Path) -> list[Path]:
+def expand_wildcards(pattern: Path) -> list[Path]:
+    if os.path.exists(pattern):
+        return [pattern]
     # The part that exists is taken literally, so that `roads [2024]/*.jpg` works.
     folder = next((parent for parent in pattern.parents if os.path.isdir(parent)), Path())
     return [

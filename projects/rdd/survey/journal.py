@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ class Journal:
         self.out, self._path = out, out / JOURNAL_NAME
 
     def entries(self) -> Iterator[dict[str, Any]]:
+        if not self._path.exists():
+            return
         with self._path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:
@@ -35,6 +37,9 @@ class Journal:
             file.write(json.dumps(entry) + "\n")
             file.flush()
             os.fsync(file.fileno())
+
+    def rewrite(self, entries: Iterable[Mapping[str, Any]]) -> None:
+        write_text(self._path, "".join(json.dumps(entry) + "\n" for entry in entries))
 
     def write_results(self, texts: Mapping[str, str]) -> None:
         """Replaces only files that are as this survey wrote them."""
@@ -50,8 +55,8 @@ class Journal:
 
 
 @contextmanager
-def open_journal(out: Path, identity: Mapping[str, str], results: tuple[str, ...]) -> Iterator[Journal]:
-    """Claims a folder for one survey. `identity` has a digest for each thing that its findings depend on."""
+def open_journal(out: Path, results: tuple[str, ...]) -> Iterator[Journal]:
+    """Keeps other surveys out of a folder."""
     path = out / JOURNAL_NAME
     if out.exists() and not out.is_dir():
         raise UserError(f"--out {out} is a file: name a folder.")
@@ -63,15 +68,9 @@ def open_journal(out: Path, identity: Mapping[str, str], results: tuple[str, ...
     except Timeout as error:
         raise UserError(f"Another survey is writing to {out}: wait for it, or choose another --out.") from error
     with lock:
-        journal = Journal(out)
         if path.exists():
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)  # a line that an interruption cut short
-        else:
-            write_text(path, json.dumps(identity) + "\n")
-        earlier = next(journal.entries(), {})
-        if changed := [name for name in identity if earlier.get(name) != identity[name]]:
-            raise UserError(f"{out} holds a survey that differs in its {changed[0]}: choose another --out.")
-        yield journal
+        yield Journal(out)
 
 
 def fingerprint(facts: object) -> str:

@@ -12,9 +12,9 @@ class SurveySettings:
     """Lengths are in metres and durations in seconds. docs/survey.md explains each, as an option of the command."""
 
     start: datetime | None = None
-    offset: float = 0
+    offset: float | None = None
     time_lapse: float = 1
-    max_gap: float = 10
+    max_gap: float = 20
     spacing: float = 1.5
     stretch_length: float = 50
     whole_frames: bool = False
@@ -24,7 +24,7 @@ class SurveySettings:
             value = getattr(self, name)
             if not (isfinite(value) and value >= least):
                 raise UserError(f"--{name.replace('_', '-')} is {value:g}: give a number of at least {least:g}.")
-        if not abs(self.offset) < 3e9:
+        if self.offset is not None and not abs(self.offset) < 3e9:
             raise UserError(f"--offset is {self.offset:g}, which is no clock's error: give it in seconds.")
         if self.start and self.offset:
             raise UserError("--start and --offset both set the footage's time: give one of them.")

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from datetime import timedelta
 from itertools import count, groupby
 
 import cv2
@@ -9,7 +8,7 @@ import pytest
 from rdd.detections import Detections
 from rdd.io.video import read_frames
 from survey.painted import CRACK, POTHOLE, detector, film, find_paint, log, paint, properties, save_photo, survey
-from survey.simulation import START, Camera, Road, position
+from survey.simulation import Camera, Road, position
 
 SPEEDS = [(0, 14)]
 TIMES = np.arange(0, 3, 1 / 30)
@@ -69,8 +68,8 @@ def test_a_neighbour_is_not_taken_for_a_pothole_that_was_missed(tmp_path, video)
 
 
 def test_a_defect_at_the_end_of_one_file_is_not_counted_again_in_the_next(tmp_path, road):
-    film(tmp_path / "1.mp4", road, TIMES[:15], SPEEDS)
-    film(tmp_path / "2.mp4", road, TIMES[15:], SPEEDS, created=START + timedelta(seconds=0.5))
+    film(tmp_path / "GX010001.mp4", road, TIMES[:15], SPEEDS)
+    film(tmp_path / "GX020001.mp4", road, TIMES[15:], SPEEDS)
     assert len(defects_in(tmp_path, tmp_path)) == 5
 
 

@@ -1,37 +1,24 @@
+import shutil
 from datetime import timedelta
+from itertools import cycle, pairwise
 
+import numpy as np
 import pytest
 
+from rdd.detections import Detections
 from rdd.errors import UserError
-from rdd.survey.footage.recordings import read_footage
-from rdd.survey.settings import SurveySettings
 from rdd.survey.times import parse_start
-from survey.painted import blank_video, log, save_photo
-from survey.simulation import START, metres_between, position
+from survey.painted import blank_video, detector, log, metres_off, properties, recordings, survey
+from survey.simulation import START, displace, metres_between, position, write_gpx
 
 T0 = START.timestamp()
-
-
-@pytest.fixture
-def gpx(tmp_path):
-    return log(tmp_path / "track.gpx", range(61), [(0, 10)])
-
-
-def recordings(folder, gpx=None, **options):
-    return read_footage([folder], [gpx] if gpx else [], SurveySettings(**options)).recordings
 
 
 def starts(recording):
     return [round(clip.start - T0) for clip in recording.clips]
 
 
-def metres_along(photo):
-    return photo.place and round(metres_between(position(0), (photo.place.longitude, photo.place.latitude)))
-
-
-@pytest.mark.parametrize(
-    "names", [["GH010042", "GH020042", "GH030042"], ["GOPR0042", "GP010042", "GP020042"], ["part2", "part9", "part10"]]
-)
+@pytest.mark.parametrize("names", [["GH010042", "GH020042", "GH030042"], ["GOPR0042", "GP010042", "GP020042"]])
 def test_chapters_that_share_a_creation_time_follow_each_other(tmp_path, names):
     for name in names:
         blank_video(tmp_path / f"{name}.MP4", 4)
@@ -74,43 +61,106 @@ def test_a_video_without_a_time_needs_start_and_a_time_lapse_its_factor(tmp_path
     assert recording.track.locate(recording.clips[0].clock(1.5)).metres == pytest.approx(300, abs=0.1)
 
 
-def test_photos_are_placed_on_a_track_by_their_zone_and_in_order_of_time(tmp_path, gpx):
-    save_photo(tmp_path / "a.jpg", taken="2025:03:14 08:00:30", zone="+01:00")
-    save_photo(tmp_path / "b.jpg", taken="2025:03:14 07:00:10")
-    save_photo(tmp_path / "c.jpg", taken="2025:03:14 07:01:01")
-    save_photo(tmp_path / "d.jpg", taken="0000:00:00 00:00:00")
-    (recording,) = recordings(tmp_path, gpx)
-    assert [metres_along(photo) for photo in recording.photos] == [100, 300, None, None]
-    assert recording.notes == ["2 of 4 photos have no position."]
-
-
-def test_gps_time_sets_the_clock_of_all_photos_in_a_folder(tmp_path):
-    save_photo(tmp_path / "a.jpg", place=position(0), taken="2025:03:14 16:02:00", gps_time="2025:03:14 07:00:00")
-    save_photo(tmp_path / "b.jpg", taken="2025:03:14 16:02:05")
-    (recording,) = recordings(tmp_path)
-    assert recording.span == (T0, T0 + 5) and recording.time_source == "GPS time"
-
-
-def test_empty_and_jumping_geotags_are_dropped(tmp_path):
-    for second, place in enumerate([(0, 0), *map(position, [10, 20, 30, 4000, 50, 60, 70])]):
-        save_photo(tmp_path / f"{second}.jpg", place=place, taken=f"2025:03:14 07:00:0{second}")
-    assert [metres_along(photo) for photo in recordings(tmp_path)[0].photos] == [None, 10, 20, 30, None, 50, 60, 70]
-
-
-def test_southern_and_western_geotags(tmp_path):
-    save_photo(tmp_path / "a.jpg", place=(-70.65, -33.45))
-    place = recordings(tmp_path)[0].photos[0].place
-    assert (place.longitude, place.latitude) == (-70.65, -33.45)
-
-
 def test_a_file_named_twice_is_surveyed_once(tmp_path):
     video = blank_video(tmp_path / "a.mp4")
-    assert len(read_footage([tmp_path, video], [], SurveySettings()).paths) == 1
+    assert len(recordings([tmp_path, video])[0].files) == 1
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("gone.mp4", "does not exist"), ("track.gpx", "give it with --gpx"), ("", "holds no photos")]
+    ("name", "message"),
+    [("gone.mp4", "does not exist"), ("track.gpx", "give it with --track"), ("", "holds no photos")],
 )
 def test_what_is_no_footage_is_named(tmp_path, gpx, name, message):
     with pytest.raises(UserError, match=message):
         recordings(tmp_path / name)
+
+
+def test_wildcards_are_expanded_for_footage_and_tracks(tmp_path, gpx):
+    (tmp_path / "day [1]").mkdir()
+    for name in ("a.mp4", "b.mp4", "c.mov"):
+        blank_video(tmp_path / "day [1]" / name)
+    found = recordings(tmp_path / "day [1]" / "*.mp4", tmp_path / "t*.gpx")
+    assert [(item.clips[0].path.name, item.position_source) for item in found] == [
+        ("a.mp4", gpx.name),
+        ("b.mp4", gpx.name),
+    ]
+
+
+@pytest.mark.parametrize("names", [("CAM1_0007", "CAM2_0007"), ("part1", "part2"), ("GH010042", "GH010043")])
+def test_other_clips_with_one_creation_time_start_together(tmp_path, names):
+    for name in names:
+        blank_video(tmp_path / f"{name}.MP4", 2)
+    assert [starts(recording) for recording in recordings(tmp_path)] == [[0], [0]]
+
+
+def test_chapters_after_a_missing_one_have_no_place_and_say_what_would_settle_it(tmp_path, gpx):
+    first, *later = (blank_video(tmp_path / f"GX0{chapter}0057.MP4") for chapter in (1, 3, 4))
+    placed, lost = recordings(tmp_path, gpx)
+    assert placed.clips[0].path == first and (lost.span, lost.position_source, len(lost.clips)) == (None, "none", 2)
+    assert "chapter 2 is missing" in lost.notes[0]
+    with pytest.raises(UserError, match=r"chapter 2 is missing.*add that, or.*--start"):
+        recordings(later, gpx)
+    assert starts(recordings(later, gpx, start=START + timedelta(seconds=4))[0]) == [4, 6]
+
+
+def test_chapters_with_times_of_their_own_keep_them(tmp_path):
+    for name, second in (("GOPR0042", 0), ("GP020042", 40)):
+        blank_video(tmp_path / f"{name}.MP4", created=START + timedelta(seconds=second))
+    assert [starts(recording) for recording in recordings(tmp_path)] == [[0], [40]]
+
+
+# Each gives a clip's name, creation time and tags, from its camera's index, its own, and its first and last second.
+NAMINGS = {
+    "GoPro": lambda camera, index, start, end: (f"GX{index + 1:02}005{camera}.MP4", 0, None),
+    "old GoPro": lambda camera, index, start, end: (f"G{f'P{index:02}' if index else 'OPR'}005{camera}.MP4", 0, None),
+    "numbered": lambda camera, index, start, end: (f"CAM{camera}_{index:04}.MP4", start, None),
+    "numbered backwards": lambda camera, index, start, end: (f"X{camera}_{99 - index}.MP4", start, None),
+    "Android": lambda camera, index, start, end: (f"{'ab'[camera]}{index}.mp4", end, {"com.android.version": "14"}),
+    "time in name": lambda camera, index, start, end: (
+        f"2025_0314_0700{start:02}_{index:03}{'FR'[camera]}.MP4",
+        None,
+        None,
+    ),
+    "copied": lambda camera, index, start, end: (f"202503140700{start:02}_{camera}{index:05}.MP4", 99_999, None),
+    "stamped at the end": lambda camera, index, start, end: (f"20250314_0700{start:02}_N{'FR'[camera]}.mp4", end, None),
+}
+
+
+@pytest.mark.parametrize("seed", range(64))
+def test_however_a_drive_is_cut_no_frame_is_placed_10_m_wrong(tmp_path, seed):
+    """Through to the results: with a detector that finds something new in every frame, each is a defect."""
+    random, naming = np.random.default_rng(seed), list(NAMINGS)[seed % len(NAMINGS)]
+    cuts = np.r_[0, random.integers(3, 7, random.integers(2, 6)).cumsum()].tolist()
+    truth = {}
+    for camera in range(random.integers(1, 3)):
+        for index, (start, end) in enumerate(pairwise(cuts)):
+            end -= int(random.integers(2)) * ("GoPro" not in naming)
+            name, created, tags = NAMINGS[naming](camera, index, start, end)
+            if random.random() < 0.75 or index == camera == 0:
+                created = None if created is None else START + timedelta(seconds=created)
+                truth[blank_video(tmp_path / name, end - start, created=created, tags=tags).name] = start
+    paths = [tmp_path / name for name in random.permutation(list(truth))]
+    track = log(tmp_path / "track.gpx", range(45), [(0, 14)])
+    defects = properties(survey(paths, tmp_path / "out", track, detector(something_new()), spacing=14).defects)
+    assert {defect["source"] for defect in defects} == set(truth)
+    placed = [defect for defect in defects if defect["camera_latitude"]]
+    assert len(placed) == len(defects) or ("GoPro" in naming and placed)
+    for defect in placed:
+        along = 14 * (truth[defect["source"]] + defect["video_time"])
+        assert metres_between((defect["camera_longitude"], defect["camera_latitude"]), position(along)) < 10
+
+
+def something_new():
+    """A box in one of many places, in turn."""
+    corners = cycle(np.mgrid[1:30:8, 1:30:8].reshape(2, -1).T)
+    return lambda pixels: Detections(
+        np.tile(next(corners), (1, 2)) + np.array([0, 0, 2, 2]), np.zeros(1, int), None, ()
+    )
+
+
+def test_two_tracks_of_one_time_must_agree(tmp_path, gpx):
+    video = blank_video(tmp_path / "a.mp4")
+    assert metres_off(recordings(video, gpx, shutil.copy(gpx, tmp_path / "copy.gpx"))[0].locate(T0 + 1), 10) < 0.1
+    other = write_gpx(tmp_path / "other.gpx", range(61), [displace(position(10 * t), 4000, 0) for t in range(61)])
+    with pytest.raises(UserError, match=r"track\.gpx and other\.gpx are 4\.0 km apart"):
+        recordings(video, gpx, other)

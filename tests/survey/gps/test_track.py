@@ -89,3 +89,31 @@ def test_hard_driving_is_believed():
 @pytest.mark.parametrize("count", [0, 1])
 def test_too_few_fixes_make_no_route(count):
     assert track_of(range(count), [position(0)] * count).locate(0) is None
+
+
+@pytest.mark.parametrize("rate", [1, 5, 10])
+@pytest.mark.parametrize("seed", range(5))
+def test_jitter_at_a_stop_leaves_the_length_alone(rate, seed):
+    times = np.arange(68 * rate + 1) / rate
+    jitter = np.random.default_rng(seed).normal(0, 3, (2, len(times))) * ((times > 4) & (times < 64))
+    (route,) = track_of(
+        times, map(displace, map(position, np.interp(times, [0, 4, 64, 68], [0, 40, 40, 80])), *jitter)
+    ).routes
+    assert route.metres[-1] == pytest.approx(80, abs=5)
+
+
+@pytest.mark.parametrize("corner", [285, 350, 430])
+def test_sparse_fixes_are_bridged_on_the_straight_but_not_across_a_bend(corner):
+    def place(along):
+        return position(along) if along < corner else position(along - corner, position(corner), 150)
+
+    times = np.cumsum([0, 12, 14, 11, 13, 12, 14])
+    track = track_of(times, map(place, 10 * times), max_gap=20)
+    placed = [time for time in range(76) if track.locate(time)]
+    assert max(error(track, time, place(10 * time)) for time in placed) < 1
+    assert len(placed) >= 76 - 14 and round(corner / 10) not in placed
+
+
+def test_a_stop_between_two_sparse_fixes_is_not_bridged():
+    track = track_of([0, 12, 24, 42, 54, 66], map(position, [0, 168, 336, 400, 568, 736]), max_gap=20)
+    assert [bool(track.locate(time)) for time in (18, 33, 48)] == [True, False, True]

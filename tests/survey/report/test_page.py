@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from rdd.detections import Detections
-from rdd.survey.footage.recordings import read_footage
+from rdd.survey.footage.reading import read_footage
 from rdd.survey.report.render import render_report
 from rdd.survey.settings import SurveySettings
 from survey import painted, simulation
@@ -130,9 +130,7 @@ def test_ten_thousand_defects_are_shown_a_page_at_a_time(page, drive, tmp_path):
     first = drive.results.defects[0]
     defects = [first | {"properties": first["properties"] | {"id": number + 1}} for number in range(10_000)]
     footage = read_footage([drive.video], [], SurveySettings())
-    report = render_report(
-        "key", footage, replace(drive.results, defects=defects), painted.detector(), SurveySettings()
-    )
+    report = render_report("key", footage, replace(drive.results, defects=defects), SurveySettings())
     (tmp_path / "report.html").write_text(report, encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())
     page.click("#next-page")

@@ -10,7 +10,6 @@ from rdd.detections import Detections
 from rdd.io.drawing import draw_detections
 from rdd.io.images import Picture, write_image
 from rdd.survey.defects.sampling import shrink
-from rdd.survey.gps.track import Place
 
 PICTURES = "pictures"
 CROP_SIDE = 640
@@ -19,12 +18,11 @@ FRAME_SIDE = 1920
 
 @dataclass(frozen=True)
 class Sighting:
-    """One detection. `file` indexes the recording's files, and `box` is in fractions of the upright picture."""
+    """One detection. `file` indexes the scan's files, and `box` is in fractions of the upright picture."""
 
     file: int
     video_time: float | None
-    time: float | None
-    place: Place | None
+    placed: bool
     label: int
     score: float
     box: tuple[float, ...]
@@ -34,14 +32,14 @@ class Sighting:
         """A good picture has a position, and shows the defect surely, from close by and whole."""
         x1, y1, x2, y2 = self.box
         whole = min(x1, y1, 1 - x2, 1 - y2) > 0.005
-        return self.place is not None, self.score * abs((x2 - x1) * (y2 - y1)) ** 0.25 * (1 if whole else 0.7)
+        return self.placed, self.score * abs((x2 - x1) * (y2 - y1)) ** 0.25 * (1 if whole else 0.7)
 
 
 @dataclass
 class Defect:
-    """`serial` counts within a recording. `score` is the highest of all sightings."""
+    """`serial` counts within a scan. `score` is the highest of all sightings."""
 
-    recording: int
+    scan: int
     serial: int
     best: Sighting
     score: float
@@ -49,14 +47,12 @@ class Defect:
 
     @property
     def picture(self) -> str:
-        return f"{PICTURES}/{self.recording + 1}-{self.serial + 1:05}.jpg"
+        return f"{PICTURES}/{self.scan + 1}-{self.serial + 1:05}.jpg"
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        best = fields["best"]
-        place = best["place"] and Place(**best["place"])
-        sighting = Sighting(**best | {"place": place, "box": tuple(best["box"])})
-        return cls(fields["recording"], fields["serial"], sighting, fields["score"], fields["sightings"])
+        sighting = Sighting(**fields["best"] | {"box": tuple(fields["best"]["box"])})
+        return cls(fields["scan"], fields["serial"], sighting, fields["score"], fields["sightings"])
 
 
 def write_picture(out: Path, defect: Defect, picture: Picture, classes: tuple[str, ...], whole_frame: bool) -> None:

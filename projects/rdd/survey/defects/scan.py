@@ -1,109 +1,113 @@
-"""Runs the detector over a recording, and keeps the journal."""
+"""Runs the detector over the frames that it has not seen, and keeps the record."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rdd.detections import Detections
 from rdd.io.images import Picture
-from rdd.survey.defects.defect import Defect, write_picture
-from rdd.survey.defects.sampling import Bookmark, Sample, sample_recording
+from rdd.survey.defects.defect import Defect, Sighting, write_picture
+from rdd.survey.defects.finder import DefectFinder
+from rdd.survey.defects.record import SurveyRecord
+from rdd.survey.defects.sampling import Bookmark, Sample, Sampler
 from rdd.survey.defects.tracking import Tracker
-from rdd.survey.footage.recordings import Recording
-from rdd.survey.journal import Journal
+from rdd.survey.footage.clips import Clip
+from rdd.survey.footage.photos import Photo
+from rdd.survey.footage.recordings import Footage, Recording
 from rdd.survey.settings import SurveySettings
 
 SAMPLES_PER_ENTRY = 25
+# Frames that were chosen by another clock or track are good enough, unless they skip this much road.
+SKIPPED_METRES = 10
+SKIPPED_SHARE = 0.05
 
 
-@dataclass(frozen=True)
-class DefectFinder:
-    """`predict` yields one result for each BGR array, in order, and may read ahead.
-
-    `name` is shown in the report, and `version` changes whenever the results would.
-    """
-
-    predict: Callable[[Iterable[np.ndarray]], Iterable[Detections]]
-    classes: tuple[str, ...]
-    img_size: int
-    name: str
-    version: str = ""
-
-
-@dataclass
-class ScanRecord:
-    """What a recording has shown so far. `views` has each sample's route (None without one) and metres along it."""
-
-    defects: list[Defect] = field(default_factory=list)
-    views: list[tuple[int | None, float]] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    resume: dict[str, Any] | None = None
-    finished: bool = False
-
-    def add(self, entry: dict[str, Any]) -> None:
-        self.defects += map(Defect.from_dict, entry["defects"])
-        self.views += map(tuple, entry["views"])
-        self.problems = list(dict.fromkeys(self.problems + entry["problems"]))
-        self.resume, self.finished = entry["resume"], entry["resume"] is None
-
-
-def read_findings(journal: Journal, recordings: int) -> list[ScanRecord]:
-    findings = [ScanRecord() for _ in range(recordings)]
-    for entry in journal.entries():
-        if "recording" in entry:
-            findings[entry["recording"]].add(entry)
-    return findings
+def skipped_road(recording: Recording, clip: Clip, looks: Sequence[float], spacing: float) -> bool:
+    """Whether, by the present track, the frames that were seen are too far apart."""
+    video_times = np.array([0, *looks, clip.duration])
+    times = [clip.clock(video_time) for video_time in video_times]
+    steps = np.diff([recording.track.progress(time) for time in times])
+    placed = [recording.track.covers(time) for time in times[1:]]
+    has_more_frames = np.diff(video_times) > 2.5 / (clip.frame_rate or 30)
+    wide = steps[(steps > 2 * spacing + 0.5) & has_more_frames & placed]
+    return bool(
+        wide.sum() > max(SKIPPED_METRES, SKIPPED_SHARE * steps.sum()) or (wide > spacing + SKIPPED_METRES).any()
+    )
 
 
 def scan(
-    index: int,
-    recording: Recording,
-    findings: ScanRecord,
-    detector: DefectFinder,
-    settings: SurveySettings,
-    journal: Journal,
-) -> Iterator[Sample]:
-    """Goes on from `findings` and adds to them. Yields each sample when it is done."""
+    record: SurveyRecord, footage: Footage, detector: DefectFinder, settings: SurveySettings
+) -> Iterator[tuple[Clip | Photo, float]]:
+    """Takes the record's last scan to its end. Yields the file and video time of each sample that is done."""
 
     def save_picture(defect: Defect, picture: Picture) -> None:
-        write_picture(journal.out, defect, picture, detector.classes, settings.whole_frames)
+        write_picture(record.journal.out, defect, picture, detector.classes, settings.whole_frames)
 
-    def record(resume: dict[str, Any] | None) -> None:
-        entry = {"recording": index, "defects": list(map(asdict, passed)), "views": views, "resume": resume}
-        entry["problems"] = [problem for problem in problems if problem not in findings.problems]
-        journal.append(entry)
-        findings.add(entry)
+    def store(resume: dict[str, Any] | None) -> None:
+        entry = {"defects": list(map(asdict, passed)), "looks": looks, "problems": sampler.problems, "resume": resume}
+        record.add(entry, this.files)
         passed.clear()
-        views.clear()
+        looks.clear()
+
+    this, seen = record.scans[-1], record.looks()
+    recording = replace(
+        footage.recording_of[this.files[0]],
+        clips=[file for file in this.files if isinstance(file, Clip)],
+        photos=[file for file in this.files if isinstance(file, Photo)],
+    )
+    long_side = None if detector.full_frames else detector.img_size
+    sampler = Sampler(recording, settings.spacing, long_side, dict(enumerate(seen.get(f, []) for f in this.files)))
+    tracker = Tracker(len(record.scans) - 1, save_picture)
+    samples = sampler.samples(Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark())
+    if this.resume and (last := next(samples, None)):
+        tracker.restore(this.resume["tracker"], last)
 
     passed: list[Defect] = []
-    views: list[tuple[int | None, float]] = []
-    problems: list[str] = []
-    tracker = Tracker(index, save_picture)
-    start = Bookmark(**findings.resume["bookmark"]) if findings.resume else Bookmark()
-    samples = sample_recording(recording, settings.spacing, detector.img_size, start, problems)
-    if findings.resume and (last := next(samples, None)):
-        tracker.restore(findings.resume["tracker"], last)
+    looks: list[tuple[int, float | None]] = []
+    counted = _best_sightings(record)
     for sample, detections in _detect(samples, detector):
-        passed += tracker.update(sample, detections)
-        views.append((sample.place.route, round(sample.place.metres, 2)) if sample.place else (None, 0))
-        if len(views) == SAMPLES_PER_ENTRY:
-            record({"bookmark": asdict(Bookmark(sample.file, sample.video_time)), "tracker": tracker.state()})
-        yield sample
+        file, video_time = this.files[sample.file], sample.video_time and round(sample.video_time, 3)
+        if detections is None:
+            passed += tracker.update(sample, _as_detections(counted.get((file, video_time), [])), counted=True)
+        else:
+            passed += tracker.update(sample, detections)
+            looks.append((sample.file, video_time))
+        if len(looks) == SAMPLES_PER_ENTRY:
+            store({"bookmark": asdict(Bookmark(sample.file, sample.video_time)), "tracker": tracker.state()})
+        yield file, video_time or 0
     passed += tracker.finish()
-    record(None)
+    store(None)
 
 
-def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple[Sample, Detections]]:
+def _best_sightings(record: SurveyRecord) -> dict[tuple[Clip | Photo, float | None], list[Sighting]]:
+    """They stand in for the detector on the frames that it has seen, so that no defect is counted again."""
+    sightings: dict[tuple[Clip | Photo, float | None], list[Sighting]] = {}
+    for file, defect in record.defects():
+        sightings.setdefault((file, round(defect.best.video_time or 0, 3)), []).append(defect.best)
+    return sightings
+
+
+def _as_detections(sightings: Sequence[Sighting]) -> Detections:
+    boxes = np.reshape([sighting.box for sighting in sightings], (-1, 4))
+    return Detections(boxes, np.array([sighting.label for sighting in sightings], int), None, ())
+
+
+def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple[Sample, Detections | None]]:
     waiting: deque[Sample] = deque()
 
-    def pixels() -> Iterator[np.ndarray]:
-        for sample in samples:
+    def sources(run: Iterator[Sample]) -> Iterator[np.ndarray | Path]:
+        for sample in run:
+            assert sample.source is not None
             waiting.append(sample)
-            yield sample.pixels
+            yield sample.source
 
-    for detections in detector.predict(pixels()):
-        yield waiting.popleft(), detections
+    for seen, run in groupby(samples, lambda sample: sample.source is None):
+        if seen:
+            yield from ((sample, None) for sample in run)
+        else:
+            yield from ((waiting.popleft(), detections) for detections in detector.predict(sources(run)))

@@ -33,6 +33,7 @@ class Followed:
     """A defect in view: its last `box` in grey pixels, and the `motion` since.
 
     `metres` were driven since it was first seen. `unsaved` gives its best picture, until that is written.
+    One that an earlier scan has `counted` is only followed.
     """
 
     defect: Defect
@@ -41,6 +42,7 @@ class Followed:
     last_step: np.ndarray = field(default_factory=lambda: np.eye(3))
     metres: float = 0
     misses: float = 0
+    counted: bool = False
     unsaved: Callable[[], Picture] | None = None
 
     @property
@@ -51,20 +53,20 @@ class Followed:
 class Tracker:
     """`save_picture` is called with a defect's best picture, when it leaves the view or at `state`."""
 
-    def __init__(self, recording: int, save_picture: Callable[[Defect, Picture], None]) -> None:
-        self._recording, self._save_picture = recording, save_picture
+    def __init__(self, scan: int, save_picture: Callable[[Defect, Picture], None]) -> None:
+        self._scan, self._save_picture = scan, save_picture
         self._followed: list[Followed] = []
         self._count = 0
         self._grey: np.ndarray | None = None
         self._place: Place | None = None
 
-    def update(self, sample: Sample, detections: Detections) -> list[Defect]:
-        """Takes the next sample, and returns the defects that have now passed."""
+    def update(self, sample: Sample, detections: Detections, counted: bool = False) -> list[Defect]:
+        """Takes the next sample, and returns the new defects that have now passed."""
         passed = self._follow(sample)
         self._grey, self._place = sample.approach[-1], sample.place
         grey_size = np.array(self._grey.shape[::-1] * 2)
         detections = detections[np.argsort(-_scores(detections), kind="stable")]
-        fractions = (detections.boxes.reshape(-1, 4) / (sample.pixels.shape[1::-1] * 2)).clip(0, 1)
+        fractions = (detections.boxes.reshape(-1, 4) / (sample.size * 2)).clip(0, 1)
         boxes, labels = fractions * grey_size, detections.labels
         owners = self._match(boxes, labels, grey_size)
         repeats = _repeats(boxes, labels)
@@ -72,7 +74,7 @@ class Tracker:
             if row not in owners and any(repeats[row, other] for other in owners):
                 continue
             box = tuple(fractions[row].tolist())
-            sighting = Sighting(sample.file, sample.video_time, sample.time, sample.place, int(labels[row]), score, box)
+            sighting = Sighting(sample.file, sample.video_time, sample.place is not None, int(labels[row]), score, box)
             if followed := owners.get(row):
                 followed.box, followed.motion, followed.misses = boxes[row], np.eye(3), 0
                 followed.defect.sightings += 1
@@ -80,10 +82,11 @@ class Tracker:
                 if sighting.merit > followed.defect.best.merit:
                     followed.defect.best, followed.unsaved = sighting, sample.full_picture
             else:
-                defect = Defect(self._recording, self._count, sighting, score)
+                defect = Defect(self._scan, self._count, sighting, score)
                 owners[row] = Followed(defect, boxes[row], unsaved=sample.full_picture)
                 self._followed.append(owners[row])
                 self._count += 1
+            owners[row].counted |= counted
         return passed
 
     def finish(self) -> list[Defect]:
@@ -95,7 +98,7 @@ class Tracker:
         return {
             "count": self._count,
             "followed": [
-                {"defect": asdict(item.defect), "metres": item.metres, "misses": item.misses}
+                {"defect": asdict(item.defect), "metres": item.metres, "misses": item.misses, "counted": item.counted}
                 | {name: getattr(item, name).tolist() for name in ("box", "motion", "last_step")}
                 for item in self._followed
             ],
@@ -160,11 +163,11 @@ class Tracker:
     def _drop(self, gone: list[Followed]) -> list[Defect]:
         self._save(gone)
         self._followed = [item for item in self._followed if item not in gone]
-        return [item.defect for item in gone]
+        return [item.defect for item in gone if not item.counted]
 
     def _save(self, items: list[Followed]) -> None:
         for item in items:
-            if item.unsaved:
+            if item.unsaved and not item.counted:
                 self._save_picture(item.defect, item.unsaved())
                 item.unsaved = None
 

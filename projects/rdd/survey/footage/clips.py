@@ -1,23 +1,31 @@
 """Video files, and when each of their frames was taken."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from rdd.errors import UserError
-from rdd.io.video import read_frames, read_video_header
-from rdd.survey.gps.embedded import EmbeddedFix, read_embedded_gps
+from rdd.io.video import VideoHeader, read_frames, read_video_header
+from rdd.survey.footage.movement import Reading
+from rdd.survey.footage.naming import camera_of, time_in_name
+from rdd.survey.gps.embedded import EmbeddedFix
 from rdd.survey.gps.fixes import split
-from rdd.survey.times import to_seconds
+from rdd.survey.gps.log import GpsLog
+from rdd.survey.times import format_duration, to_seconds
 
 GPS_TIME = "GPS time"
 CAMERA_CLOCK = "the camera's clock"
 CAMERA_CLOCK_AS_UTC = "the camera's clock, taken as UTC"
+CLOCK_AT_THE_END = "the camera's clock at the clip's end"
+TIME_IN_NAME = "the time in the file's name, taken as UTC"
+# Files of one camera that follow each other within this many seconds are one drive.
+JOIN_SECONDS = 2.5
+ZONE_STEP = 900
+# A camera's clock has much the same error for this long.
+SAME_ERROR_SECONDS = 12 * 3600
 # Stamps come about once a second, and are a leap second or two off until the receiver has heard of them.
 STAMP_JITTER_SECONDS = 3
 
@@ -44,15 +52,26 @@ class Clock:
 
 @dataclass(eq=False)
 class Clip:
-    """`time_source` is empty where nothing says when it was taken; its clock then starts at 0."""
+    """`time_source` is empty where nothing says when it was taken; its clock then starts at 0.
+
+    `camera_time` is the file's creation time, and `stated` its start by the camera's clock. `timeless` says why a
+    chapter has no time. `log` is its own GPS where that is not tied to its frames, as the `fixes` are.
+    """
 
     path: Path
     duration: float
+    frame_rate: float | None
+    phone: str
     camera_time: float | None
     clock: Clock
-    time_source: str
-    gps_kind: str = ""
+    stated: float | None = None
+    time_source: str = ""
+    timeless: str = ""
+    follows: "Clip | None" = None
+    gps_source: str = ""
     fixes: list[EmbeddedFix] = field(default_factory=list)
+    log: GpsLog | None = None
+    readings: list[Reading] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -64,24 +83,82 @@ class Clip:
         return self.clock(self.duration)
 
     @property
+    def seconds(self) -> float:
+        """Real ones, of which a time-lapse has more than it plays."""
+        return self.end - self.start
+
+    @cached_property
     def camera(self) -> tuple[Path, str]:
-        """Equal for one camera's files, whose names differ in digits only. Old GoPros go from GOPR to GP01."""
-        return self.path.parent, re.sub(r"\d+", "", self.path.name.upper().replace("GOPR", "GP"))
+        return camera_of(self.path)
+
+    @property
+    def goes_by_camera(self) -> bool:
+        """Its time is the camera's word, which neither GPS nor the user has corrected."""
+        return self.time_source in (CAMERA_CLOCK, CAMERA_CLOCK_AS_UTC, CLOCK_AT_THE_END, TIME_IN_NAME)
+
+    def state_start(self, start: float | None, source: str) -> None:
+        self.stated = start
+        if self.time_source != GPS_TIME:
+            self.clock, self.time_source = Clock.steady(start or 0, self.clock.rate), source
+
+    def go_by_name(self) -> None:
+        if named := time_in_name(self.path):
+            self.state_start(named, TIME_IN_NAME)
+
+    def take_fixes(self, source: str, fixes: list[EmbeddedFix]) -> None:
+        self.gps_source, self.fixes = source, fixes
+        if clock := gps_clock(fixes):
+            self.clock, self.time_source = clock, GPS_TIME
+
+    def nearest_on_same_clock(self, others: Iterable["Clip"]) -> "Clip | None":
+        """One from the same camera and day, or from its other lens, which starts a file at the same moment."""
+        apart = {other: abs(other.stated - self.stated) for other in others if other.stated and self.stated}
+        same = [
+            other
+            for other, seconds in apart.items()
+            if other.path.parent == self.path.parent
+            and seconds <= (SAME_ERROR_SECONDS if other.camera == self.camera else 1)
+        ]
+        return min(same, key=apart.__getitem__, default=None)
 
 
 def read_clip(path: Path, time_lapse: float) -> Clip:
+    """With the time that its header and name state."""
     header = read_video_header(path)
     duration = header.duration or max((frame.time for frame in read_frames(path)), default=0)
-    camera_time = to_seconds(header.created) if header.created and header.created.year > 1970 else None
-    source = CAMERA_CLOCK if header.created and header.created.utcoffset() else CAMERA_CLOCK_AS_UTC
-    clip = Clip(path, duration, camera_time, Clock.steady(camera_time or 0, time_lapse), source if camera_time else "")
-    try:
-        clip.gps_kind, clip.fixes = read_embedded_gps(path, camera_time)
-    except UserError as error:
-        clip.notes.append(f"{path.name}: {error}.")
-    if clock := gps_clock(clip.fixes):
-        clip.clock, clip.time_source = clock, GPS_TIME
+    created = to_seconds(header.created) if header.created and header.created.year > 1970 else None
+    clip = Clip(path, duration, header.frame_rate, header.phone, created, Clock.steady(0, time_lapse))
+    if created:
+        _go_by_creation_time(clip, created, header)
+    else:
+        clip.go_by_name()
     return clip
+
+
+def _go_by_creation_time(clip: Clip, created: float, header: VideoHeader) -> None:
+    """A name holds the start in local time, and so shows whether the creation time is the start, the end or neither."""
+    zoned = bool(header.created and header.created.utcoffset())
+    meanings = [(created, CAMERA_CLOCK if zoned else CAMERA_CLOCK_AS_UTC), (created - clip.seconds, CLOCK_AT_THE_END)]
+    if header.phone == "Android":
+        meanings.reverse()
+    named = None if zoned else time_in_name(clip.path)
+    nearest = min(meanings, key=lambda meaning: _off_zone(meaning[0] - named)) if named else meanings[0]
+    fits = not named or _off_zone(nearest[0] - named) <= 2 * JOIN_SECONDS
+    start, source = nearest if fits else meanings[0]
+    clip.state_start(start, source)
+    if named and not fits:
+        # Saving a copy makes the creation time later, and renaming a file its name.
+        if named < start:
+            clip.go_by_name()
+        clip.notes.append(
+            f"The name and the creation time of {clip.path.name} disagree by {format_duration(abs(start - named))}. "
+            "The earlier was taken as its start: check it, or give --start."
+        )
+
+
+def _off_zone(seconds: float) -> float:
+    """How far a difference of two clocks is from one that a time zone explains."""
+    return abs(seconds - ZONE_STEP * np.clip(round(seconds / ZONE_STEP), -56, 56))
 
 
 def gps_clock(fixes: Sequence[EmbeddedFix]) -> Clock | None:
@@ -101,21 +178,3 @@ def gps_clock(fixes: Sequence[EmbeddedFix]) -> Clock | None:
     if np.ptp(starts) <= STAMP_JITTER_SECONDS:
         return Clock.steady(float(np.median(starts)), 1)
     return Clock(video_times, stamps, float(np.median(np.diff(stamps) / np.diff(video_times))))
-
-
-def line_up_chapters(clips: Sequence[Clip]) -> None:
-    """Sets files of one camera that share a creation time, or have none, one after the other in the order given."""
-    recordings: dict[object, list[Clip]] = {}
-    for clip in clips:
-        recordings.setdefault((clip.camera, clip.camera_time), []).append(clip)
-    for chapters in recordings.values():
-        anchor = next((index for index, clip in enumerate(chapters) if clip.time_source == GPS_TIME), 0)
-        for before, clip in pairwise(chapters[anchor:]):
-            if clip.time_source != GPS_TIME:
-                clip.clock, clip.time_source = Clock.steady(before.end, before.clock.rate), before.time_source
-            elif clip.camera_time and abs(clip.start - before.end) <= STAMP_JITTER_SECONDS:
-                # Chapters meet exactly. An overlap that comes from the stamps' jitter would cost frames.
-                clip.clock = clip.clock.shifted(before.end - clip.start)
-        for after, clip in pairwise(chapters[anchor::-1]):
-            start = after.start - after.clock.rate * clip.duration
-            clip.clock, clip.time_source = Clock.steady(start, after.clock.rate), after.time_source

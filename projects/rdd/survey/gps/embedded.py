@@ -1,11 +1,10 @@
 """The GPS that GoPro, CAMM and BlackVue cameras write into their video."""
 
 import re
-from dataclasses import dataclass
 from math import nan
 from pathlib import Path
 from time import time as now
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from mapillary_tools import blackvue_parser
 from mapillary_tools.camm import camm_parser
@@ -21,9 +20,8 @@ BLACKVUE_STAMP = re.compile(rb"\[(\d+)\]\s*\$")
 BLACKVUE_FIX = re.compile(rb"\[(\d+)\]\s*\$\w\w(?:RMC,[^,]*,A|GGA,(?:[^,]*,){5}[1-9])")
 
 
-@dataclass(frozen=True)
-class EmbeddedFix:
-    """`video_time` is in seconds of playback. `utc` is NaN where the camera wrote none."""
+class EmbeddedFix(NamedTuple):
+    """`video_time` is in seconds of playback. Either time is NaN where the camera wrote none."""
 
     video_time: float
     utc: float

@@ -17,6 +17,12 @@ MAX_ACCELERATION = 6  # m/s²
 BURST_SECONDS = (0, 1, 3, 8)
 # Some cameras write each fix several times, until the receiver has a new one.
 REPEAT_SECONDS = 2
+# A straight line is good for a step this short, whatever the road does.
+SHORT_STEP_SECONDS = 3
+# And is trusted for one this short, where no other fix shows the way.
+LONE_STEP_SECONDS = 10
+MAX_SIDEWAYS_METRES = 7
+MAX_LENGTHWAYS_METRES = 15  # speed changes gradually, which halves the error at least
 
 
 @cache
@@ -80,9 +86,35 @@ class Fixes:
         velocities = np.pad(steps / seconds[:, None], ((3, 3), (0, 0)), mode="reflect")
         usual = np.median(sliding_window_view(velocities, 7, axis=0), axis=-1)
         surprise = np.linalg.norm(steps - usual * seconds[:, None], axis=1)
-        too_fast = step_lengths(self.points) > NOISE_METRES + MAX_SPEED * seconds
-        unlike = surprise > NOISE_METRES + MAX_ACCELERATION * seconds**2 / 2
+        # Between tall buildings every fix jitters, and a jump has to stand out from that.
+        jitter = np.median(sliding_window_view(np.pad(surprise, 10, mode="reflect"), 21), axis=-1)
+        noise = NOISE_METRES + np.minimum(3 * jitter, 1.5 * NOISE_METRES)
+        too_fast = step_lengths(self.points) > noise + MAX_SPEED * seconds
+        unlike = surprise > noise + MAX_ACCELERATION * seconds**2 / 2
         return too_fast | (unlike & (np.linalg.norm(usual, axis=1) < MAX_SPEED))
+
+    def bends(self) -> np.ndarray:
+        """Marks each long step in which the vehicle may have turned or stopped, far from the straight line."""
+        seconds = np.diff(self.times)
+        marked, steps = np.zeros(len(seconds), bool), np.flatnonzero(seconds > SHORT_STEP_SECONDS)
+        earlier = (np.searchsorted(self.times, self.times[steps] - SHORT_STEP_SECONDS, "right") - 1).clip(min=0)
+        later = np.searchsorted(self.times, self.times[steps + 1] + SHORT_STEP_SECONDS).clip(max=len(self) - 1)
+        for step, first, last in np.column_stack([steps, earlier, later]).tolist():
+            velocity = self._velocity(step, step + 1)
+            changes = [self._velocity(a, b) - velocity for a, b in ((first, step), (step + 1, last)) if a < b]
+            if not changes:
+                marked[step] = seconds[step] > LONE_STEP_SECONDS
+                continue
+            heading = velocity / max(np.linalg.norm(velocity), 1e-9)
+            along = np.abs(np.dot(changes, heading))
+            across = np.linalg.norm(np.cross(changes, heading), axis=1)
+            # How far a single corner, or a single change of speed, takes the vehicle from the line.
+            sideways, lengthways = (seconds[step] * d[0] * d[-1] / (d[0] + d[-1] + 1e-9) for d in (across, along))
+            marked[step] = sideways > MAX_SIDEWAYS_METRES or lengthways > MAX_LENGTHWAYS_METRES
+        return marked
+
+    def _velocity(self, first: int, last: int) -> np.ndarray:
+        return (self.points[last] - self.points[first]) / (self.times[last] - self.times[first])
 
     def believable(self) -> np.ndarray:
         """Marks the fixes that are neither jumps nor stale."""
@@ -117,6 +149,6 @@ class Fixes:
         return marked
 
 
-def split(breaks: np.ndarray) -> list[slice]:
+def split(breaks: np.ndarray | list[bool]) -> list[slice]:
     """The runs of N items, given which of the N - 1 steps between them are breaks."""
     return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1])]

@@ -7,7 +7,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rdd.io.drawing import class_colour
-from rdd.survey.defects.scan import DefectFinder
 from rdd.survey.footage.recordings import Footage, Recording
 from rdd.survey.report.results import SurveyResults, csv_lines, describe
 from rdd.survey.roads.stretches import CONDITIONS, points
@@ -17,13 +16,11 @@ from rdd.survey.times import format_duration, format_time
 PAGE = Path(__file__).parent / "page"
 
 
-def render_report(
-    key: str, footage: Footage, results: SurveyResults, detector: DefectFinder, settings: SurveySettings
-) -> str:
+def render_report(key: str, footage: Footage, results: SurveyResults, settings: SurveySettings) -> str:
     """`key` tells this survey's rejections from another's in the browser's storage."""
     classes = [
         {"name": name, "description": describe(name), "points": points(name), "colour": class_colour(index)}
-        for index, name in enumerate(detector.classes)
+        for index, name in enumerate(results.classes)
     ]
     data = {
         "key": key,
@@ -48,7 +45,7 @@ def render_report(
         recordings=recordings,
         problems=problems,
         samples=results.samples,
-        model=detector.name,
+        model=" and ".join(results.models),
         settings=settings,
     )
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from rdd.classes import DESCRIPTIONS, canonical_name
 from rdd.io.spreadsheet import as_text
-from rdd.survey.defects.defect import Defect
-from rdd.survey.defects.scan import ScanRecord
+from rdd.survey.defects.record import SurveyRecord
 from rdd.survey.footage.recordings import Footage
 from rdd.survey.gps.fixes import split
 from rdd.survey.gps.track import Route
+from rdd.survey.roads.coverage import Coverage
 from rdd.survey.roads.stretches import Stretch, Stretches
 from rdd.survey.settings import SurveySettings
 from rdd.survey.times import format_time
@@ -35,6 +35,8 @@ class SurveyResults:
     defects: list[Feature]
     stretches: list[Feature]
     scored_lengths: list[float | None]
+    classes: Sequence[str]
+    models: list[str]
     samples: int
     problems: list[str]
 
@@ -44,25 +46,25 @@ def describe(class_name: str) -> str:
 
 
 def compile_results(
-    footage: Footage, findings: Sequence[ScanRecord], classes: Sequence[str], settings: SurveySettings
+    footage: Footage, record: SurveyRecord, classes: Sequence[str], settings: SurveySettings
 ) -> SurveyResults:
-    """The defects in order of time, and the ranked stretches."""
-    views: dict[Route, list[float]] = {}
-    for recording, found in zip(footage.recordings, findings, strict=True):
-        for route in recording.track.routes:
-            views.setdefault(route, [])
-        for index, metres in found.views:
-            if index is not None:
-                views[recording.track.routes[index]].append(metres)
+    """Places what was found by the footage's present clocks and tracks, and ranks the stretches."""
+    coverage, looks = Coverage(footage.recordings, settings.spacing), record.looks()
+    views: dict[Route, list[float]] = {route: [] for route in coverage.routes}
+    for file, video_times in looks.items():
+        recording = footage.recording_of[file]
+        for look in video_times:
+            if on_route := coverage.find(recording, recording.moment(file, look)[1]):
+                views[on_route[0]].append(on_route[1])
     stretches = Stretches(views, settings.stretch_length, settings.spacing)
 
     features = []
-    for number, defect in enumerate(sorted((d for found in findings for d in found.defects), key=_order), 1):
-        recording, best = footage.recordings[defect.recording], defect.best
-        name, place, stretch = classes[best.label], best.place, None
-        if place and place.route is not None:
-            stretch = stretches.at(recording.track.routes[place.route], place.metres + 0.01)  # views are rounded
-        if stretch:
+    for number, (file, defect) in enumerate(record.defects(), 1):
+        recording, name, video_time = footage.recording_of[file], classes[defect.best.label], defect.best.video_time
+        video_time = video_time and round(video_time, 3)  # as its look is stored
+        time, place = recording.moment(file, video_time)
+        on_route = coverage.find(recording, place)
+        if stretch := on_route and stretches.at(*on_route):
             stretch.counts[name] += 1
         properties = {
             "id": number,
@@ -72,9 +74,9 @@ def compile_results(
             "camera_latitude": place and place.latitude,
             "camera_longitude": place and place.longitude,
             "stretch": stretch and stretch.number,
-            "time": None if best.time is None else format_time(best.time, "milliseconds"),
-            "source": footage.name((recording.clips or recording.photos)[best.file].path),
-            "video_time": None if best.video_time is None else round(best.video_time, 3),
+            "time": None if time is None else format_time(time, "milliseconds"),
+            "source": footage.name(file.path),
+            "video_time": video_time,
             "sightings": defect.sightings,
             "picture": defect.picture,
         }
@@ -85,13 +87,11 @@ def compile_results(
         features,
         [_stretch_feature(stretch, classes) for stretch in stretches.all],
         [stretch.scored_length for stretch in stretches.all],
-        sum(len(found.views) for found in findings),
-        footage.unreadable + [problem for found in findings for problem in found.problems],
+        classes,
+        list(dict.fromkeys(scan.model for scan in record.scans)),
+        sum(map(len, looks.values())),
+        footage.unreadable + list(record.problems().values()),
     )
-
-
-def _order(defect: Defect) -> tuple[float, ...]:
-    return defect.recording, defect.best.file, defect.best.video_time or 0, defect.serial
 
 
 def _stretch_feature(stretch: Stretch, classes: Sequence[str]) -> Feature:

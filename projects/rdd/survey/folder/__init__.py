@@ -1,0 +1,1 @@
+"""Which survey a folder holds, and those that an earlier release wrote."""

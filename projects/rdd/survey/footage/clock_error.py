@@ -1,0 +1,155 @@
+"""Finds a clock's error, by sliding the picture's stops, speed and turns along those of a track."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rdd.survey.gps.track import GRID_SECONDS, Track, smooth
+
+# Time zones reach 14 hours from UTC.
+MAX_ERROR = 15 * 3600
+MIN_SECONDS = 10
+MAX_READING_GAP = 1.1
+# Variation below these is noise: in the root of the speed, and in the turning. The picture's first, then the track's.
+SPEED_NOISE = (0.03, 0.12)
+TURN_NOISE = (0.005, 0.02)
+# Evidence is a log-likelihood ratio, for which errors this far apart count as independent.
+INDEPENDENT_SECONDS = 2.5
+# Each second in which only one of the two stands still counts this much against a match.
+CONTRADICTION = 2
+# The roots of the speeds below which each surely stands, and above which it surely moves.
+STANDING, DRIVING = (0.3, 1), (0.6, 2)
+# The share of the variation that a match must explain, by the seconds matched: short footage fits many places.
+MIN_EXPLAINED = (60, 300), (0.83, 0.6)
+MIN_EVIDENCE = 10
+# A match is clear if it leads by so much over all offsets that are so many seconds away, or more.
+LEADS = ((1, 2), (4, 4))
+# Most clocks are within two minutes of some time zone. Any other error needs a longer match.
+ZONE_SECONDS, USUAL_ERROR = 1800, 120
+UNUSUAL_HANDICAP, UNUSUAL_SECONDS = 6, 120
+RULING_OUT_LEAD = 20
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Speed and turning, every GRID_SECONDS from `start`. Both are 0 where they are not `known`."""
+
+    start: float
+    known: np.ndarray
+    speed: np.ndarray
+    turn: np.ndarray
+
+
+@dataclass(frozen=True)
+class ClockFit:
+    """The evidence for each offset that may be added to the clock, and the best of them, if any fits at all."""
+
+    offsets: np.ndarray
+    evidence: np.ndarray
+    best: float | None = None
+    clear: bool = False
+
+    def rules_out(self, offset: float) -> bool:
+        """For a clock that is right but for the second, the nearby offsets speak too."""
+        near = self.evidence[np.abs(self.offsets - offset) <= 1]
+        return self.best is not None and self.evidence.max() - (near.max() if len(near) else 0) > RULING_OUT_LEAD
+
+
+NO_FIT = ClockFit(np.zeros(0), np.zeros(0))
+
+
+def track_signals(track: Track, start: float, end: float) -> Signals | None:
+    """Of the part that footage may belong to whose clock ran from `start` to `end`. None if nothing happens in it."""
+    routes = [r for r in track.routes if r.times[-1] > start - MAX_ERROR and r.times[0] < end + MAX_ERROR]
+    if not routes:
+        return None
+    times = np.arange(
+        max(routes[0].times[0], start - MAX_ERROR), min(routes[-1].times[-1], end + MAX_ERROR), GRID_SECONDS
+    )
+    known, speed, turn = np.zeros((3, len(times)))
+    for route in routes:
+        velocity = np.gradient(route.points, route.times, axis=0)
+        swerve = np.cross(velocity, np.gradient(velocity, route.times, axis=0))
+        up = route.points / np.linalg.norm(route.points, axis=1, keepdims=True)
+        # Near a stop the heading is noise.
+        yaw = (swerve * up).sum(axis=1) / np.maximum((velocity**2).sum(axis=1), 3**2)
+        part = slice(*np.searchsorted(times, route.times[[0, -1]]))
+        known[part], turn[part] = 1, np.interp(times[part], route.times, yaw)
+        speed[part] = np.sqrt(np.interp(times[part], route.times, np.gradient(route.metres, route.times)).clip(min=0))
+    if known.sum() * GRID_SECONDS < MIN_SECONDS:
+        return None
+    eventful = np.ptp(speed[known > 0]) > 2 * SPEED_NOISE[1] or np.ptp(turn[known > 0]) > 2 * TURN_NOISE[1]
+    return Signals(times[0], known, speed, turn) if eventful else None
+
+
+def picture_signals(readings: np.ndarray) -> Signals | None:
+    """From rows of the clock's time, flow and slide."""
+    if len(readings) < 2:
+        return None
+    stamps = np.maximum.accumulate(readings[:, 0])
+    times = np.arange(stamps[0], stamps[-1], GRID_SECONDS)
+    known = np.diff(stamps)[np.searchsorted(stamps[1:-1], times, "right")] <= MAX_READING_GAP
+    if known.sum() * GRID_SECONDS < MIN_SECONDS:
+        return None
+    flow, slide = smooth(np.column_stack([np.interp(times, stamps, column) for column in readings[:, 1:].T])).T
+    # The flow depends on how near things are, as well as on the speed. The root makes stops count most.
+    speed = np.sqrt(flow.clip(min=0))
+    return Signals(
+        times[0], known.astype(float), known * speed / (np.quantile(speed[known], 0.9) + 0.05), known * slide
+    )
+
+
+def fit_clock(picture: Signals, track: Signals) -> ClockFit:
+    size = len(picture.known) + len(track.known) - 1
+    padded = 1 << size.bit_length()
+
+    def overlap(of_picture: np.ndarray, of_track: np.ndarray) -> np.ndarray:
+        return np.fft.irfft(np.fft.rfft(of_picture[::-1], padded) * np.fft.rfft(of_track, padded), padded)[:size]
+
+    offsets = track.start - picture.start + GRID_SECONDS * (np.arange(size) - len(picture.known) + 1)
+    count = overlap(picture.known, track.known).round()
+
+    def mean(of_picture: np.ndarray, of_track: np.ndarray) -> np.ndarray:
+        return overlap(of_picture * picture.known, of_track * track.known) / np.maximum(count, 1)
+
+    # A mirrored picture turns the other way, but no picture flows faster when the vehicle slows.
+    by_speed = _correlation(picture.speed, track.speed, SPEED_NOISE, mean).clip(min=0) ** 2
+    by_turn = _correlation(picture.turn, track.turn, TURN_NOISE, mean) ** 2
+    seconds, explained = count * GRID_SECONDS, 1 - (1 - by_speed) * (1 - by_turn)
+    evidence = -np.log(1 - explained) * seconds / INDEPENDENT_SECONDS / 2
+    contradicted = mean(picture.speed < STANDING[0], track.speed > DRIVING[1])
+    contradicted += mean(picture.speed > DRIVING[0], track.speed < STANDING[1])
+    evidence -= CONTRADICTION * contradicted * seconds
+    usual = np.abs((offsets + ZONE_SECONDS / 2) % ZONE_SECONDS - ZONE_SECONDS / 2) <= USUAL_ERROR
+    evidence = np.where(
+        (seconds >= MIN_SECONDS) & (np.abs(offsets) <= MAX_ERROR), evidence - UNUSUAL_HANDICAP * ~usual, 0
+    )
+
+    best = int(evidence.argmax())
+    close = evidence[best] >= MIN_EVIDENCE and explained[best] >= np.interp(seconds[best], *MIN_EXPLAINED)
+    if not (close and (usual[best] or seconds[best] >= UNUSUAL_SECONDS)):
+        return ClockFit(offsets, evidence)
+    away = np.abs(offsets - offsets[best]) + 1e-3
+    clear = all(evidence[best] - evidence[away >= seconds].max(initial=0) >= lead for seconds, lead in LEADS)
+    return ClockFit(offsets, evidence, round(_peak(offsets, evidence, best), 1), clear)
+
+
+def _correlation(
+    picture: np.ndarray,
+    track: np.ndarray,
+    noise: tuple[float, float],
+    mean: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """For each offset. The noise in the divisor keeps two flat signals from matching."""
+    one = np.ones(1)
+    of_picture, of_track = mean(picture, one), mean(one, track)
+    picture_variance = (mean(picture**2, one) - of_picture**2).clip(min=0) + noise[0] ** 2
+    track_variance = (mean(one, track**2) - of_track**2).clip(min=0) + noise[1] ** 2
+    return (mean(picture, track) - of_picture * of_track) / np.sqrt(picture_variance * track_variance)
+
+
+def _peak(offsets: np.ndarray, evidence: np.ndarray, best: int) -> float:
+    """The top of a parabola through the best and its neighbours."""
+    before, top, after = np.pad(evidence, 1, mode="edge")[best : best + 3]
+    return float(offsets[best] + GRID_SECONDS * (after - before) / (2 * (2 * top - before - after) + 1e-9))

@@ -1,0 +1,74 @@
+"""How the whole picture moves: a witness of the drive that owes nothing to GPS or to a clock."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+GREY_SIDE = 640
+READING_SECONDS = 0.2
+# Between the two frames of a reading: long enough to see a walk, short enough to follow the road at speed.
+LEAST_SECONDS = 0.03
+FLOW_SIDE = 320
+GRID = (14, 8)
+LEAST_POINTS = 8
+# Sky and bonnet never move, and at a red light other traffic does.
+MOVING_SHARE = 0.3
+# In long sides a second. An idling engine shakes the picture less.
+MOVING = 0.05
+
+
+class Reading(NamedTuple):
+    """In long sides a second: how the picture slides sideways, as in a turn, and how fast it flows besides."""
+
+    video_time: float
+    flow: float
+    slide: float
+
+    @property
+    def motion(self) -> float:
+        return float(np.hypot(self.flow, self.slide))
+
+
+def is_moving(readings: list[Reading], video_time: float) -> bool:
+    """By the latest reading."""
+    index = bisect_right(readings, video_time, key=lambda reading: reading.video_time)
+    return bool(index) and readings[index - 1].motion > MOVING
+
+
+class MovementMeter:
+    """Is shown a clip's frames in order, and adds to its `readings` where those end."""
+
+    def __init__(self, readings: list[Reading]) -> None:
+        self._readings = readings
+        self._slot = int(readings[-1].video_time / READING_SECONDS) if readings else -1
+        self._first: tuple[float, np.ndarray] | None = None
+
+    def watch(self, video_time: float, grey: Callable[[], np.ndarray]) -> None:
+        if self._first and video_time - self._first[0] >= LEAST_SECONDS:
+            (earlier, before), self._first = self._first, None
+            if (shifts := _shifts(before, _small(grey()))) is not None:
+                speeds = shifts / (video_time - earlier) / max(before.shape)
+                slide = np.median(speeds[:, 0])
+                flow = np.quantile(np.hypot(speeds[:, 0] - slide, speeds[:, 1]), 1 - MOVING_SHARE)
+                self._readings.append(Reading(*np.round([(earlier + video_time) / 2, flow, slide], 3).tolist()))
+        if not self._first and (slot := int(video_time / READING_SECONDS + 1e-6)) > self._slot:
+            self._slot, self._first = slot, (video_time, _small(grey()))
+
+
+def _small(grey: np.ndarray) -> np.ndarray:
+    return cv2.pyrDown(grey) if max(grey.shape) > 1.5 * FLOW_SIDE else grey
+
+
+def _shifts(before: np.ndarray, after: np.ndarray) -> np.ndarray | None:
+    """Of the points of a grid that have any texture."""
+    if before.shape != after.shape:
+        return None
+    axes = ((np.arange(count) + 0.5) * side / count for count, side in zip(GRID, before.shape[::-1], strict=True))
+    start = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2).astype(np.float32)
+    end, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, start, None, winSize=(15, 15), maxLevel=3, criteria=(cv2.TERM_CRITERIA_COUNT, 6, 0)
+    )
+    return (end - start)[found.ravel() > 0] if found.sum() >= LEAST_POINTS else None

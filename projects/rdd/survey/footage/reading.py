@@ -1,0 +1,149 @@
+"""From the user's arguments to recordings, each with the time and the positions that its files state."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from rdd.errors import UserError
+from rdd.inference.sources import SUFFIXES, expand_wildcards
+from rdd.io.images import IMAGE_SUFFIXES, UnreadableImage, find_files
+from rdd.io.video import UnreadableVideo
+from rdd.survey.footage.clips import Clip, read_clip
+from rdd.survey.footage.line_up import line_up
+from rdd.survey.footage.own_gps import (
+    INSTALL_EXIFTOOL,
+    fit_log_into_clip,
+    read_gps_inside,
+    read_tracks_beside,
+    take_log,
+)
+from rdd.survey.footage.photos import Photo, read_photo, set_clock_by_gps
+from rdd.survey.footage.placing import place, require_overlap
+from rdd.survey.footage.recordings import Footage, Recording, join_clips
+from rdd.survey.footage.syncing import has_clock_to_find
+from rdd.survey.gps import exiftool
+from rdd.survey.gps.formats import TRACK_SUFFIXES, read_log
+from rdd.survey.gps.log import GpsLog
+from rdd.survey.gps.sources import join_logs
+from rdd.survey.journal import JOURNAL_NAME
+from rdd.survey.settings import SurveySettings
+from rdd.survey.times import to_seconds
+
+
+def read_footage(sources: Sequence[Path], tracks: Sequence[Path], settings: SurveySettings) -> Footage:
+    paths = _find(sources)
+    logs = {path: read_log(path) for track in tracks for path in _expand(track)}
+    clips, unreadable = [], []
+    folders: dict[Path, list[Photo]] = {}
+    for path in paths:
+        try:
+            if path.suffix.lower() in IMAGE_SUFFIXES:
+                photo = read_photo(path)
+                folders.setdefault(path.parent, []).append(photo)
+            else:
+                clips.append(read_clip(path, settings.time_lapse))
+        except (UnreadableImage, UnreadableVideo) as error:
+            unreadable.append(str(error))
+    if not clips and not folders:
+        raise UserError(unreadable[0])
+
+    shared_logs = _read_own_gps(clips, logs)
+    line_up(clips)
+    for clip in clips:
+        fit_log_into_clip(clip)
+    recordings = join_clips(clips)
+    for photos in folders.values():
+        notes = set_clock_by_gps(photos)
+        in_order = sorted(photos, key=lambda photo: (photo.time is None, photo.time))
+        recordings.append(Recording(photos=in_order, source_notes=notes))
+    recordings.sort(key=lambda recording: (recording.span is None, recording.span))
+    _apply_users_time(recordings, settings)
+
+    given = join_logs(shared_logs, settings.max_gap) if shared_logs else None
+    for recording in recordings:
+        place(recording, given, settings.max_gap)
+    if not any(map(has_clock_to_find, recordings)):
+        require_overlap(recordings, given)
+    _suggest_exiftool(recordings)
+    return Footage(paths, recordings, unreadable, given)
+
+
+def _expand(pattern: Path) -> list[Path]:
+    """Windows leaves wildcards to the program."""
+    if not (paths := expand_wildcards(pattern)):
+        raise UserError(f"{pattern} does not exist, and matches nothing: check the path.")
+    return paths
+
+
+def _find(sources: Sequence[Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for source in sources:
+        matches = _expand(source)
+        inside = [path for match in matches for path in (find_files(match, SUFFIXES) if match.is_dir() else [match])]
+        # An earlier survey's pictures are no footage, unless they are asked for by name.
+        paths = [
+            path
+            for path in inside
+            if path.suffix.lower() in SUFFIXES and (path == source or not (path.parent.parent / JOURNAL_NAME).exists())
+        ]
+        if not paths and source.is_file():
+            remedy = "give it with --track" if source.suffix.lower() in TRACK_SUFFIXES else "name JPEG or MP4 files"
+            raise UserError(f"{source} is not a photo or a video: {remedy}.")
+        if not paths:
+            raise UserError(f"{source} holds no photos or videos: name the folder that the camera wrote.")
+        found |= {path.resolve(): path for path in paths}
+    return sorted(found.values(), key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[str, str]:
+    name = os.path.abspath(path)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
+
+
+def _read_own_gps(clips: Sequence[Clip], given: dict[Path, GpsLog]) -> list[GpsLog]:
+    """Returns the given tracks that serve all footage, and not one clip only."""
+    shared = []
+    for clip in clips:
+        read_gps_inside(clip)
+    for path, log in given.items():
+        namesakes = [clip for clip in clips if clip.path.stem.lower() == path.stem.lower()]
+        owners = [clip for clip in namesakes if clip.path.parent.samefile(path.parent)] or namesakes or clips
+        if len(owners) == 1 and (log.in_video_time or (namesakes and log.by_camera and not owners[0].fixes)):
+            take_log(owners[0], log)
+        elif log.in_video_time:
+            raise UserError(f"{path} counts the seconds of one clip: put it beside that clip, under the clip's name.")
+        else:
+            shared.append(log)
+    read_tracks_beside(clips, list(given))
+    return shared
+
+
+def _apply_users_time(recordings: Sequence[Recording], settings: SurveySettings) -> None:
+    """--start is the time of the first frame; the other recordings keep their distance from it."""
+    shift, first = settings.offset, recordings[0]
+    if settings.start:
+        if len(recordings) > 1 and not recordings[-1].span:
+            name = recordings[-1].files[0].path
+            raise UserError(f"{name} has no time, so --start cannot place it among the others: survey it on its own.")
+        if not first.span and first.photos:
+            raise UserError(f"{first.photos[0].path} has no time, and --start gives only the first: leave it out.")
+        shift = to_seconds(settings.start) - (first.span[0] if first.span else first.clips[0].start)
+    if shift is None:
+        return
+    option = "--start" if settings.start else "--offset"
+    for file in (file for recording in recordings for file in recording.files):
+        if isinstance(file, Clip) and (file.time_source or settings.start):
+            file.clock = file.clock.shifted(shift)
+        elif isinstance(file, Photo) and file.time is not None:
+            file.time += shift
+        else:
+            continue
+        file.time_source = f"{option} ({shift:+.1f} s from {file.time_source})" if file.time_source else option
+
+
+def _suggest_exiftool(recordings: Sequence[Recording]) -> None:
+    for recording in recordings if not exiftool.find_exiftool() else ():
+        if not recording.offered and any(not (clip.phone or clip.gps_source) for clip in recording.clips):
+            recording.source_notes.append(INSTALL_EXIFTOOL)
+            return

@@ -1,0 +1,51 @@
+"""The GPS inside dash-cam video (Novatek, Garmin, Nextbase and many more), which ExifTool knows how to find."""
+
+import json
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+from datetime import datetime
+from math import nan
+from pathlib import Path
+from typing import Any
+
+from rdd.errors import UserError
+from rdd.survey.gps.embedded import EmbeddedFix
+from rdd.survey.times import to_seconds
+
+TAGS = ("-GPSDateTime", "-GPSLatitude", "-GPSLongitude", "-SampleTime")
+STREAM_SUFFIXES = (".ts", ".mts", ".m2ts")
+
+
+def find_exiftool() -> str | None:
+    return shutil.which("exiftool")
+
+
+def read_with_exiftool(program: str, path: Path) -> list[EmbeddedFix]:
+    """Most cameras leave out where in the video a fix belongs, and its `video_time` is then NaN."""
+    # -ee3 finds streams that no table lists. In an MP4 file it would only parse every frame.
+    depth = "-ee3" if path.suffix.lower() in STREAM_SUFFIXES else "-ee"
+    command = [program, "-config", "", depth, "-api", "LargeFileSupport=1", "-n", "-json", "-G3", *TAGS]
+    # It reads some cameras' stamps in the computer's zone.
+    done = subprocess.run([*command, path.absolute()], capture_output=True, env=os.environ | {"TZ": "UTC"})
+    try:
+        (tags,) = json.loads(done.stdout.decode(errors="replace"))
+    except ValueError as error:
+        raise UserError(f"ExifTool could not read it, and ended with status {done.returncode}") from error
+    samples: dict[str, dict[str, Any]] = {}
+    for key, value in tags.items():
+        group, _, name = key.partition(":")
+        if group.startswith("Doc"):
+            samples.setdefault(group, {})[name] = value
+    return [fix for sample in samples.values() if (fix := _fix(sample))]
+
+
+def _fix(sample: dict[str, Any]) -> EmbeddedFix | None:
+    utc = nan
+    with suppress(KeyError, ValueError):
+        utc = to_seconds(datetime.fromisoformat(str(sample["GPSDateTime"]).replace(":", "-", 2)))
+    with suppress(KeyError, ValueError):
+        video_time = float(sample.get("SampleTime", nan))
+        return EmbeddedFix(video_time, utc, float(sample["GPSLatitude"]), float(sample["GPSLongitude"]))
+    return None

@@ -1,0 +1,45 @@
+"""Track files: a reader for each format, and the choice among them."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from rdd.errors import UserError
+from rdd.survey.gps.fixes import is_position
+from rdd.survey.gps.formats.fit import read_fit
+from rdd.survey.gps.formats.markup import read_markup
+from rdd.survey.gps.formats.nmea import SENTENCE, read_nmea
+from rdd.survey.gps.formats.subtitles import read_subtitles
+from rdd.survey.gps.formats.table import read_table
+from rdd.survey.gps.log import BrokenLog, GpsLog
+
+TRACK_SUFFIXES = (".srt", ".nmea", ".nma", ".gpx", ".fit", ".tcx", ".csv")
+MAX_MEGABYTES = 200
+
+
+def read_log(path: Path) -> GpsLog:
+    """The content tells the format: loggers call NMEA .log, .txt or .gps."""
+    try:
+        if path.stat().st_size > MAX_MEGABYTES * 1e6:
+            raise BrokenLog(f"is larger than a track may be, {MAX_MEGABYTES} MB: export the day of the drive alone")
+        log = _parse(path.read_bytes())
+        if not any(is_position(latitude, longitude) for _, latitude, longitude in log.rows):
+            raise BrokenLog("has no point with a time and a position: export the recorded track, not a planned route")
+    except OSError as error:
+        raise UserError(f"{path} cannot be opened ({error.strerror}): check the path.") from error
+    except BrokenLog as error:
+        raise UserError(f"{path} {error}.") from error
+    log.name = path.name
+    return log
+
+
+def _parse(content: bytes) -> GpsLog:
+    if content[8:12] == b".FIT":
+        return read_fit(content)
+    # A logger's binary messages may lie between its sentences.
+    if SENTENCE.search(content):
+        return read_nmea(content)
+    text = str(from_bytes(content).best() or "")
+    if text.lstrip().startswith("<"):
+        return read_markup(text)
+    return read_subtitles(text) if "-->" in text else read_table(text)

@@ -1,0 +1,43 @@
+"""What every source of positions gives."""
+
+from dataclasses import dataclass, field
+
+# Seconds, latitude and longitude.
+Row = tuple[float, float, float]
+
+
+class BrokenLog(Exception):
+    """The cause and the remedy, to follow the file's name."""
+
+
+@dataclass
+class GpsLog:
+    """The rows' seconds are UTC, or else seconds of playback. A row at 0/0 is a moment without a lock.
+
+    `by_camera` marks a format in which cameras write a file for each clip.
+    """
+
+    rows: list[Row] = field(default_factory=list)
+    name: str = ""
+    in_video_time: bool = False
+    by_camera: bool = False
+    without_zone: bool = False
+    bad_points: int = 0
+    damaged: bool = False
+
+    @property
+    def start(self) -> float:
+        return min(self.rows)[0]
+
+    @property
+    def seconds(self) -> float:
+        return max(self.rows)[0] - self.start
+
+    @property
+    def notes(self) -> list[str]:
+        facts = {
+            "states no time zone, so its times are taken as UTC": self.without_zone,
+            f"has {self.bad_points} points whose time or position cannot be read": self.bad_points,
+            "is damaged or cut short, and was read as far as possible": self.damaged,
+        }
+        return [f"{self.name} {fact}." for fact, holds in facts.items() if holds]
