@@ -1,6 +1,6 @@
 """Qualifies a GPU machine: checks its results against the CPU's, trains briefly, and measures it beside Ultralytics.
 
-    python benchmarks/qualify_gpu.py DATA [--out work_dirs/gpu.md]
+    python benchmarks/qualify_gpu.py DATA [--size n|x] [--out work_dirs/gpu.md]
 
 It writes a table for docs/performance.md, and exits with 1 if the GPU's results differ. The rows for Ultralytics
 (AGPL, no dependency of this project) are left out where it is not installed.
@@ -24,6 +24,7 @@ from rdd.plugin.weights.files import load_model
 from rdd.scoring import score
 
 MAX_MAP_LOSS = 0.003
+MAX_LOSS_DRIFT = 0.02  # a GPU sums in no fixed order
 MAX_OUTPUT_ERROR = 1e-2
 
 
@@ -83,6 +84,7 @@ def main() -> None:
     )
     report("Bundled model's mAP50: CPU / device, default precision", f"{cpu:.4f} / {gpu:.4f}")
 
+    drift = 0.0
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         options = ["--device", args.device, "--img-size", args.img_size, "--batch-size", args.batch_size]
@@ -91,6 +93,13 @@ def main() -> None:
         report(
             f"Training RDD-YOLO-{args.size}, images a second in the second epoch", f"{trained / ours['seconds']:.0f}"
         )
+        if args.device != "cpu":
+            graphed = time_ours(
+                main_config, args.data, scratch / "graph", 2, [*options, "--cfg-options", "cuda_graph=True"]
+            )
+            report("The same from a CUDA graph", f"{trained / graphed['seconds']:.0f}")
+            drift = abs(graphed["loss"] / ours["loss"] - 1)
+            report("The graph's first epoch's loss, off the eager step's by", f"{drift:.2%}")
         predictor = Predictor(scratch / main_config, device=args.device, score_thr=0.25)
         report(f"Predicting with RDD-YOLO-{args.size}, ms an image", f"{milliseconds(predictor.predict, paths):.2f}")
         for config in ("yolov7_ca", "yolov7_tiny"):
@@ -115,7 +124,7 @@ def main() -> None:
                 "Predicting with it, ms an image",
                 f"{milliseconds(lambda _: yolo.predict(listing, **options), paths):.2f}",
             )
-    sys.exit(error > MAX_OUTPUT_ERROR or cpu - gpu > MAX_MAP_LOSS)
+    sys.exit(error > MAX_OUTPUT_ERROR or cpu - gpu > MAX_MAP_LOSS or drift > MAX_LOSS_DRIFT)
 
 
 if __name__ == "__main__":

@@ -55,10 +55,12 @@ def run(command: list[object], log: Path) -> float:
 
 
 def time_ours(config: str, data: Path, scratch: Path, epochs: int, options: list[object]) -> dict[str, float]:
-    """The last epoch, without its validation."""
+    """The last epoch, without its validation, and the first one's loss."""
+    scratch.mkdir(exist_ok=True)
     command = [sys.executable, "-m", "rdd", "train", config, "--data", data, "--pretrained", "none", "--epochs", epochs]
     memory = run([*command, "--work-dir", scratch / config, *options], scratch / "ours.log")
-    return {"seconds": json.loads((scratch / config / "history.json").read_text())[-1]["seconds"], "gb": memory}
+    history = json.loads((scratch / config / "history.json").read_text())
+    return {"seconds": history[-1]["seconds"], "loss": history[0]["loss"], "gb": memory}
 
 
 def time_peer(data: Path, scratch: Path, threads: int | None = None, **settings: object) -> dict[str, float]:
