@@ -97,6 +97,7 @@ def test_nmea_with_stamps_binary_messages_and_a_wrong_checksum(tmp_path):
 )
 def test_dji_subtitles(tmp_path, cue):
     assert rows_in(tmp_path, f"1\n00:00:01,500 --> 00:00:02,000\n{cue}\n\n") == [(1.5, 50.5, -14.25)]
+    assert rows_in(tmp_path, f"1\r00:00:01,500 --> 00:00:02,000\r{cue}\r\r") == [(1.5, 50.5, -14.25)]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +109,7 @@ def test_dji_subtitles(tmp_path, cue):
         ("UTC DATE,UTC TIME,LATITUDE,N/S,LONGITUDE,E/W", "2025/03/14,07:00:0{0},50.50{0},N,14.25,W", "utf-8-sig"),
         ("elapsed time,timestamp_ms,gps_lat,gps_lon", "{0},174193560{0}000,50.50{0}N,14.25W", "utf-8"),
         ("local time,utc,latitude,longitude", "2025-03-14 08:00:0{0},2025-03-14 07:00:0{0},50.50{0},-14.25", "utf-8"),
+        ("time,lat,lon", "2025-03-14T07:00:0{0}Z,\uff15\uff10\uff0e50{0},\u221214.25", "utf-8"),
         ("time,lat,lon", '"Mar 14, 2025 08:00:0{0} GMT+1","50,50{0}",-14.25', "utf-8"),
     ],
 )
@@ -119,7 +121,7 @@ def test_tables_as_apps_and_spreadsheets_save_them(tmp_path, in_tokyo, head, row
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "is not GPX, FIT"),
+        ("", "is empty"),
         (b"\0\0\0\x18ftypisom\xff\xfe" * 9, "is not GPX, FIT"),
         ("<gpx><rte/></gpx>", "has no point"),
         (f"<gpx>{point('14/03/25')}</gpx>", "has no point with a position and a time like"),

@@ -1,6 +1,7 @@
 """Track files: a reader for each format, and the choice among them."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 from charset_normalizer import from_bytes
 
@@ -34,12 +35,14 @@ def read_log(path: Path) -> GpsLog:
 
 
 def _parse(content: bytes) -> GpsLog:
+    if not content:
+        raise BrokenLog("is empty: export the track again")
     if content[8:12] == b".FIT":
         return read_fit(content)
     # A logger's binary messages may lie between its sentences.
     if SENTENCE.search(content):
         return read_nmea(content)
-    text = str(from_bytes(content).best() or "")
+    text = normalize("NFKC", "\n".join(str(from_bytes(content).best() or "").splitlines()))
     if text.lstrip().startswith("<"):
         return read_markup(text)
     return read_subtitles(text) if "-->" in text else read_table(text)

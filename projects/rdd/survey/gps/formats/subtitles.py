@@ -1,5 +1,6 @@
 """The SRT subtitles that DJI drones write beside a clip."""
 
+import logging
 import re
 
 import srt
@@ -11,6 +12,8 @@ NAMED = re.compile(rf"\[latitude\s*:{ANGLE}.*?\[longt?itude\s*:{ANGLE}", re.DOTA
 LONGITUDE_FIRST = re.compile(rf"GPS\s*\({ANGLE},{ANGLE},\s*\d+\)")
 # The Matrice 300 turns the two around, and ends in a height where the others count satellites.
 LATITUDE_FIRST = re.compile(rf"GPS\s*\({ANGLE},{ANGLE},[^)]*M\)")
+
+logging.getLogger("srt").setLevel(logging.ERROR)  # it would print every cue that it cannot read
 
 
 def read_subtitles(text: str) -> GpsLog:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from io import StringIO
 
 from dateutil import parser
 
@@ -53,7 +52,7 @@ def read_table(text: str) -> GpsLog:
 
 def _find_table(text: str) -> Table:
     """The header is the first line that names both angles, and shows what separates the cells."""
-    lines = StringIO(text, newline=None).readlines()
+    lines = text.splitlines(keepends=True)
     for start in range(min(len(lines), HEADER_WITHIN_LINES)):
         for delimiter in ",;\t|":
             with suppress(csv.Error):
