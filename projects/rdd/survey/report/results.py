@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import StringIO
 from itertools import pairwise
 from typing import Any
@@ -17,7 +17,7 @@ from rdd.survey.footage.recordings import Footage
 from rdd.survey.gps.fixes import split
 from rdd.survey.gps.track import Route
 from rdd.survey.roads.coverage import Coverage
-from rdd.survey.roads.stretches import Stretch, Stretches
+from rdd.survey.roads.stretches import Stretch, Stretches, points
 from rdd.survey.settings import SurveySettings
 from rdd.survey.times import format_time
 
@@ -39,6 +39,11 @@ class SurveyResults:
     models: list[str]
     samples: int
     problems: list[str]
+    survey_id: str = ""
+    roads: list[Feature] = field(default_factory=list)
+    streets: list[dict[str, Any]] = field(default_factory=list)
+    changes: list[Feature] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def describe(class_name: str) -> str:
@@ -79,7 +84,9 @@ def compile_results(
             "video_time": video_time,
             "sightings": defect.sightings,
             "picture": defect.picture,
-        }
+            "weight": points(name),
+            "detected_class": name,
+        } | dict.fromkeys(("street", "road_id", "chainage_m", "length_m", "area_m2", "size", "change", "status"))
         geometry = place and {"type": "Point", "coordinates": [place.longitude, place.latitude]}
         features.append({"type": "Feature", "geometry": geometry, "properties": properties})
     stretches.rank()
@@ -91,6 +98,7 @@ def compile_results(
         list(dict.fromkeys(scan.model for scan in record.scans)),
         sum(map(len, looks.values())),
         footage.unreadable + list(record.problems().values()),
+        next(record.journal.entries())["key"],
     )
 
 
@@ -106,6 +114,7 @@ def _stretch_feature(stretch: Stretch, classes: Sequence[str]) -> Feature:
         "score": stretch.score,
         "rank": stretch.rank,
         "defects": stretch.counts.total() if seen else None,
+        **dict.fromkeys(("street", "road_id", "earlier_score")),
     } | {f"count_{name}": stretch.counts[name] if seen else None for name in classes}
     return {
         "type": "Feature",
