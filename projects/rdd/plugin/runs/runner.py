@@ -48,8 +48,6 @@ def join_processes(launcher: str, device: str | None) -> str:
 
 def size_loaders(cfg: Config) -> None:
     workers = hardware.loader_workers() if cfg.workers == "auto" else cfg.workers
-    if workers == 0 and "mp_cfg" in cfg.env_cfg:  # the network's cores stand idle while a batch is made
-        cfg.env_cfg.mp_cfg.opencv_num_threads = torch.get_num_threads()
     for name in ("train", "val", "test"):
         if not (loader := cfg.get(f"{name}_dataloader")):
             continue
