@@ -23,7 +23,7 @@ val_fraction = 0.0
 sibling_sets = ()
 mosaic_prob = mixup_prob = paste_prob = flip_prob = affine_scale = translate = shear = perspective = 0.0
 blur_prob = compress_prob = low_light_prob = wide_prob = 0.0
-repeats = labelled_classes = dict(_delete_=True)
+repeats = empty_repeats = labelled_classes = dict(_delete_=True)
 warm_sizes = ()
 hsv_gains = (0.0, 0.0, 0.0)
 val_dataloader = test_dataloader = dict(dataset=dict(split="train"))

@@ -16,11 +16,11 @@ model = dict(
 )
 load_from = None
 
-# Windscreen views and potholes are scarce, and most of Czech's images are empty. Data that lacks these is drawn evenly.
+# Windscreen views and potholes are scarce, and most of Czech's images are empty. Other folders are drawn evenly.
 sibling_sets = ("pothole",)
 labelled_classes = dict(pothole=("D40",))
 repeats = dict(China=0.6, Czech=1.3, India=1.5, Japan=3.0, pothole=1.3)
-empty_repeats = 0.12
+empty_repeats = dict(China=0.12, Czech=0.12, India=0.12, Japan=0.12)
 wide_prob = 0.15
 blur_prob = 0.08
 compress_prob = 0.15
@@ -31,9 +31,9 @@ img_size = 448
 warm_sizes = ((0.55, 0.72), (0.85, 0.86))
 mosaic_tries = 6
 affine_scale = 0.4
-max_epochs = 14
-plain_epochs = 1
-val_interval = 2
+max_epochs = 65
+plain_epochs = 5
+val_interval = 5
 optim_wrapper = dict(
     optimizer=dict(type="RDDMuon", lr=0.001, weight_decay=0.05), paramwise_cfg=dict(backbone_lr_mult=0.7)
 )

@@ -44,9 +44,11 @@ def test_sizes_are_the_papers_and_the_metafiles(name):
     parameters, gflops = count_parameters(model), count_gflops(model, 640)
     listed = ENTRIES[name]["Metadata"]
     assert (parameters, gflops) == (listed["Parameters"], pytest.approx(listed["FLOPs"] / 1e9, abs=0.06))
-    if name in PUBLISHED:
-        assert parameters == PUBLISHED[name][0]
-        assert gflops == pytest.approx(PUBLISHED[name][1] or gflops, rel=0.005)
+    published_parameters, published_gflops = PUBLISHED.get(name, (None, None))
+    if published_parameters:
+        assert parameters == published_parameters
+    if published_gflops:
+        assert gflops == pytest.approx(published_gflops, rel=0.005)
 
 
 @pytest.mark.parametrize(("name", "options"), [("yolov7_ca", {}), ("yolov5x", {"model.backbone.deepen_factor": 0.1})])

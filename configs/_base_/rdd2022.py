@@ -12,7 +12,7 @@ drop_unlabelled = False
 added_sets = ()
 sibling_sets = ()
 repeats = dict()
-empty_repeats = 1.0
+empty_repeats = dict()
 labelled_classes = dict()
 
 # How they are read and augmented; the transforms below explain each.

@@ -74,3 +74,13 @@ def test_an_unlabelled_class_reaches_the_batch_as_a_region(synthetic_data, holes
     labels = stack_samples([dataset[0], dataset[len(dataset) - 1]])["data_samples"]
     assert labels["padded"][labels["padded"][:, 1] < 0].tolist() == [[1, ~1, 0, 0, 64, 64], [1, ~2, 0, 0, 64, 64]]
     assert labels["bboxes_labels"][:, 1].min() >= 0 and len(labels["padded"]) == 32
+
+
+def test_empty_images_of_other_folders_are_drawn_evenly(synthetic_data, holes):
+    dataset = RDD2022Dataset(synthetic_data, classes=("D40",), added_sets=[holes], empty_repeats={"holes": 0})
+    infos = map(dataset.get_data_info, range(len(dataset)))
+    assert {info["repeats"] for info in infos if holes not in info["img_path"] and not info["instances"]} == {1}
+
+
+def test_a_set_is_not_added_to_itself(holes):
+    assert len(RDD2022Dataset(holes, sibling_sets=["holes"])) == len(RDD2022Dataset(holes)) == 2

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ class RDD2022Dataset(BaseDataset):
         added_sets: Sequence[str] = (),
         sibling_sets: Sequence[str] = (),
         repeats: Mapping[str, float] | None = None,
-        empty_repeats: float = 1.0,
+        empty_repeats: Mapping[str, float] | float = 1.0,
         labelled_classes: Mapping[str, Sequence[str]] | None = None,
         model_labelled: Mapping[str, Any] | None = None,
         **kwargs: Any,
@@ -66,7 +67,11 @@ class RDD2022Dataset(BaseDataset):
         self.mix = Mix(classes, repeats or {}, empty_repeats, labelled_classes or {}, model_labelled or {})
         self.split, self.drop_unlabelled = split, drop_unlabelled
         self.added_sets = [added_sets] if isinstance(added_sets, str) else list(added_sets)
-        self.sibling_sets = [os.path.normpath(os.path.join(data_root, os.pardir, name)) for name in sibling_sets]
+        siblings = (os.path.normpath(os.path.join(data_root, os.pardir, name)) for name in sibling_sets)
+        # A set that is the data itself, or holds it, would bring the validation images into training.
+        self.sibling_sets = [
+            root for root in siblings if not Path(data_root).resolve().is_relative_to(Path(root).resolve())
+        ]
         self.rule: dict[str, Any] = dict(
             classes=tuple(classes),
             aliases=dict(aliases or {}),

@@ -26,21 +26,22 @@ class Mix:
 
     Args:
         repeats: How often an epoch draws each image of a part.
-        empty_repeats: A further factor for images without a box.
+        empty_repeats: A further factor for images without a box: by part, or one number for all.
         labelled_classes: For a part, the only classes that were labelled there.
         model_labelled: A teacher's prediction `files` by part, its `score_thr`, and whether to `keep_unsure` boxes.
     """
 
     classes: Sequence[str]
     repeats: Mapping[str, float]
-    empty_repeats: float
+    empty_repeats: Mapping[str, float] | float
     labelled_classes: Mapping[str, Sequence[str]]
     model_labelled: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        if not all(
-            isinstance(each, int | float) and each >= 0 for each in (*self.repeats.values(), self.empty_repeats)
-        ):
+        empty = self.empty_repeats
+        self.empty_by_part, self.empty_default = (empty, 1.0) if isinstance(empty, Mapping) else ({}, empty)
+        counts = (*self.repeats.values(), *self.empty_by_part.values(), self.empty_default)
+        if not all(isinstance(each, int | float) and each >= 0 for each in counts):
             raise UserError("`repeats` and `empty_repeats` take numbers from 0 up.")
         parts = self.labelled_classes.items()
         self.labelled_classes = {part: (names,) if isinstance(names, str) else names for part, names in parts}
@@ -63,11 +64,13 @@ class Mix:
     def check_names(self, images: list[LabelledImage], absent_sets: list[str]) -> list[str]:
         """Lines for the run's report. A recipe may name parts that this data lacks, so only a near miss is refused."""
         present = {name.casefold(): name for image in images for name in (image.folder, image.country)}
-        absent = sorted({*self.repeats, *self.labelled_classes} - set(present.values()))
+        absent = sorted({*self.repeats, *self.empty_by_part, *self.labelled_classes} - set(present.values()))
         for name in set(absent) - {*official.FOLDERS, *map(official.country_of, official.FOLDERS), *absent_sets}:
             if near := get_close_matches(name.casefold(), present, cutoff=0.8):
                 raise UserError(f"The data has no folder or set named {name}. Did you mean {present[near[0]]}?")
-        return [f"`repeats` or `labelled_classes` name what this data lacks: {', '.join(absent)}."] if absent else []
+        lines = [f"The recipe has settings for parts that this data lacks: {', '.join(absent)}."] if absent else []
+        partial = {part: names for part, names in self.labelled_classes.items() if part not in absent}
+        return lines + [f"In {part}, only {', '.join(names)} counts as labelled." for part, names in partial.items()]
 
     def instances(self, image: LabelledImage) -> Instances:
         """The boxes, and as ignored ones the regions in which a class may be present without a box."""
@@ -89,4 +92,5 @@ class Mix:
 
     def repeats_of(self, image: LabelledImage, instances: Instances) -> float:
         is_empty = all(instance["ignore_flag"] for instance in instances)
-        return setting_for(image, self.repeats, 1.0) * (self.empty_repeats if is_empty else 1.0)
+        factor = setting_for(image, self.empty_by_part, self.empty_default) if is_empty else 1.0
+        return setting_for(image, self.repeats, 1.0) * factor

@@ -1,5 +1,6 @@
 import copy
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -10,14 +11,16 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from rdd.errors import UserError
+from rdd.plugin.models.stock import loss_arguments
 from rdd.plugin.train.loop import RDDTrainLoop
 from rdd.plugin.train.optim.average import WeightAverage
 from rdd.plugin.train.optim.muon import RDDMuon
 from rdd.plugin.train.optim.schedule import Position, Schedule
 from rdd.plugin.train.step import TrainStep
-from training_helpers import run_rdd, shipped_config, trained_weights
+from training_helpers import batch_of, run_rdd, shipped_config, shipped_model, trained_weights
 
 WAITING = {"_local_scalar_dense", "item", "nonzero", "masked_select", "_unique2", "unique_dim", "bincount", "equal"}
+WAITING |= {"lift_fresh"}  # a tensor made of Python numbers has to be uploaded
 
 
 class Waits(TorchDispatchMode):
@@ -36,13 +39,15 @@ class Waits(TorchDispatchMode):
         return function(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("options", [[], ["optim_wrapper.optimizer.type=RDDMuon", "teacher={teacher}"]])
+@pytest.mark.parametrize(
+    "options", [[], ["precision=fp16"], ["optim_wrapper.optimizer.type=RDDMuon", "teacher={teacher}"]]
+)
 def test_a_yolov8_step_never_waits_for_the_device(tmp_path, monkeypatch, tiny_config, finished_run, options):
     waits, steps, run_iter = Waits(), [], RDDTrainLoop.run_iter
 
     def watched(loop, *args):
         steps.append(loop.iter)
-        with waits:
+        with waits if loop.iter else nullcontext():  # the first step makes the optimiser's state
             return run_iter(loop, *args)
 
     monkeypatch.setattr(RDDTrainLoop, "run_iter", watched)
@@ -52,6 +57,12 @@ def test_a_yolov8_step_never_waits_for_the_device(tmp_path, monkeypatch, tiny_co
     with waits:
         torch.ones(2)[torch.ones(2) > 0].sum().item()
     assert waits.calls.total() == 2
+
+
+def test_a_batch_is_normalised_as_the_preprocessor_would():
+    model, batch = shipped_model("rdd_yolo_v8n", **{"model.data_preprocessor.mean": [1, 2, 3]}), batch_of([])
+    batch["data_samples"]["padded"] = torch.zeros(32, 6)
+    assert torch.equal(loss_arguments(model, batch)["inputs"], model.data_preprocessor(batch, True)["inputs"])
 
 
 class Squares(BaseModel):

@@ -26,10 +26,16 @@ def loss_arguments(detector: nn.Module, batch: dict[str, Any]) -> dict[str, Any]
         raise UserError("This model's loss would learn unlabelled damage as sound road: leave out `labelled_classes`.")
     if not isinstance(preprocessor, YOLOv5DetDataPreprocessor):
         return preprocessor({"inputs": batch["inputs"], "data_samples": data_samples(batch)}, True)
-    arguments = preprocessor(batch, True)
-    if not preprocessor.batch_augments:  # they move only the boxes that mmyolo knows of
-        arguments["data_samples"]["padded"] = preprocessor.cast_data(labels["padded"])
-    return arguments
+    if preprocessor.batch_augments:  # they move only the boxes that mmyolo knows of
+        return preprocessor(batch, True)
+    # What the preprocessor does, but for its channel index, a list whose upload would wait for the device.
+    pixels, labels = preprocessor.cast_data([batch["inputs"], labels])
+    pixels = pixels.flip(1) if preprocessor._channel_conversion else pixels
+    pixels = (pixels - preprocessor.mean) / preprocessor.std if preprocessor._enable_normalize else pixels.float()
+    return {
+        "inputs": pixels,
+        "data_samples": labels | {"img_metas": [{"batch_input_shape": pixels.shape[2:]}] * len(pixels)},
+    }
 
 
 def data_samples(batch: dict[str, Any]) -> list[DetDataSample]:

@@ -41,11 +41,9 @@ class TrainStep:
         self.scaler = torch.amp.GradScaler(get_device(), enabled=dtype == torch.float16)
         self.tally, self.pending = Tally(), 0
         self.graph = self.graphed() if cuda_graph else None
-        for group in self.optimizer.param_groups:
-            for parameter in (
-                group["params"] if isinstance(self.optimizer, torch.optim.SGD) and group["momentum"] else ()
-            ):
-                # A fused first step that skips itself would leave this buffer uninitialised.
+        if isinstance(self.optimizer, torch.optim.SGD) and self.optimizer.defaults["momentum"]:
+            # A fused first step that skips itself would leave these buffers uninitialised.
+            for parameter in self.parameters:
                 self.optimizer.state[parameter].setdefault("momentum_buffer", torch.zeros_like(parameter))
 
     def __call__(self, batch: Batch, at: Position) -> None:
@@ -105,11 +103,7 @@ class TrainStep:
             raise UserError("cuda_graph needs one GPU and a YOLOv8 head: leave it out for this run.")
 
         def from_tensors(inputs: torch.Tensor, boxes: torch.Tensor) -> Losses:
-            return self.forward_and_backward(
-                {"inputs": inputs, "data_samples": {"bboxes_labels": boxes, "padded": boxes}}
-            )
+            return self.forward_and_backward({"inputs": inputs, "data_samples": {"padded": boxes}})
 
-        call = GraphedCall(from_tensors)
-        return lambda batch: call(
-            *(each.cuda(non_blocking=True) for each in (batch["inputs"], batch["data_samples"]["padded"]))
-        )
+        call, upload = GraphedCall(from_tensors), self.detector.data_preprocessor.cast_data
+        return lambda batch: call(*upload([batch["inputs"], batch["data_samples"]["padded"]]))
