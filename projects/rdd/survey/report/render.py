@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rdd.io.drawing import class_colour
 from rdd.survey.footage.recordings import Footage, Recording
+from rdd.survey.report.page.gaps import describe_gaps
 from rdd.survey.report.results import SurveyResults, csv_lines, describe
 from rdd.survey.roads.stretches import CONDITIONS, points
 from rdd.survey.settings import SurveySettings
@@ -59,6 +60,7 @@ def describe_recording(footage: Footage, recording: Recording) -> dict[str, Any]
         "time_source": recording.time_source,
         "position_source": recording.position_source,
         "notes": recording.notes,
+        "gaps": describe_gaps(footage, recording),
     }
 
 

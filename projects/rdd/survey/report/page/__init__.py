@@ -1,0 +1,1 @@
+"""report.html: its data, its parts, and the ways to pass it on."""
