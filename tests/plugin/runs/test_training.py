@@ -88,6 +88,16 @@ def test_the_nms_iou_is_the_weights_own_unless_a_flag_sets_it(tmp_path, tiny_con
     assert first_scores(tmp_path / "b") != pytest.approx(first_scores(finished_run), abs=0.01)
 
 
+def test_the_best_epoch_is_the_one_that_is_kept(tmp_path, monkeypatch, tiny_config):
+    from rdd.plugin.metric import RDDMetric
+
+    scores, compute = iter([0.2, 0.9, 0.5, 0.9]), RDDMetric.compute_metrics
+    monkeypatch.setattr(RDDMetric, "compute_metrics", lambda *args: compute(*args) | {"map50": next(scores)})
+    assert run_rdd("train", tiny_config, "--work-dir", tmp_path).status == 0
+    best, second = (load_model(tmp_path / name)[0].state_dict() for name in ("best.safetensors", "epoch_2.pth"))
+    torch.testing.assert_close(best, second, rtol=0, atol=0)
+
+
 def test_a_checkpoint_has_its_own_epochs_threshold(finished_run):
     thresholds = [row["score_thr"] for row in read_json(finished_run / "history.json")]
     assert len(set(thresholds)) == 3
