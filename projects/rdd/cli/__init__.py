@@ -19,6 +19,7 @@ from rdd.errors import UserError
 COMMANDS = {
     "predict": "predict",
     "survey": "survey",
+    "report": "report",
     "train": "train",
     "test": "test",
     "score": "score",

@@ -1,138 +1,233 @@
-import csv
-import json
+"""Reading the report: the map, the ranking, the filters, paper and small screens."""
+
+import re
 import shutil
+import subprocess
 from dataclasses import replace
-from io import BytesIO
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from rdd.detections import Detections
-from rdd.survey.footage.reading import read_footage
-from rdd.survey.report.render import render_report
-from rdd.survey.settings import SurveySettings
 from survey import painted, simulation
-
-playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-expect = playwright.expect
-expect.set_options(timeout=30_000)  # for a busy machine
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-HEAVY, CLEAN, TILE = (0xB0, 0x20, 0x2A), (0x3B, 0x8F, 0xC2), (1, 200, 3)
+from survey.report import town as made_up
+from survey.report.browsing import both_browsers, card, expect, judge, on_map, pinch, press, total
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@pytest.fixture
-def requests():
-    return []
-
-
-@pytest.fixture
-def page(browser, requests):
-    """Every request beyond the disk is noted, and answered with a plain tile."""
-    tile, errors = BytesIO(), []
-    Image.new("RGB", (256, 256), TILE).save(tile, "PNG")
-
-    def answer(route):
-        requests.append(route.request.url)
-        route.fulfill(body=tile.getvalue(), content_type="image/png")
-
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
-        context.route(lambda address: not address.startswith("file:"), answer)
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-    assert not errors
-
-
-def pixels_of(page, colour):
-    """Where the map has a colour, as x and y."""
-    picture = Image.open(BytesIO(page.locator("canvas").screenshot())).convert("RGB")
-    return np.argwhere((np.asarray(picture)[:-60] == colour).all(axis=2))[:, ::-1]
-
-
-def save(page, button):
-    with page.expect_download() as download:
-        page.click(button)
-    return download.value.path().read_text(encoding="utf-8-sig")
-
-
-def test_the_page_shows_map_ranking_and_pictures_offline_and_filters_them(page, requests, drive):
+def test_a_survey_shows_offline_and_a_click_on_the_map_lists_a_stretch(page, requests, drive):
     page.goto((drive.out / "report.html").as_uri())
     expect(page.locator(".card")).to_have_count(9)
     expect(page.locator(".card img").first).not_to_have_js_property("naturalWidth", 0)
     expect(page.locator("#footage")).to_contain_text("the camera's clock, taken as UTC")
-    heavy, clean = pixels_of(page, HEAVY), pixels_of(page, CLEAN)
-    assert heavy[:, 0].max() < clean[:, 0].min() and heavy[:, 1].min() > clean[:, 1].max()  # the drive went north-east
-
-    page.locator("canvas").click(position=dict(zip("xy", np.median(clean, axis=0), strict=True)))
-    expect(page.locator("#shown")).to_have_text("0 of 9 defects on stretch 3")
+    heavy, clean = (
+        page.locator(f"#map path[stroke='{colour}']").first.bounding_box() for colour in ("#b0202a", "#3b8fc2")
+    )
+    assert heavy["x"] < clean["x"] and heavy["y"] > clean["y"]  # the drive went north-east
+    page.mouse.click(clean["x"] + clean["width"] / 2, clean["y"] + clean["height"] / 2)
+    expect(page.locator("#shown")).to_have_text("0 open defects on stretch 3")
     page.locator("#worst tbody tr").first.click()
     expect(page.locator(".card")).to_have_count(4)
-    page.click("#all-stretches")
+    page.click("#clear-filters")
     page.get_by_label("longitudinal crack").uncheck()
-    expect(page.locator(".card")).to_have_count(5)
-    page.fill("#least-score", "0.89")
+    page.fill("#least", "0.89")
     sure = [d for d in painted.properties(drive.results.defects) if d["class"] == "D40" and d["score"] >= 0.89]
     assert 0 < len(sure) < 5
     expect(page.locator(".card")).to_have_count(len(sure))
     assert not requests
 
-    page.click("#zoom-all")
-    with page.expect_response(lambda response: "openstreetmap" in response.url):
-        page.click("#base-map")
-    assert len(pixels_of(page, TILE))
-    for zoom, x, y in (map(int, address.removesuffix(".png").split("/")[-3:]) for address in requests):
-        latitude = np.degrees(np.arctan(np.sinh(np.pi * (1 - 2 * (y + 0.5) / 2**zoom))))
-        assert simulation.metres_between((360 * (x + 0.5) / 2**zoom - 180, latitude), simulation.ORIGIN) < 1000
 
-
-def test_rejecting_changes_the_ranking_and_the_saved_files_and_survives_a_reload(page, drive):
+@both_browsers
+def test_a_gap_in_the_gps_has_a_time_and_a_place(page, drive):
     page.goto((drive.out / "report.html").as_uri())
-    # The page scores the stretches itself, and must agree with the survey.
-    assert json.loads(save(page, "#save-stretches"))["features"] == drive.results.stretches
-    page.locator(".card .reject").first.click()
-    page.locator(".card .photo").first.click()
-    for key in ("r", "r", "ArrowRight", "r", "ArrowRight", "r", "Escape"):
-        page.keyboard.press(key)
-    expect(page.locator(".card.rejected")).to_have_count(3)
-    page.reload()
-    expect(page.locator("#worst tbody tr").first).to_contain_text("No. 2")
-    page.get_by_label("longitudinal crack").uncheck()
-    original = list(csv.reader((drive.out / "defects.csv").read_text(encoding="utf-8-sig").splitlines()))
-    assert list(csv.reader(save(page, "#save-csv").splitlines())) == original[:1] + original[4:]
-    assert json.loads(save(page, "#save-defects"))["features"] == drive.results.defects[3:]
-    first = json.loads(save(page, "#save-stretches"))["features"][0]["properties"]
-    assert (first["count_D40"], first["score"], first["rank"]) == (1, 10, 2)
+    gap = page.locator("#gaps tbody tr")
+    expect(gap).to_contain_text(re.compile(r":00:30.*6\.0 s.*0:(29|30)\.\d in drive\.mp4"))
+    ends = np.reshape(re.findall(r"-?\d+\.\d{5}", gap.inner_text()), (2, 2)).astype(float)
+    for end, metres in zip(ends, simulation.distances(drive.gap, drive.speeds), strict=True):
+        assert simulation.metres_between(end[::-1], simulation.position(metres)) < 5
+    gap.locator("button").click()
+    expect(page.locator(".leaflet-popup")).to_contain_text("No GPS for 6.0 s")
+
+
+@both_browsers
+def test_the_map_follows_a_filter_at_the_opening_zoom(page, town):
+    page.goto(town.address)
+    assert on_map(page) == 284
+    page.get_by_label("D40 pothole").uncheck()
+    assert on_map(page) == 213
+    page.select_option("#size", "large")
+    assert on_map(page) == sum(
+        d["class"] != "D40" and d["size"] == "large" for d in painted.properties(town.results.defects)
+    )
+
+
+@both_browsers
+def test_controls_and_list_agree_after_going_back(page, town, tmp_path):
+    page.goto(town.address)
+    page.get_by_label("D00 longitudinal").uncheck()
+    page.click("text=Times and sources >> nth=0")
+    page.get_by_label("D10 transverse").uncheck()
+    (tmp_path / "other.html").write_text("Elsewhere")
+    page.goto((tmp_path / "other.html").as_uri())
+    for address in (f"{town.address}#footage", town.address):
+        page.evaluate("history.back()")
+        page.wait_for_function("address => location.href === address", arg=address)
+        expect(page.locator("#shown")).to_have_text("142 open defects · alligator crack, pothole")
+        expect(page.locator("#class-filters :checked")).to_have_count(2)
+        expect(page.locator(".card h3").first).to_have_text("Alligator crack #3")
+
+
+@both_browsers
+def test_defects_on_one_spot_are_offered_as_a_choice(page, tmp_path):
+    results = made_up.make_results()
+    page.goto(made_up.write_report(tmp_path, replace(results, defects=results.defects[:3])).address)
+    page.click(".mark")
+    expect(page.locator(".choice button")).to_have_text(
+        ["Longitudinal crack #1", "Transverse crack #2", "Alligator crack #3"]
+    )
+    page.click(".choice button >> nth=1")
+    expect(page.locator("#detail h2")).to_have_text("Transverse crack #2")
+
+
+@both_browsers
+def test_tab_leaves_the_ranking_and_the_arrows_move_within_it(page, town):
+    page.goto(town.address)
+    page.select_option("#ranking", "stretches")
+    page.focus("#search")
+    press(page, "Tab", "ArrowDown", "Enter")
+    expect(page.locator("#worst tbody tr").nth(1).locator("button")).to_be_focused()
+    expect(page.locator("#worst tbody tr").nth(1)).to_have_class("selected")
+    press(page, "Tab")
+    expect(page.locator("#class-filters input").first).to_be_focused()
+
+
+def test_streets_are_ranked_found_by_name_and_compared(page, town):
+    page.goto(town.address)
+    places, defects = page.locator("#worst tbody button"), painted.properties(town.results.defects)
+    points = {name: sum(d["weight"] for d in defects if d["street"] == name) for name in made_up.NAMES[:5]}
+    expect(places).to_have_text(sorted(points, key=points.get, reverse=True))
+    expect(page.locator("#worst .score").first).to_have_text(f"{max(points.values()) / 4:.1f}")
+    expect(total(page, "roads shown")).to_have_text("83% driven")
+    page.fill("#search", "EGLISE ")
+    expect(places).to_have_text(["Église Street"])
+    assert on_map(page) == sum(d["street"] == "Église Street" for d in defects)
+    page.click("#clear-filters")
+    page.select_option("#ranking", "undriven")
+    expect(places).to_have_text(["Orchard Close"])
+    page.select_option("#ranking", "worse")
+    expect(places).to_have_count(sum(stretch["score"] > 20 for stretch in painted.properties(town.results.stretches)))
+    page.select_option("#change", "not found again")
+    expect(page.locator("#shown")).to_have_text("2 earlier defects · not found again")
+    expect(page.locator(".card .verdicts").first).to_be_hidden()
+
+
+@both_browsers
+def test_printing_lists_every_defect_with_its_position_but_no_rejected_one(page, town):
+    page.goto(town.address)
+    judge(page, 2, "rejected")
+    page.select_option("#status", "all")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    kept = [d for d in painted.properties(town.results.defects) if d["id"] != 2]
+    assert page.locator("#printed-list td:first-child").all_text_contents() == [str(d["id"]) for d in kept]
+    positions = [f"{d['camera_latitude']:.5f}, {d['camera_longitude']:.5f}" for d in kept]
+    printed = page.locator("#printed-list td.position").all_text_contents()
+    numbers = [np.array([text.split(", ") for text in each], float) for each in (printed, positions)]
+    assert all(re.fullmatch(r"48\.\d{5}, 11\.\d{5}", text) for text in printed)
+    assert numbers[0] == pytest.approx(numbers[1], abs=1.1e-5)  # the languages round a half differently
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler's pdftotext is not on PATH")
+def test_paper_has_a_summary_page_and_then_the_filtered_list(page, town):
+    page.goto(town.address)
+    page.select_option("#change", "new")
+    judge(page, 1, "rejected")
+    text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=page.pdf(format="A4"), capture_output=True).stdout
+    summary, rest = text.decode().split("\f", 1)
+    assert all(words in summary for words in ("283", "Worst streets", "Harbour Way", "condition index"))
+    assert "56 open defects" in rest and len(re.findall(r"48\.\d{5}, 11\.\d{5}", rest)) == 56
+    assert on_map(page) == 56
+
+
+@both_browsers
+def test_a_phone_shows_score_and_potholes_and_zooms_by_pinching(page, town):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(town.address)
+    for heading in ("Score", "Potholes"):
+        box = page.locator("#worst th", has_text=heading).bounding_box()
+        assert box["width"] > 30 and box["x"] + box["width"] < 378
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    link = card(page, 4).locator(".position a")
+    assert link.get_attribute("href").endswith("query=" + link.inner_text().replace(", ", "%2C"))
+    before = page.inner_text(".leaflet-control-scale")
+    pinch(page, 195, page.locator("#map").bounding_box()["y"] + 150)
+    expect(page.locator(".leaflet-control-scale")).not_to_have_text(before)
+
+
+def show_tiles(page, address):
+    page.click("#base-map")
+    page.fill("#tiles input", address)
+    page.click("#show-tiles")
+
+
+@both_browsers
+def test_a_tile_server_is_chosen_before_any_is_asked_and_a_refusal_is_said(page, requests, town, tiles):
+    page.goto(town.address)
+    page.click("#base-map")
+    page.click("#show-tiles")
+    expect(page.locator("#tiles .warning")).to_contain_text("--serve")
+    page.fill("#tiles input", f"{tiles.address}/yes/{{z}}/{{x}}/{{y}}?key={{key}}")
+    page.click("#show-tiles")
+    expect(page.locator("#tiles .warning")).to_contain_text("key filled in")
+    press(page, "Escape")
+    assert not requests
+    for answer in ("no", "yes", "blocked"):
+        show_tiles(page, f"{tiles.address}/{answer}/{{z}}/{{x}}/{{y}}.png")
+        if answer == "yes":
+            expect(page.locator(".leaflet-tile-loaded").first).to_be_visible()
+        expect(page.locator("#tile-problem")).to_have_text("" if answer == "yes" else re.compile("refused"))
+    assert all(address.startswith(tiles.address) for address in requests)
+    zoom, x, y = map(int, requests[0].removesuffix(".png").split("/")[-3:])
+    latitude = np.degrees(np.arctan(np.sinh(np.pi * (1 - 2 * (y + 0.5) / 2**zoom))))
+    assert simulation.metres_between((360 * (x + 0.5) / 2**zoom - 180, latitude), made_up.place(2, 200)) < 1000
+
+
+def test_axe_finds_nothing(page, town):
+    axe = pytest.importorskip("axe_playwright_python.sync_playwright", reason="axe-playwright-python is not installed")
+    page.goto(town.address)
+    page.select_option("#change", "new")
+    page.select_option("#size", "large")
+    for index, status in enumerate(("confirmed", "rejected", "repaired")):
+        page.locator(f".card [value={status}]").nth(index).click()
+    for opener in ("#zoom-all", "#base-map", ".card .photo >> nth=1"):
+        page.click(opener)
+        found = axe.Axe().run(page)
+        assert not found.violations_count, found.generate_report()
+        press(page, "Escape")
 
 
 def test_names_stay_text_and_footage_without_gps_has_a_list(page, tmp_path):
     name, class_name = "<img src=x onerror=alert(1)> {{7*7}}.jpg", "</script><b>hole</b>"
     found = Detections(np.array([[4.0, 4, 20, 20]]), np.array([0]), np.array([0.5]), ())
-    painted.survey(
-        [painted.save_photo(tmp_path / name)], tmp_path / "out", using=painted.detector(lambda _: found, (class_name,))
-    )
+    finder = painted.detector(lambda _: found, (class_name,))
+    painted.survey([painted.save_photo(tmp_path / name)], tmp_path / "out", using=finder)
     page.goto((tmp_path / "out/report.html").as_uri())
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
     expect(page.locator(".card h3")).to_have_text(f"{class_name} #1")
-    expect(page.locator(".card .source")).to_have_text(name)
+    expect(page.locator(".card .source")).to_contain_text(name)
     expect(page.locator("header")).to_contain_text(name)
     expect(page.locator("b, img[src=x]")).to_have_count(0)
     expect(page.locator("#map")).to_be_hidden()
 
 
-def test_ten_thousand_defects_are_shown_a_page_at_a_time(page, drive, tmp_path):
-    first = drive.results.defects[0]
-    defects = [first | {"properties": first["properties"] | {"id": number + 1}} for number in range(10_000)]
-    footage = read_footage([drive.video], [], SurveySettings())
-    report = render_report("key", footage, replace(drive.results, defects=defects), SurveySettings())
-    (tmp_path / "report.html").write_text(report, encoding="utf-8")
-    page.goto((tmp_path / "report.html").as_uri())
+def test_a_street_name_stays_text_on_the_map_and_a_survey_may_have_no_defects(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(made_up, "NAMES", ("<b>High</b> Street", *made_up.NAMES[1:]))
+    page.goto(made_up.write_report(tmp_path, replace(made_up.make_results(), defects=[], changes=[])).address)
+    expect(page.locator("#map")).to_contain_text("<b>High</b> Street")
+    expect(page.locator("b")).to_have_count(0)
+    expect(page.locator("#shown")).to_have_text("No defects were detected")
+
+
+def test_thousands_of_defects_are_shown_a_page_at_a_time(page, tmp_path):
+    page.goto(made_up.write_report(tmp_path, made_up.make_results(3000)).address)
     page.click("#next-page")
-    expect(page.locator(".card h3").first).to_contain_text("#61")
-    assert page.locator("*").count() < 1000
+    expect(page.locator(".card h3").first).to_contain_text("#31")
+    assert on_map(page) == 3000 and page.locator("*").count() < 1500

@@ -1,0 +1,56 @@
+"""What the page's scripts are given."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rdd.io.drawing import class_colour
+from rdd.io.spreadsheet import NEEDS_MARK
+from rdd.survey.report.results import COLUMNS, Feature, SurveyResults, describe
+from rdd.survey.roads.stretches import CONDITIONS, points
+
+NOT_FOUND_NOW = ("gone", "not seen")
+
+
+def page_data(key: str, results: SurveyResults, recordings: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    missing = [change for change in results.changes if change["properties"]["change"] in NOT_FOUND_NOW]
+    has_earlier_scores = any(stretch["properties"]["earlier_score"] is not None for stretch in results.stretches)
+    return {
+        "key": key,
+        "classes": [_describe_class(index, name) for index, name in enumerate(results.classes)],
+        "conditions": CONDITIONS,
+        "defects": _point_columns(results.defects),
+        "missing": _point_columns(missing),
+        "isCompared": bool(results.changes) or has_earlier_scores,
+        "stretches": _line_columns(results.stretches),
+        "scoredLengths": results.scored_lengths,
+        "roads": _line_columns(results.roads),
+        "streets": results.streets,
+        "gaps": [gap for recording in recordings for gap in recording.get("gaps", [])],
+        "csv": {"columns": COLUMNS, "formula": NEEDS_MARK.pattern},
+    }
+
+
+def _describe_class(index: int, name: str) -> dict[str, Any]:
+    description = describe(name)
+    return {
+        "name": name,
+        "description": description,
+        "title": name if description == name else description.capitalize(),
+        "points": points(name),
+        "colour": f"rgb{class_colour(index)}",
+    }
+
+
+def _columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for feature in features for name in feature["properties"])
+    return {name: [feature["properties"].get(name) for feature in features] for name in names}
+
+
+def _point_columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
+    return _columns(features) | {
+        "position": [each["geometry"] and each["geometry"]["coordinates"] for each in features]
+    }
+
+
+def _line_columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
+    return _columns(features) | {"geometry": [feature["geometry"] for feature in features]}

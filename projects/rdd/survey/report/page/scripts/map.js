@@ -1,0 +1,203 @@
+// The map: the network, the stretches in their colours, gaps in the GPS, and defects in clusters.
+
+const MAX_ZOOM = 21;
+const FIT_ZOOM = 18;
+const NAMES_FROM_ZOOM = 15;
+const HIT_PIXELS = 12;
+// Up to this many defects in a cluster are offered as a choice. More are zoomed in on, as long as that parts them.
+const MAX_CHOICES = 6;
+// Clean is blue, not green, for those who cannot tell green from red.
+const LINES = {
+  "not driven": { color: "#b4bcc3", weight: 2.5 },
+  "no GPS": { color: "#7a3fb0", weight: 3, dashArray: "2 6" },
+  "not seen": { color: "#6d7880", weight: 3, dashArray: "6 6" },
+  "not compared": { color: "#6d7880", weight: 3 },
+  clean: { color: "#3b8fc2" },
+  better: { color: "#3b8fc2" },
+  light: { color: "#f2c744" },
+  same: { color: "#f2c744" },
+  moderate: { color: "#ee7d23" },
+  heavy: { color: "#b0202a" },
+  worse: { color: "#b0202a" },
+  selection: { color: "#1d2730", weight: 13, opacity: 0.4, className: "selection" },
+};
+
+function trendOf({ score, earlier_score: earlier }) {
+  if (score === null) return "not seen";
+  return earlier === null ? "not compared" : score > earlier ? "worse" : score < earlier ? "better" : "same";
+}
+
+class SurveyMap {
+  // `actions` has `pickStretch` and `openDefect`.
+  constructor(survey, view, actions) {
+    Object.assign(this, { survey, view, actions, shapes: new Map(), selected: [] });
+    this.leaflet = L.map("map", { maxZoom: MAX_ZOOM, zoomSnap: 0.25, zoomAnimation: false, fadeAnimation: false });
+    for (const row of [...survey.stretches, ...survey.roads]) this.addShape(row, lineParts(row.geometry));
+    for (const gap of survey.gaps) this.addShape(gap, [gap.ends.filter(Boolean)]);
+    // One path for each colour: a layer for each of ten thousand stretches would take seconds.
+    const line = (name) => L.polyline([], { weight: 6, interactive: false, ...LINES[name] }).addTo(this.leaflet);
+    this.lines = new Map([...new Set(["selection", ...Object.keys(LINES)])].map((name) => [name, line(name)]));
+    this.marks = L.layerGroup().addTo(this.leaflet);
+    L.control.scale({ imperial: false }).addTo(this.leaflet);
+    if (survey.roads.length) this.leaflet.attributionControl.addAttribution(ROADS_CREDIT);
+    this.leaflet.on("moveend", () => this.draw());
+    this.leaflet.on("click", ({ latlng }) => actions.pickStretch(this.stretchAt(latlng)));
+  }
+
+  // Keeps a survey that crosses the antimeridian in one piece.
+  latLng([longitude, latitude]) {
+    this.firstLongitude ??= longitude;
+    return L.latLng(latitude, longitude - 360 * Math.round((longitude - this.firstLongitude) / 360));
+  }
+
+  addShape(row, parts) {
+    const points = parts.map((part) => part.map((position) => this.latLng(position)));
+    const bounds = L.latLngBounds(points.flat());
+    const degrees = Math.max(bounds.getEast() - bounds.getWest(), bounds.getNorth() - bounds.getSouth());
+    this.shapes.set(row, { points, bounds, degrees });
+  }
+
+  fit(rows = [...this.survey.stretches, ...this.survey.defects]) {
+    const bounds = L.latLngBounds([]);
+    for (const row of rows) bounds.extend(row.position ? this.latLng(row.position) : this.shapes.get(row)?.bounds);
+    if (bounds.isValid()) this.leaflet.fitBounds(bounds, { maxZoom: FIT_ZOOM, padding: [24, 24], animate: false });
+  }
+
+  show(rows) {
+    this.fit(rows);
+    find("#map-panel").scrollIntoView({ block: "nearest" });
+  }
+
+  point(position, text) {
+    L.popup({ autoPan: false }).setLatLng(this.latLng(position)).setContent(element("p", {}, text)).openOn(this.leaflet);
+    find("#map").focus();
+  }
+
+  // After the filters or the corrections have changed.
+  refresh() {
+    this.clusters = null;
+    this.leaflet.closePopup();
+    this.draw();
+  }
+
+  inView(rows, padding = 0.3) {
+    const bounds = this.leaflet.getBounds().pad(padding);
+    return rows.filter((row) => bounds.intersects(this.shapes.get(row).bounds));
+  }
+
+  draw() {
+    const { stretches, roads, gaps } = this.survey;
+    const rowsOf = new Map([...this.lines.keys()].map((name) => [name, []]));
+    for (const stretch of this.inView(stretches)) {
+      rowsOf.get(this.view.chosen.colour === "trend" ? trendOf(stretch) : stretch.condition).push(stretch);
+    }
+    rowsOf.set("not driven", this.inView(roads)).set("no GPS", gaps).set("selection", this.selected);
+    const shortDegrees = (4 * 360) / (256 * 2 ** this.leaflet.getZoom());
+    for (const [name, rows] of rowsOf) this.lines.get(name).setLatLngs(this.paths(rows, shortDegrees));
+    this.marks.clearLayers();
+    this.drawNames();
+    this.drawDefects();
+  }
+
+  // Lines that meet are joined, and one of a few pixels needs only its ends.
+  paths(rows, shortDegrees) {
+    const paths = [];
+    for (const row of rows) {
+      const { points, degrees } = this.shapes.get(row);
+      for (const part of points) {
+        const kept = degrees < shortDegrees ? [part[0], part.at(-1)] : part;
+        if (!paths.at(-1)?.at(-1).equals(kept[0], 1e-6)) paths.push([kept[0]]);
+        for (let index = 1; index < kept.length; index++) paths.at(-1).push(kept[index]);
+      }
+    }
+    return paths;
+  }
+
+  drawNames() {
+    if (this.leaflet.getZoom() < NAMES_FROM_ZOOM) return;
+    const [bounds, taken] = [this.leaflet.getBounds().pad(-0.05), new Map()];
+    for (const road of this.inView(this.survey.roads, 0)) {
+      const inside = road.street && !taken.has(road.street) ? this.shapes.get(road).points.flat().filter((point) => bounds.contains(point)) : [];
+      if (!inside.length) continue;
+      const middle = inside[inside.length >> 1];
+      const [centre, half] = [this.leaflet.project(middle), L.point(3.5 * road.street.length, 12)];
+      const box = L.bounds(centre.subtract(half), centre.add(half));
+      if ([...taken.values()].some((other) => other.intersects(box))) continue;
+      taken.set(road.street, box);
+      const icon = L.divIcon({ className: "street-name", iconSize: [0, 0], html: element("span", {}, road.street) });
+      L.marker(middle, { icon, interactive: false, keyboard: false, zIndexOffset: -1000 }).addTo(this.marks);
+    }
+  }
+
+  drawDefects() {
+    const zoom = Math.floor(this.leaflet.getZoom());
+    // Only the zoom at hand is clustered, which takes a tenth of the time of all.
+    if (this.clusters?.options.maxZoom !== zoom) {
+      const points = this.view.mapped.map((defect) => ({ geometry: { type: "Point", coordinates: defect.position }, properties: defect }));
+      this.clusters = new Supercluster({ minZoom: zoom, maxZoom: zoom, extent: 256, radius: zoom < FIT_ZOOM ? 56 : 26 }).load(points);
+    }
+    const box = this.leaflet.getBounds().pad(0.1).toBBoxString().split(",").map(Number);
+    for (const { geometry, properties } of this.clusters.getClusters(box, zoom)) {
+      const marker = properties.cluster ? this.clusterMarker(properties) : this.defectMarker(properties);
+      // The list offers the same by keyboard, without a stop for every mark.
+      const mark = L.marker(this.latLng(geometry.coordinates), { icon: L.divIcon(marker.icon), title: marker.title, keyboard: false });
+      mark.on("click", () => marker.onclick(mark.getLatLng())).addTo(this.marks);
+    }
+  }
+
+  defectMarker(defect) {
+    const html = element("span", { style: `background: ${kindOf(defect).colour}` });
+    return { icon: { className: "mark", iconSize: [16, 16], html }, title: nameDefect(defect), onclick: () => this.actions.openDefect(defect) };
+  }
+
+  clusterMarker({ cluster_id: id, point_count: count, point_count_abbreviated: label }) {
+    const side = 14 + 4 * String(label).length;
+    const onclick = (place) => {
+      const defects = this.clusters.getLeaves(id, Infinity).map((leaf) => leaf.properties);
+      const bounds = L.latLngBounds(defects.map((defect) => this.latLng(defect.position)));
+      const closer = Math.min(this.leaflet.getBoundsZoom(bounds, false, [60, 60]), FIT_ZOOM + 2);
+      if (count > MAX_CHOICES && closer > this.leaflet.getZoom()) this.leaflet.setView(bounds.getCenter(), closer);
+      else this.offer(defects, place);
+    };
+    return { icon: { className: "mark cluster", iconSize: [side, side], html: String(label) }, title: counted(count, "defect"), onclick };
+  }
+
+  offer(defects, place) {
+    const button = (defect) => {
+      const picture = element("img", { loading: "lazy", src: pictureOf(defect), alt: "" });
+      return element("button", { onclick: () => this.actions.openDefect(defect) }, picture, nameDefect(defect));
+    };
+    const choice = element("div", { className: "choice" }, ...defects.sort((first, second) => first.id - second.id).map(button));
+    L.popup({ maxHeight: 200, minWidth: 230 }).setLatLng(place).setContent(choice).openOn(this.leaflet);
+    choice.firstChild.focus({ preventScroll: true });
+  }
+
+  stretchAt(place) {
+    const click = this.leaflet.project(place);
+    let [nearest, least] = [null, HIT_PIXELS];
+    for (const stretch of this.inView(this.survey.stretches, 0)) {
+      for (const part of this.shapes.get(stretch).points) {
+        const pixels = part.map((point) => this.leaflet.project(point));
+        for (let index = 1; index < pixels.length; index++) {
+          const distance = L.LineUtil.pointToSegmentDistance(click, pixels[index - 1], pixels[index]);
+          if (distance < least) [nearest, least] = [stretch, distance];
+        }
+      }
+    }
+    return nearest;
+  }
+}
+
+function showLegend() {
+  const conditions = survey.conditions.map(([name, top], index) => {
+    return [name, top === 0 ? name : top === null ? `${name}, over ${survey.conditions[index - 1][1]}` : `${name}, up to ${top}`];
+  });
+  const trends = ["worse", "same", "better", "not compared"].map((name) => [name, name]);
+  const present = { "not seen": survey.stretches.length - survey.seen.length, "no GPS": survey.gaps.length, "not driven": survey.roads.length };
+  const others = Object.keys(present).filter((name) => present[name]).map((name) => [name, name]);
+  const entries = [...(view.chosen.colour === "trend" ? trends : conditions), ...others].map(([name, text]) => {
+    const { color, weight = 5, dashArray } = LINES[name];
+    return element("li", {}, element("span", { style: `border-top: ${weight}px ${dashArray ? "dashed" : "solid"} ${color}` }), text);
+  });
+  find("#legend").replaceChildren(...entries);
+}

@@ -1,0 +1,72 @@
+// The figures for the whole survey, which no filter changes.
+
+const metresOf = (rows) => sum(rows, (row) => row.length_m);
+const countWhere = (rows, test) => sum(rows, (row) => (test(row) ? 1 : 0));
+const figure = (value, ...words) => element("li", {}, ...words, " ", element("strong", {}, value));
+
+function showTotals() {
+  const ifAny = (count) => count && formatCount(count);
+  const withStatus = (status) => ifAny(countWhere(survey.defects, (defect) => defect.status === status));
+  const unseen = metresOf(survey.stretches.filter((stretch) => stretch.score === null));
+  const [network, driven] = [metresOf(survey.roads), sum(survey.roads, (road) => road.driven_m)];
+  const totals = [
+    ["Open defects", formatCount(survey.open.length)],
+    ["Confirmed", withStatus("confirmed")],
+    ["Rejected", withStatus("rejected")],
+    ["Repaired", withStatus("repaired")],
+    ["Without a position", map && ifAny(countWhere(survey.open, (defect) => !defect.position))],
+    ["Surveyed", survey.seen.length && formatLength(metresOf(survey.seen))],
+    ["Not seen", unseen && formatLength(unseen)],
+    ["Of the roads shown", network && `${Math.round((100 * driven) / network)}% driven`],
+    ["GPS gaps", survey.gaps.length && element("a", { href: "#gaps" }, formatCount(survey.gaps.length))],
+  ];
+  find("#totals").replaceChildren(...terms(totals));
+}
+
+function showFigures(selector, figures) {
+  find(selector).hidden = !figures.length;
+  find(`${selector} ul`).replaceChildren(...figures);
+}
+
+function showConditions() {
+  const lengths = survey.conditions.map(([name]) => [name, metresOf(survey.seen.filter((stretch) => stretch.condition === name))]);
+  const present = lengths.filter(([, metres]) => metres);
+  find("#condition-bar").replaceChildren(...present.map(([name, metres]) => element("span", { style: `flex: ${metres}; background: ${LINES[name].color}` })));
+  showFigures("#conditions", present.map(([name, metres]) => figure(formatLength(metres), dot(LINES[name].color), name)));
+}
+
+function showChange() {
+  if (!survey.isCompared) return showFigures("#since", []);
+  const count = (change) => countWhere(survey.open, (defect) => defect.change === change) + countWhere(survey.missing, (defect) => defect.change === change);
+  const trend = (name) => figure(formatLength(metresOf(survey.seen.filter((stretch) => trendOf(stretch) === name))), name);
+  showFigures("#since", [...Object.entries(CHANGES).map(([change, words]) => figure(formatCount(count(change)), words)), trend("worse"), trend("better")]);
+}
+
+function showSummary() {
+  showTotals();
+  showConditions();
+  showChange();
+  const byClass = survey.classes.map((kind) => [kind, countWhere(survey.open, (defect) => defect.class === kind.name)]);
+  showFigures("#by-class", byClass.filter(([, count]) => count).map(([kind, count]) => figure(formatCount(count), dot(kind.colour), kind.description)));
+  find("#summary").hidden = !find("#summary > :not([hidden])");
+}
+
+function showGaps() {
+  const where = (gap) => {
+    const [from, to] = gap.ends.map((end) => end && formatPosition(end));
+    const onclick = () => {
+      map.show([gap]);
+      map.point(gap.ends.find(Boolean), `No GPS for ${gap.length}, from ${formatTime(gap.time)} UTC`);
+    };
+    return element("button", { className: "link", onclick }, from && to ? `${from} to ${to}` : from ? `after ${from}` : `before ${to}`);
+  };
+  const columns = [
+    { heading: "From (UTC)", cell: (gap) => formatTime(gap.time) },
+    { heading: "Length", cell: (gap) => gap.length },
+    { heading: "Where", cell: where },
+    { heading: "Footage", cell: formatSource },
+  ];
+  find("#gaps").hidden = !survey.gaps.length;
+  find("#gaps table").replaceChildren(...tableParts(columns, survey.gaps));
+  new RovingFocus(find("#gaps"), "tbody tr").enter();
+}

@@ -1,0 +1,108 @@
+// The survey's data with the corrections applied, and the scores that follow.
+
+const isOpen = (defect) => defect.status !== "rejected" && defect.status !== "repaired";
+const lineParts = ({ type, coordinates }) => (type === "LineString" ? [coordinates] : coordinates);
+
+// Tables come as columns, which is half the size and quicker to parse. A copied blank keeps all rows of one shape.
+function toRows(columns, ...extraNames) {
+  const names = Object.keys(columns);
+  const blank = Object.fromEntries([...names, ...extraNames].map((name) => [name, null]));
+  const rows = (columns[names[0]] ?? []).map(() => ({ ...blank }));
+  for (const name of names) columns[name].forEach((value, index) => (rows[index][name] = value));
+  return rows;
+}
+
+// Equal scores share a rank.
+function ranked(rows) {
+  const worstFirst = rows.filter((row) => row.score !== null).sort((first, second) => second.score - first.score);
+  worstFirst.forEach((row, index) => {
+    row.rank = row.score === worstFirst[index - 1]?.score ? worstFirst[index - 1].rank : index + 1;
+  });
+  return worstFirst;
+}
+
+class Survey {
+  constructor(data) {
+    const { classes, conditions, gaps, csv } = data;
+    Object.assign(this, { id: data.key, classes, conditions, gaps, csv });
+    this.classByName = new Map(classes.map((kind) => [kind.name, kind]));
+    this.fields = { defects: Object.keys(data.defects), stretches: Object.keys(data.stretches) };
+    this.defects = toRows(data.defects, "sizeFactor", "verdict");
+    this.missing = toRows(data.missing);
+    this.stretches = toRows(data.stretches, "scoredLength", "points");
+    this.roads = toRows(data.roads);
+    this.streets = data.streets;
+    this.defectById = new Map(this.defects.map((defect) => [defect.id, defect]));
+    this.stretchById = new Map(this.stretches.map((stretch) => [stretch.id, stretch]));
+    this.stretches.forEach((stretch, index) => (stretch.scoredLength = data.scoredLengths[index]));
+    this.seen = this.stretches.filter((stretch) => stretch.score !== null);
+    this.stretchesOf = new Map(this.streets.map(({ street }) => [street, []]));
+    for (const stretch of this.seen) this.stretchesOf.get(stretch.street)?.push(stretch);
+    for (const kind of classes) kind.countField = `count_${kind.name}`;
+    this.isCompared = data.isCompared;
+    this.hasSizes = this.defects.some((defect) => defect.size);
+
+    const written = new Map();
+    for (const defect of this.defects) {
+      const { points } = this.classByName.get(defect.class);
+      defect.sizeFactor = points ? defect.weight / points : 1;
+      defect.verdict = toVerdict(defect.status, defect.class === defect.detected_class ? "" : defect.class);
+      written.set(defect.id, defect.verdict);
+    }
+    this.corrections = new Corrections(this.id, written);
+    this.applyCorrections();
+  }
+
+  applyCorrections() {
+    for (const defect of this.defects) {
+      const verdict = this.corrections.verdict(defect.id);
+      if (verdict === defect.verdict) continue;
+      const [status, className] = fromVerdict(verdict);
+      const { name, description, points } = this.classByName.get(className) ?? this.classByName.get(defect.detected_class);
+      Object.assign(defect, { verdict, status: status || null, class: name, description, weight: points * defect.sizeFactor });
+    }
+    this.open = this.defects.filter(isOpen);
+    this.rescore();
+  }
+
+  // As the survey scores them; a test holds the two together.
+  rescore() {
+    const perHundredMetres = (points, metres) => Math.round((1000 * points) / metres) / 10;
+    const tallies = ["defects", "points", ...this.classes.map((kind) => kind.countField)];
+    for (const name of tallies) for (const stretch of this.seen) stretch[name] = 0;
+    for (const defect of this.open) {
+      const stretch = this.stretchById.get(defect.stretch);
+      if (!stretch) continue;
+      stretch.defects += 1;
+      stretch.points += defect.weight;
+      stretch[this.classByName.get(defect.class).countField] += 1;
+    }
+    for (const stretch of this.seen) {
+      stretch.score = perHundredMetres(stretch.points, stretch.scoredLength);
+      stretch.condition = this.conditionOf(stretch.score);
+    }
+    for (const street of this.streets) {
+      const stretches = this.stretchesOf.get(street.street);
+      if (!stretches.length) continue;
+      for (const name of tallies) street[name] = sum(stretches, (stretch) => stretch[name]);
+      street.score = perHundredMetres(street.points, sum(stretches, (stretch) => stretch.scoredLength));
+    }
+    this.worstStretches = ranked(this.seen);
+    this.worstStreets = ranked(this.streets);
+  }
+
+  conditionOf(score) {
+    return this.conditions.find(([, top]) => top === null || score <= top)[0];
+  }
+
+  // `table` is "defects" or "stretches".
+  geojson(table, rows) {
+    const names = this.fields[table].filter((name) => name !== "position" && name !== "geometry");
+    const features = rows.map((row) => ({
+      type: "Feature",
+      geometry: row.position ? { type: "Point", coordinates: row.position } : (row.geometry ?? null),
+      properties: Object.fromEntries(names.map((name) => [name, row[name]])),
+    }));
+    return JSON.stringify({ type: "FeatureCollection", features });
+  }
+}

@@ -1,0 +1,62 @@
+"""What the page's tests do again and again."""
+
+import csv
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
+both_browsers = pytest.mark.both_browsers
+
+
+def card(page, number):
+    return page.locator(".card").filter(has=page.get_by_alt_text(f"#{number}")).first
+
+
+def judge(page, number, status):
+    card(page, number).locator(f"[value={status}]").click()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def total(page, term):
+    return page.locator("#totals div").filter(has_text=term).locator("dd")
+
+
+def on_map(page):
+    """How many defects the marks stand for."""
+    return sum(int(text or 1) for text in page.locator(".mark").all_text_contents())
+
+
+def save(page, button):
+    with page.expect_download() as download:
+        page.click(button)
+    return download.value.path()
+
+
+def rows_of(path):
+    return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
+
+
+def load(page, content):
+    page.set_input_files("#corrections-file", {"name": "theirs.csv", "mimeType": "text/csv", "buffer": content})
+    expect(page.locator("#load-result")).to_contain_text("theirs.csv")
+    return page.inner_text("#load-result")
+
+
+def pinch(page, x, y):
+    """Chromium is touched as a phone is. Firefox's driver has no fingers, so the page gets their events."""
+    if page.context.browser.browser_type.name == "chromium":
+        screen = page.context.new_cdp_session(page)
+        screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+        for kind, apart in (("touchStart", 20), ("touchMove", 80), ("touchMove", 150), ("touchEnd", 0)):
+            fingers = [{"x": x + side * apart, "y": y} for side in (-1, 1) if apart]
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        return
+    send = "(map, [kind, facts]) => map.dispatchEvent(new PointerEvent(kind, facts))"
+    for kind, apart in (("pointerdown", 20), ("pointermove", 150), ("pointerup", 150)):
+        for side in (-1, 1):
+            facts = {"bubbles": True, "pointerType": "touch", "pointerId": 5 + side}
+            page.locator("#map").evaluate(send, [kind, facts | {"clientX": x + side * apart, "clientY": y}])

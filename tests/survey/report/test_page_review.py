@@ -1,0 +1,187 @@
+"""Reviewing in the report, and how that work is kept and passed on."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+from rdd.classes import RDD_CLASSES
+from survey import painted
+from survey.report import town as made_up
+from survey.report.browsing import both_browsers, card, expect, judge, load, on_map, press, rows_of, save, total
+
+HEADER = ["survey", "id", "status", "class"]
+
+
+def stamps(page, count):
+    return page.locator(".card .stamp").all_text_contents()[:count]
+
+
+@both_browsers
+def test_two_tabs_keep_each_others_work(page, town):
+    other = page.context.new_page()
+    for tab in (page, other):
+        tab.goto(town.address)
+    judge(other, 1, "rejected")
+    page.bring_to_front()
+    expect(total(page, "Rejected")).to_have_text("1")
+    judge(page, 2, "rejected")
+    page.reload()
+    assert stamps(page, 1) == [""] and page.inner_text(".card h3").endswith("#3")
+    expect(total(other, "Rejected")).to_have_text("2")
+
+
+@both_browsers
+def test_corrections_travel_in_a_file_and_unsaved_work_is_said(page, town):
+    page.goto(town.address)
+    judge(page, 1, "rejected")
+    judge(page, 2, "confirmed")
+    card(page, 2).locator("select").select_option("D40")
+    judge(page, 3, "repaired")
+    expect(page.locator("#unsaved")).to_contain_text("3 unsaved corrections, only in this browser")
+    saved = save(page, "#save-corrections")
+    rows = [["town", "1", "rejected", ""], ["town", "2", "confirmed", "D40"], ["town", "3", "repaired", ""]]
+    assert saved.read_bytes().startswith(b"\xef\xbb\xbf") and rows_of(saved) == [HEADER, *rows]
+    expect(page.locator("#unsaved")).to_contain_text("No unsaved")
+    page.click("#undo")
+    expect(page.locator("#unsaved")).to_contain_text("1 unsaved correction,")
+    assert rows_of(save(page, "#save-corrections"))[3] == ["town", "3", "", ""]
+
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    assert "Loaded 3" in load(page, saved.read_bytes())
+    expect(page.locator(".card h3").first).to_have_text("Pothole #2")
+    expect(total(page, "Open defects")).to_have_text("282")
+
+
+@both_browsers
+def test_a_key_acts_once_and_the_focus_stays(page, town):
+    page.goto(town.address)
+    page.focus(".card .photo")
+    for _ in range(4):
+        page.keyboard.down("r")
+    page.keyboard.up("r")
+    press(page, "ArrowRight", "R", "ArrowRight", "c", "4", "ArrowRight", "f")
+    assert stamps(page, 5) == ["rejected", "rejected", "confirmed", "repaired", ""]
+    expect(page.locator(".card .photo").nth(3)).to_be_focused()
+    expect(page.locator(".card h3").nth(2)).to_have_text("Pothole #3")
+    press(page, "u", "Control+z")
+    expect(page.locator(".card h3").nth(2)).to_have_text("Alligator crack #3")
+    expect(page.locator(".card .photo").nth(2)).to_be_focused()
+
+    press(page, "End", "Enter", "ArrowRight", "R")
+    expect(page.locator("#detail .stamp")).to_have_text("rejected")
+    press(page, "Escape")
+    expect(card(page, 31).locator(".photo")).to_be_focused()
+    press(page, *["Tab"] * 6)
+    expect(page.locator("#save-csv")).to_be_focused()
+
+
+@both_browsers
+def test_rejected_defects_have_a_filter_and_all_counts_agree(page, town):
+    page.goto(town.address)
+    for number in (1, 4):
+        judge(page, number, "rejected")
+
+    def counts(selector):
+        return sum(map(int, page.locator(selector).all_text_contents()))
+
+    expect(page.locator("#shown")).to_have_text("282 open defects")
+    everywhere = ("#class-filters small", "#by-class strong", "#worst td:last-child", "#totals div:first-child dd")
+    assert {on_map(page), *map(counts, everywhere)} == {282}
+    page.select_option("#status", "rejected")
+    expect(page.locator(".card h3")).to_have_text(["Longitudinal crack #1", "Pothole #4"])
+    assert on_map(page) == counts("#class-filters small") == int(total(page, "Rejected").inner_text()) == 2
+
+
+def test_the_page_scores_as_the_survey_does_and_its_downloads_are_corrected(page, drive):
+    page.goto((drive.out / "report.html").as_uri())
+    assert json.loads(save(page, "#save-stretches").read_bytes())["features"] == drive.results.stretches
+    for number in (1, 2, 3):
+        judge(page, number, "rejected")
+    expect(page.locator("#worst tbody tr").first).to_contain_text("Stretch 2")
+    page.get_by_label("longitudinal crack").uncheck()
+    original, corrected = rows_of(drive.out / "defects.csv"), rows_of(save(page, "#save-csv"))
+    assert [row[:7] for row in corrected] == [row[:7] for row in original[:1] + original[4:]]
+    assert json.loads(save(page, "#save-defects").read_bytes())["features"] == drive.results.defects[3:]
+    first = json.loads(save(page, "#save-stretches").read_bytes())["features"][0]["properties"]
+    assert (first["count_D40"], first["score"], first["rank"]) == (1, 10, 2)
+
+
+def test_a_new_class_keeps_the_weight_of_the_size_and_names_are_no_formulas(page, town):
+    page.goto(town.address)
+    card(page, 3).locator("select").select_option("D40")
+    before = town.results.stretches[0]["properties"]["score"]
+    after = json.loads(save(page, "#save-stretches").read_bytes())["features"][0]["properties"]["score"]
+    assert after == before + (5 - 3) * made_up.SIZES["large"] * 100 / 50
+    assert not any(cell.startswith("=") for row in rows_of(save(page, "#save-csv")) for cell in row)
+
+
+def test_a_file_loads_as_spreadsheets_save_it_and_a_bad_one_changes_nothing(page, town):
+    page.goto(town.address)
+    for rows, cause in {
+        "other,2,rejected,": 'survey "other"',
+        "town,999,rejected,": 'no defect "999"',
+        "town,2,wrong,": 'status "wrong"',
+        "town,2,,D99": 'class "D99"',
+        "town,1,confirmed,": "two rows that differ",
+    }.items():
+        assert cause in load(page, f"survey,id,status,class\ntown,1,rejected,\n{rows}\n".encode())
+        page.evaluate("document.querySelector('#load-result').replaceChildren()")
+    assert "headings" in load(page, b"id,class\n1,D00\n")
+    expect(total(page, "Open defects")).to_have_text("284")
+
+    judge(page, 3, "confirmed")
+    text = "Checked in May;;;;\r\n;;;;\r\nNote;ID ;Survey;Status;Class\r\n"
+    text += '"a; b";1;town; Rejected;\r\n;2.0;town;;d40\r\n;3;town;rejected;\r\n;;;;\r\n'
+    assert "such as #3, where your unsaved work was kept" in load(page, text.encode("cp1252"))
+    expect(page.locator(".card h3").first).to_have_text("Pothole #2")
+    assert stamps(page, 2) == ["", "confirmed"]
+
+
+def test_what_was_applied_to_the_folder_stands_and_can_be_undone(page, tmp_path):
+    results = made_up.make_results(12)
+    page.goto(made_up.write_report(tmp_path, results).address)
+    page.select_option("#status", "all")
+    for number in (1, 2):
+        judge(page, number, "rejected")
+    save(page, "#save-corrections")
+    judge(page, 3, "rejected")
+    for defect, status in zip(painted.properties(results.defects), ("rejected", "confirmed", "repaired"), strict=False):
+        defect["status"] = status
+    made_up.write_report(tmp_path, results)
+    page.reload()
+    assert stamps(page, 3) == ["rejected", "confirmed", "rejected"]
+    expect(page.locator("#unsaved")).to_contain_text("1 unsaved")
+    judge(page, 1, "rejected")
+    assert [row[2] for row in rows_of(save(page, "#save-corrections"))[1:]] == ["", "confirmed", "rejected"]
+
+
+def test_without_storage_the_review_goes_on_and_the_page_says_so(page, town):
+    page.add_init_script("Object.defineProperty(window, 'localStorage', { get() { throw new Error('off'); } })")
+    page.goto(town.address)
+    for number in (1, 2):
+        judge(page, number, "rejected")
+    expect(page.locator("#unsaved")).to_contain_text("2 unsaved corrections, lost when this page closes")
+    assert len(rows_of(save(page, "#save-corrections"))) == 3
+
+
+@both_browsers
+def test_rejections_in_a_report_of_version_0_1_0_outlive_its_rewriting(page, tmp_path):
+    with ZipFile(Path(__file__).parents[1] / "folder/version_0_1_0.zip") as archive:
+        archive.extractall(tmp_path)
+    page.goto((tmp_path / "finished/report.html").as_uri())
+    for index in (1, 4):
+        page.locator(".card .reject").nth(index).click()
+    options = {"score_thr": None, "img_size": None, "tta": False, "large": None}
+    finder = replace(painted.detector(pytest.fail, RDD_CLASSES), bundled_options=options)
+    painted.survey([tmp_path / "card"], tmp_path / "finished", tmp_path / "track.gpx", finder, 1.5)
+    page.reload()
+    expect(page.locator("#unsaved")).to_contain_text("2 unsaved")
+    page.select_option("#status", "all")
+    assert [index for index, stamp in enumerate(stamps(page, 9)) if stamp] == [1, 4]
+    judge(page, 2, "rejected")
+    page.reload()
+    expect(total(page, "Rejected")).to_have_text("1")
