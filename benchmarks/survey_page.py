@@ -7,6 +7,7 @@ import argparse
 import shutil
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -18,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from survey.report import town
 
 STRETCHES_EACH = 100
-REPEATS = 5
+REPEATS = 10
 ZOOM_STEPS = 8
 ACTIONS = {
     "filter by class": "#class-filters input",
@@ -39,12 +40,28 @@ def write_report(folder, count, kilometres):
     return written.address
 
 
-def time_click(page, selector):
+def time_step(browser, step, *args):
+    """Milliseconds until the page is drawn, and those that all the browser's processes work until they rest."""
+    used = processor_time_at_rest(browser)
+    return step(*args), 1000 * (processor_time_at_rest(browser) - used)
+
+
+def processor_time_at_rest(browser):
+    before = -1
+    while True:
+        now = sum(each["cpuTime"] for each in browser.send("SystemInfo.getProcessInfo")["processInfo"])
+        if now - before < 0.015:
+            return now
+        before = now
+        time.sleep(0.25)
+
+
+def click(page, selector):
     timed = f"const began = performance.now(); document.querySelector(selector).click(); {UNTIL_DRAWN}"
     return page.evaluate(f"async (selector) => {{ {timed}; return performance.now() - began }}", selector)
 
 
-def time_opening(page, address):
+def open_page(page, address):
     began = time.perf_counter()
     page.goto(address)
     page.evaluate(f"async () => {{ {UNTIL_DRAWN} }}")
@@ -52,24 +69,27 @@ def time_opening(page, address):
 
 
 def show(name, times):
-    print(f"{name}: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
+    clock, processor = (
+        f"median {median(each):.0f} ms, slowest {max(each):.0f} ms" for each in zip(*times, strict=True)
+    )
+    print(f"{name}: {clock}; processor time: {processor}")
 
 
 def time_page(address):
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        openings = []
+        timed, openings = partial(time_step, browser.new_browser_cdp_session()), []
         for _ in range(3):
             for context in browser.contexts:
                 context.close()
             page = browser.new_page(viewport={"width": 1440, "height": 1100})
-            openings.append(time_opening(page, address))
+            openings.append(timed(open_page, page, address))
         show("open", openings)
         zooms = [f".leaflet-control-zoom-{way}" for way in ("in", "out") for _ in range(ZOOM_STEPS)]
-        show("zoom the map", [time_click(page, button) for button in zooms])
-        page.click("#zoom-all")
+        show("zoom the map", [timed(click, page, button) for button in zooms])
+        click(page, "#zoom-all")
         for name, selector in ACTIONS.items():
-            show(name, [time_click(page, selector) for _ in range(2 * REPEATS)])
+            show(name, [timed(click, page, selector) for _ in range(REPEATS)])
 
 
 def main():

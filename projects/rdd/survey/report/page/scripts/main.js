@@ -6,6 +6,7 @@ const view = new View(survey);
 const hasPositions = survey.stretches.length > 0 || survey.defects.some((defect) => defect.position);
 find("#overview").hidden = !hasPositions;
 find("#no-map").hidden = hasPositions;
+showLegend();
 const pickStretch = (stretch) => (stretch || view.chosen.stretch !== null) && choose({ stretch: stretch?.id ?? null, street: null });
 const map = hasPositions ? new SurveyMap(survey, view, { pickStretch, openDefect: (defect) => detail.open(defect) }) : null;
 const [ranking, list, detail] = [new Ranking(), new DefectList(), new Detail()];
@@ -87,10 +88,5 @@ list.show();
 showControls();
 showUnsaved();
 showSummary();
-if (map) {
-  setUpTiles(map.leaflet);
-  showLegend();
-  map.leaflet.invalidateSize();
-  map.fit();
-  showPlaces();
-}
+showPlaces();
+if (map) setUpTiles(map.leaflet);

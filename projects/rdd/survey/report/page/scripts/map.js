@@ -4,6 +4,7 @@ const MAX_ZOOM = 21;
 const FIT_ZOOM = 18;
 const NAMES_FROM_ZOOM = 15;
 const HIT_PIXELS = 12;
+const STEP_PIXELS = 4;
 // Up to this many defects in a cluster are offered as a choice. More are zoomed in on, as long as that parts them.
 const MAX_CHOICES = 6;
 // Clean is blue, not green, for those who cannot tell green from red.
@@ -22,6 +23,8 @@ const LINES = {
   selection: { color: "#1d2730", weight: 13, opacity: 0.4, className: "selection" },
 };
 
+const isSameList = (first, second) => first.length === second?.length && first.every((item, index) => item === second[index]);
+
 function trendOf({ score, earlier_score: earlier }) {
   if (score === null) return "not seen";
   return earlier === null ? "not compared" : score > earlier ? "worse" : score < earlier ? "better" : "same";
@@ -30,37 +33,64 @@ function trendOf({ score, earlier_score: earlier }) {
 class SurveyMap {
   // `actions` has `pickStretch` and `openDefect`.
   constructor(survey, view, actions) {
-    Object.assign(this, { survey, view, actions, shapes: new Map(), selected: [] });
+    Object.assign(this, { survey, view, actions, shapes: new Map(), drawn: new Map(), selected: [] });
     this.leaflet = L.map("map", { maxZoom: MAX_ZOOM, zoomSnap: 0.25, zoomAnimation: false, fadeAnimation: false });
     for (const row of [...survey.stretches, ...survey.roads]) this.addShape(row, lineParts(row.geometry));
     for (const gap of survey.gaps) this.addShape(gap, [gap.ends.filter(Boolean)]);
+    const corners = survey.stretches.flatMap((stretch) => this.shapes.get(stretch).corners);
+    this.whole = this.boundsOf(this.cornersOf([...corners, ...survey.defects.map((defect) => defect.position).filter(Boolean)]));
+    this.fit();
     // One path for each colour: a layer for each of ten thousand stretches would take seconds.
-    const line = (name) => L.polyline([], { weight: 6, interactive: false, ...LINES[name] }).addTo(this.leaflet);
+    const line = (name) => L.polyline([], { interactive: false, ...LINES[name] }).addTo(this.leaflet);
     this.lines = new Map([...new Set(["selection", ...Object.keys(LINES)])].map((name) => [name, line(name)]));
     this.marks = L.layerGroup().addTo(this.leaflet);
     L.control.scale({ imperial: false }).addTo(this.leaflet);
+    this.leaflet.attributionControl.setPrefix(false);
     if (survey.roads.length) this.leaflet.attributionControl.addAttribution(ROADS_CREDIT);
+    // Or Leaflet would project the old lines for the new zoom, just before they are replaced.
+    this.leaflet.on("viewprereset", () => {
+      this.drawn.clear();
+      for (const layer of this.lines.values()) layer.setLatLngs([]);
+    });
     this.leaflet.on("moveend", () => this.draw());
     this.leaflet.on("click", ({ latlng }) => actions.pickStretch(this.stretchAt(latlng)));
   }
 
   // Keeps a survey that crosses the antimeridian in one piece.
-  latLng([longitude, latitude]) {
+  unwrap(longitude) {
     this.firstLongitude ??= longitude;
-    return L.latLng(latitude, longitude - 360 * Math.round((longitude - this.firstLongitude) / 360));
+    return longitude - 360 * Math.round((longitude - this.firstLongitude) / 360);
+  }
+
+  latLng([longitude, latitude]) {
+    return L.latLng(latitude, this.unwrap(longitude));
+  }
+
+  // South-west and north-east. Leaflet's own bounds make several objects for each position.
+  cornersOf(positions) {
+    let [west, south, east, north] = [Infinity, Infinity, -Infinity, -Infinity];
+    for (const position of positions) {
+      const longitude = this.unwrap(position[0]);
+      west = Math.min(west, longitude);
+      east = Math.max(east, longitude);
+      south = Math.min(south, position[1]);
+      north = Math.max(north, position[1]);
+    }
+    return [[west, south], [east, north]];
+  }
+
+  boundsOf(corners) {
+    return L.latLngBounds(corners.map((corner) => this.latLng(corner)));
   }
 
   addShape(row, parts) {
-    const points = parts.map((part) => part.map((position) => this.latLng(position)));
-    const bounds = L.latLngBounds(points.flat());
-    const degrees = Math.max(bounds.getEast() - bounds.getWest(), bounds.getNorth() - bounds.getSouth());
-    this.shapes.set(row, { points, bounds, degrees });
+    this.shapes.set(row, { parts, corners: this.cornersOf(parts.length > 1 ? parts.flat() : parts[0]) });
   }
 
-  fit(rows = [...this.survey.stretches, ...this.survey.defects]) {
-    const bounds = L.latLngBounds([]);
-    for (const row of rows) bounds.extend(row.position ? this.latLng(row.position) : this.shapes.get(row)?.bounds);
-    if (bounds.isValid()) this.leaflet.fitBounds(bounds, { maxZoom: FIT_ZOOM, padding: [24, 24], animate: false });
+  fit(rows) {
+    if (rows?.length === 0) return;
+    const bounds = rows ? this.boundsOf(rows.flatMap((row) => (row.position ? [row.position] : this.shapes.get(row).corners))) : this.whole;
+    this.leaflet.fitBounds(bounds, { maxZoom: FIT_ZOOM, padding: [24, 24], animate: false });
   }
 
   show(rows) {
@@ -75,14 +105,23 @@ class SurveyMap {
 
   // After the filters or the corrections have changed.
   refresh() {
-    this.clusters = null;
+    const { mapped } = this.view;
+    if (!isSameList(mapped, this.clustered)) this.clusters = null;
+    this.clustered = mapped;
     this.leaflet.closePopup();
     this.draw();
   }
 
-  inView(rows, padding = 0.3) {
-    const bounds = this.leaflet.getBounds().pad(padding);
-    return rows.filter((row) => bounds.intersects(this.shapes.get(row).bounds));
+  box(padding) {
+    return this.leaflet.getBounds().pad(padding).toBBoxString().split(",").map(Number);
+  }
+
+  inView(rows, padding = 0.1) {
+    const [west, south, east, north] = this.box(padding);
+    return rows.filter((row) => {
+      const { corners } = this.shapes.get(row);
+      return corners[0][0] <= east && corners[1][0] >= west && corners[0][1] <= north && corners[1][1] >= south;
+    });
   }
 
   draw() {
@@ -91,33 +130,46 @@ class SurveyMap {
     for (const stretch of this.inView(stretches)) {
       rowsOf.get(this.view.chosen.colour === "trend" ? trendOf(stretch) : stretch.condition).push(stretch);
     }
-    rowsOf.set("not driven", this.inView(roads)).set("no GPS", gaps).set("selection", this.selected);
-    const shortDegrees = (4 * 360) / (256 * 2 ** this.leaflet.getZoom());
-    for (const [name, rows] of rowsOf) this.lines.get(name).setLatLngs(this.paths(rows, shortDegrees));
+    const uncovered = this.inView(roads).filter((road) => road.driven_m < road.length_m);
+    rowsOf.set("not driven", uncovered).set("no GPS", gaps).set("selection", this.selected);
+    const zoom = this.leaflet.getZoom();
+    for (const [name, rows] of rowsOf) {
+      const before = this.drawn.get(name);
+      if (before?.zoom === zoom && isSameList(rows, before.rows)) continue;
+      this.drawn.set(name, { zoom, rows });
+      // From afar, wide lines would run into one another, and thousands of round ends are slow to paint.
+      const [weight, isFar] = [LINES[name].weight ?? 6, zoom < NAMES_FROM_ZOOM];
+      const style = isFar ? { weight: 0.6 * weight, lineCap: "square", lineJoin: "bevel" } : { weight, lineCap: "round", lineJoin: "round" };
+      this.lines.get(name).setStyle(style).setLatLngs(this.paths(rows, (STEP_PIXELS * 360) / (256 * 2 ** zoom)));
+    }
     this.marks.clearLayers();
     this.drawNames();
     this.drawDefects();
   }
 
-  // Lines that meet are joined, and one of a few pixels needs only its ends.
-  paths(rows, shortDegrees) {
+  // Lines that meet are joined, and positions less than `step` degrees apart are passed over.
+  paths(rows, step) {
+    const isNear = (first, second, degrees) => Math.abs(first[0] - second[0]) + Math.abs(first[1] - second[1]) < degrees;
     const paths = [];
+    let path = null;
     for (const row of rows) {
-      const { points, degrees } = this.shapes.get(row);
-      for (const part of points) {
-        const kept = degrees < shortDegrees ? [part[0], part.at(-1)] : part;
-        if (!paths.at(-1)?.at(-1).equals(kept[0], 1e-6)) paths.push([kept[0]]);
-        for (let index = 1; index < kept.length; index++) paths.at(-1).push(kept[index]);
+      for (const part of this.shapes.get(row).parts) {
+        if (!path || !isNear(path.at(-1), part[0], step / 4)) paths.push((path = [part[0], part[0]]));
+        for (const position of part) {
+          // The last position is provisional, so that a path always ends where its line does.
+          path[isNear(path.at(-1), path.at(-2), step) ? path.length - 1 : path.length] = position;
+        }
       }
     }
-    return paths;
+    return paths.map((positions) => positions.map((position) => this.latLng(position)));
   }
 
   drawNames() {
     if (this.leaflet.getZoom() < NAMES_FROM_ZOOM) return;
     const [bounds, taken] = [this.leaflet.getBounds().pad(-0.05), new Map()];
     for (const road of this.inView(this.survey.roads, 0)) {
-      const inside = road.street && !taken.has(road.street) ? this.shapes.get(road).points.flat().filter((point) => bounds.contains(point)) : [];
+      if (!road.street || taken.has(road.street)) continue;
+      const inside = this.shapes.get(road).parts.flat().map((position) => this.latLng(position)).filter((point) => bounds.contains(point));
       if (!inside.length) continue;
       const middle = inside[inside.length >> 1];
       const [centre, half] = [this.leaflet.project(middle), L.point(3.5 * road.street.length, 12)];
@@ -131,13 +183,15 @@ class SurveyMap {
 
   drawDefects() {
     const zoom = Math.floor(this.leaflet.getZoom());
-    // Only the zoom at hand is clustered, which takes a tenth of the time of all.
-    if (this.clusters?.options.maxZoom !== zoom) {
-      const points = this.view.mapped.map((defect) => ({ geometry: { type: "Point", coordinates: defect.position }, properties: defect }));
+    // Only the zoom at hand and the surroundings of the view are clustered, which takes a fraction of the time of all.
+    if (this.clusters?.options.maxZoom !== zoom || !this.surroundings.contains(this.leaflet.getBounds())) {
+      this.surroundings = this.leaflet.getBounds().pad(1);
+      const [west, south, east, north] = this.box(1);
+      const isNear = ({ position }) => position[1] >= south && position[1] <= north && this.unwrap(position[0]) >= west && this.unwrap(position[0]) <= east;
+      const points = this.view.mapped.filter(isNear).map((defect) => ({ geometry: { type: "Point", coordinates: defect.position }, properties: defect }));
       this.clusters = new Supercluster({ minZoom: zoom, maxZoom: zoom, extent: 256, radius: zoom < FIT_ZOOM ? 56 : 26 }).load(points);
     }
-    const box = this.leaflet.getBounds().pad(0.1).toBBoxString().split(",").map(Number);
-    for (const { geometry, properties } of this.clusters.getClusters(box, zoom)) {
+    for (const { geometry, properties } of this.clusters.getClusters(this.box(0.1), zoom)) {
       const marker = properties.cluster ? this.clusterMarker(properties) : this.defectMarker(properties);
       // The list offers the same by keyboard, without a stop for every mark.
       const mark = L.marker(this.latLng(geometry.coordinates), { icon: L.divIcon(marker.icon), title: marker.title, keyboard: false });
@@ -154,7 +208,7 @@ class SurveyMap {
     const side = 14 + 4 * String(label).length;
     const onclick = (place) => {
       const defects = this.clusters.getLeaves(id, Infinity).map((leaf) => leaf.properties);
-      const bounds = L.latLngBounds(defects.map((defect) => this.latLng(defect.position)));
+      const bounds = this.boundsOf(this.cornersOf(defects.map((defect) => defect.position)));
       const closer = Math.min(this.leaflet.getBoundsZoom(bounds, false, [60, 60]), FIT_ZOOM + 2);
       if (count > MAX_CHOICES && closer > this.leaflet.getZoom()) this.leaflet.setView(bounds.getCenter(), closer);
       else this.offer(defects, place);
@@ -176,8 +230,8 @@ class SurveyMap {
     const click = this.leaflet.project(place);
     let [nearest, least] = [null, HIT_PIXELS];
     for (const stretch of this.inView(this.survey.stretches, 0)) {
-      for (const part of this.shapes.get(stretch).points) {
-        const pixels = part.map((point) => this.leaflet.project(point));
+      for (const part of this.shapes.get(stretch).parts) {
+        const pixels = part.map((position) => this.leaflet.project(this.latLng(position)));
         for (let index = 1; index < pixels.length; index++) {
           const distance = L.LineUtil.pointToSegmentDistance(click, pixels[index - 1], pixels[index]);
           if (distance < least) [nearest, least] = [stretch, distance];

@@ -32,7 +32,7 @@ function setUpPrint() {
   const prepare = () => {
     if (onScreen) return;
     onScreen = map ? [map.leaflet.getCenter(), map.leaflet.getZoom()] : [];
-    const confirmed = countWhere(survey.open, (defect) => defect.status === "confirmed");
+    const confirmed = tally(survey.open, "status").get("confirmed") ?? 0;
     find("#caution span").textContent = `${formatCount(confirmed)} of the ${formatCount(survey.open.length)} open ones have been confirmed by a person`;
     find("#printed-ranking").replaceChildren(...printedRanking());
     find("#printed-list").replaceChildren(...printedDefects());

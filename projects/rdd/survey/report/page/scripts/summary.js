@@ -1,12 +1,18 @@
 // The figures for the whole survey, which no filter changes.
 
 const metresOf = (rows) => sum(rows, (row) => row.length_m);
-const countWhere = (rows, test) => sum(rows, (row) => (test(row) ? 1 : 0));
+
+function tally(rows, field, counts = new Map()) {
+  for (const row of rows) counts.set(row[field], (counts.get(row[field]) ?? 0) + 1);
+  return counts;
+}
+
 const figure = (value, ...words) => element("li", {}, ...words, " ", element("strong", {}, value));
 
 function showTotals() {
   const ifAny = (count) => count && formatCount(count);
-  const withStatus = (status) => ifAny(countWhere(survey.defects, (defect) => defect.status === status));
+  const statuses = tally(survey.defects, "status");
+  const withStatus = (status) => ifAny(statuses.get(status));
   const unseen = metresOf(survey.stretches.filter((stretch) => stretch.score === null));
   const [network, driven] = [metresOf(survey.roads), sum(survey.roads, (road) => road.driven_m)];
   const totals = [
@@ -14,7 +20,7 @@ function showTotals() {
     ["Confirmed", withStatus("confirmed")],
     ["Rejected", withStatus("rejected")],
     ["Repaired", withStatus("repaired")],
-    ["Without a position", map && ifAny(countWhere(survey.open, (defect) => !defect.position))],
+    ["Without a position", map && ifAny(survey.open.filter((defect) => !defect.position).length)],
     ["Surveyed", survey.seen.length && formatLength(metresOf(survey.seen))],
     ["Not seen", unseen && formatLength(unseen)],
     ["Of the roads shown", network && `${Math.round((100 * driven) / network)}% driven`],
@@ -37,17 +43,18 @@ function showConditions() {
 
 function showChange() {
   if (!survey.isCompared) return showFigures("#since", []);
-  const count = (change) => countWhere(survey.open, (defect) => defect.change === change) + countWhere(survey.missing, (defect) => defect.change === change);
+  const counts = tally(survey.missing, "change", tally(survey.open, "change"));
   const trend = (name) => figure(formatLength(metresOf(survey.seen.filter((stretch) => trendOf(stretch) === name))), name);
-  showFigures("#since", [...Object.entries(CHANGES).map(([change, words]) => figure(formatCount(count(change)), words)), trend("worse"), trend("better")]);
+  showFigures("#since", [...Object.entries(CHANGES).map(([change, words]) => figure(formatCount(counts.get(change) ?? 0), words)), trend("worse"), trend("better")]);
 }
 
 function showSummary() {
   showTotals();
   showConditions();
   showChange();
-  const byClass = survey.classes.map((kind) => [kind, countWhere(survey.open, (defect) => defect.class === kind.name)]);
-  showFigures("#by-class", byClass.filter(([, count]) => count).map(([kind, count]) => figure(formatCount(count), dot(kind.colour), kind.description)));
+  const counts = tally(survey.open, "class");
+  const present = survey.classes.filter(({ name }) => counts.has(name));
+  showFigures("#by-class", present.map((kind) => figure(formatCount(counts.get(kind.name)), dot(kind.colour), kind.description)));
   find("#summary").hidden = !find("#summary > :not([hidden])");
 }
 

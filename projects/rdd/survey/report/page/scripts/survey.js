@@ -54,7 +54,11 @@ class Survey {
   }
 
   applyCorrections() {
-    for (const defect of this.defects) {
+    // Those that were corrected until now may have lost their entries, as when the storage is cleared.
+    const ids = Object.keys(this.corrections.entries).map(Number);
+    const candidates = [...ids, ...(this.correctedIds ?? [])].map((id) => this.defectById.get(id));
+    this.correctedIds = ids;
+    for (const defect of candidates.filter(Boolean)) {
       const verdict = this.corrections.verdict(defect.id);
       if (verdict === defect.verdict) continue;
       const [status, className] = fromVerdict(verdict);
