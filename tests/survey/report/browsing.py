@@ -31,13 +31,18 @@ def on_map(page):
 
 
 def save(page, button):
-    with page.expect_download() as download:
-        page.click(button)
-    return download.value.path()
+    """The bytes that a button downloads. Firefox's driver does not report downloads, so the link is read there."""
+    if page.context.browser.browser_type.name == "chromium":
+        with page.expect_download() as download:
+            page.click(button)
+        return download.value.path().read_bytes()
+    page.evaluate("() => { URL.createObjectURL = (blob) => { window.saved = blob; return 'data:,'; } }")
+    page.click(button)
+    return bytes(page.evaluate("async () => [...new Uint8Array(await saved.arrayBuffer())]"))
 
 
-def rows_of(path):
-    return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
+def rows_of(content):
+    return list(csv.reader(content.decode("utf-8-sig").splitlines()))
 
 
 def load(page, content):

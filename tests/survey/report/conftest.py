@@ -32,7 +32,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("browser", list(BROWSERS) if both else ["chromium"], indirect=True)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def launched():
     playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
     playwright.expect.set_options(timeout=30_000)  # for a busy machine
@@ -66,7 +66,7 @@ def page(browser, requests):
     assert not errors
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def town(tmp_path_factory):
     return made_up.write_report(tmp_path_factory.mktemp("town"), made_up.make_results())
 

@@ -71,9 +71,10 @@ def test_controls_and_list_agree_after_going_back(page, town, tmp_path):
     for address in (f"{town.address}#footage", town.address):
         page.evaluate("history.back()")
         page.wait_for_function("address => location.href === address", arg=address)
-        expect(page.locator("#shown")).to_have_text("142 open defects · alligator crack, pothole")
-        expect(page.locator("#class-filters :checked")).to_have_count(2)
-        expect(page.locator(".card h3").first).to_have_text("Alligator crack #3")
+        # Firefox's driver finds no element in a page that was kept in memory.
+        shown = "['#shown', '.card h3'].map((part) => document.querySelector(part).textContent)"
+        page.wait_for_function("document.querySelectorAll('#class-filters :checked').length === 2")
+        assert page.evaluate(shown) == ["142 open defects · alligator crack, pothole", "Alligator crack #3"]
 
 
 @both_browsers

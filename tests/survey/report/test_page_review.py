@@ -43,7 +43,7 @@ def test_corrections_travel_in_a_file_and_unsaved_work_is_said(page, town):
     expect(page.locator("#unsaved")).to_contain_text("3 unsaved corrections, only in this browser")
     saved = save(page, "#save-corrections")
     rows = [["town", "1", "rejected", ""], ["town", "2", "confirmed", "D40"], ["town", "3", "repaired", ""]]
-    assert saved.read_bytes().startswith(b"\xef\xbb\xbf") and rows_of(saved) == [HEADER, *rows]
+    assert saved.startswith(b"\xef\xbb\xbf") and rows_of(saved) == [HEADER, *rows]
     expect(page.locator("#unsaved")).to_contain_text("No unsaved")
     page.click("#undo")
     expect(page.locator("#unsaved")).to_contain_text("1 unsaved correction,")
@@ -51,7 +51,7 @@ def test_corrections_travel_in_a_file_and_unsaved_work_is_said(page, town):
 
     page.evaluate("localStorage.clear()")
     page.reload()
-    assert "Loaded 3" in load(page, saved.read_bytes())
+    assert "Loaded 3" in load(page, saved)
     expect(page.locator(".card h3").first).to_have_text("Pothole #2")
     expect(total(page, "Open defects")).to_have_text("282")
 
@@ -98,15 +98,15 @@ def test_rejected_defects_have_a_filter_and_all_counts_agree(page, town):
 
 def test_the_page_scores_as_the_survey_does_and_its_downloads_are_corrected(page, drive):
     page.goto((drive.out / "report.html").as_uri())
-    assert json.loads(save(page, "#save-stretches").read_bytes())["features"] == drive.results.stretches
+    assert json.loads(save(page, "#save-stretches"))["features"] == drive.results.stretches
     for number in (1, 2, 3):
         judge(page, number, "rejected")
     expect(page.locator("#worst tbody tr").first).to_contain_text("Stretch 2")
     page.get_by_label("longitudinal crack").uncheck()
-    original, corrected = rows_of(drive.out / "defects.csv"), rows_of(save(page, "#save-csv"))
+    original, corrected = rows_of((drive.out / "defects.csv").read_bytes()), rows_of(save(page, "#save-csv"))
     assert [row[:7] for row in corrected] == [row[:7] for row in original[:1] + original[4:]]
-    assert json.loads(save(page, "#save-defects").read_bytes())["features"] == drive.results.defects[3:]
-    first = json.loads(save(page, "#save-stretches").read_bytes())["features"][0]["properties"]
+    assert json.loads(save(page, "#save-defects"))["features"] == drive.results.defects[3:]
+    first = json.loads(save(page, "#save-stretches"))["features"][0]["properties"]
     assert (first["count_D40"], first["score"], first["rank"]) == (1, 10, 2)
 
 
@@ -114,7 +114,7 @@ def test_a_new_class_keeps_the_weight_of_the_size_and_names_are_no_formulas(page
     page.goto(town.address)
     card(page, 3).locator("select").select_option("D40")
     before = town.results.stretches[0]["properties"]["score"]
-    after = json.loads(save(page, "#save-stretches").read_bytes())["features"][0]["properties"]["score"]
+    after = json.loads(save(page, "#save-stretches"))["features"][0]["properties"]["score"]
     assert after == before + (5 - 3) * made_up.SIZES["large"] * 100 / 50
     assert not any(cell.startswith("=") for row in rows_of(save(page, "#save-csv")) for cell in row)
 
