@@ -61,7 +61,7 @@ def kill_once(root: Path, epochs: int, during_save: bool, rng: random.Random) ->
     pid = start(root, "killed", epochs)
 
     def is_saving() -> bool:
-        return any(folder.glob(f".*.pth.{pid}.partial")) or any(folder.glob(f".*.safetensors.{pid}.partial"))
+        return any(folder.glob(f".*.pth.{pid}-*.partial")) or any(folder.glob(f".*.safetensors.{pid}-*.partial"))
 
     wait_for(lambda: log.read_text().count("Training at") > starts, pid)
     time.sleep(rng.uniform(0, 1.5))
