@@ -72,7 +72,8 @@ def test_tta_and_large_reach_the_predictor_and_only_frames_are_shrunk(tmp_path, 
 
     def predictor(model, **options):
         asked.update(options)
-        return SimpleNamespace(predict=predict, classes=("D00",), img_size=64, score_thr=0.3)
+        loaded = SimpleNamespace(predict=predict, classes=("D00",), img_size=64, score_thr=0.3)
+        return SimpleNamespace(**vars(loaded), with_score_thr=lambda score_thr: loaded)
 
     monkeypatch.setattr("rdd.predictor.Predictor", predictor)
     painted.film(tmp_path / "a.mp4", simulation.Road(5), [0, 0.05], [(0, 10)])

@@ -9,7 +9,11 @@ from pycocotools.coco import COCO
 from data_builders import BOX, SHARED, boxes_of, build, needs_shared, official, picture, snapshot, voc, voc_object
 from rdd.data.convert import convert_dataset, convert_predictions
 from rdd.data.dataset import load_dataset
+from rdd.detections import Detections
 from rdd.errors import UserError
+from rdd.io.images import read_image
+from rdd.io.predictions import write_jsonl
+from survey.simulation import write_video
 
 each_format = pytest.mark.parametrize("to", ["voc", "yolo", "coco"])
 
@@ -150,3 +154,19 @@ def test_an_image_that_is_cut_short_is_named_and_not_copied(tmp_path, suffix):
     _, done = convert_dataset(root, "voc", tmp_path / "out")
     assert (done.images, done.boxes) == (1, 1) and f"b.{suffix} is damaged" in str(done.unreadable[0])
     assert not list((tmp_path / "out").rglob("b.*"))
+
+
+@pytest.mark.parametrize(("every", "frames"), [(1, [0, 10, 20]), (0, range(25))])
+def test_a_videos_frames_are_pre_labelled(tmp_path, every, frames):
+    pictures = [np.full((40, 160, 3), 10 * index, np.uint8) for index in range(25)]
+    video = write_video(tmp_path / "a.mp4", np.arange(25) / 10, pictures)
+    boxes = [[index, 5, index + 20, 30] for index in range(25)]
+    found = (
+        Detections(np.array([box], float), np.array([0]), np.array([0.9]), ("D40",), f"{video}#t={n / 10:.3f}", 160, 40)
+        for n, box in enumerate(boxes)
+    )
+    write_jsonl(tmp_path / "found.jsonl", found)
+    convert_predictions(tmp_path / "found.jsonl", "voc", tmp_path / "out", every=every)
+    images = load_dataset(tmp_path / "out").labelled
+    assert [image.truth.boxes.tolist() for image in images] == [[boxes[frame]] for frame in frames]
+    assert [round(read_image(image.path).pixels.mean() / 10) for image in images] == list(frames)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from rdd.cli import main
 from rdd.survey.gps import exiftool
 from survey import painted, simulation
 
@@ -49,3 +50,17 @@ def drive(tmp_path_factory):
     video = painted.film(folder / "drive.mp4", road, times, speeds)
     results = painted.survey([video], folder / "out", gpx, max_gap=5)
     return SimpleNamespace(video=video, gpx=gpx, out=folder / "out", results=results, speeds=speeds, gap=gap)
+
+
+@pytest.fixture
+def rdd(tmp_path, monkeypatch, capsys):
+    """Runs a command in `tmp_path` with the paint finder, and gives its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("rdd.cli.survey.load_detector", lambda *options: painted.detector())
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, " ".join(" ".join(capsys.readouterr()).split())
+
+    return run

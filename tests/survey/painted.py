@@ -10,6 +10,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from rdd.detections import Detections
 from rdd.io.images import read_image
 from rdd.survey.defects.finder import DefectFinder
+from rdd.survey.folder.combining import SurveyContext
 from rdd.survey.footage.reading import read_footage
 from rdd.survey.run import run_survey
 from rdd.survey.settings import SurveySettings
@@ -47,10 +48,11 @@ def detector(find=find_paint, classes=CLASSES):
     return DefectFinder(predict, classes, 640, "paint finder")
 
 
-def survey(sources, out, gpx=None, using=None, spacing=3, **options):
+def survey(sources, out, gpx=None, using=None, spacing=3, since=None, **options):
     """At twice the default spacing, which is harder to follow and quicker."""
     settings = SurveySettings(spacing=spacing, **options)
-    return run_survey(read_footage(sources, [gpx] if gpx else [], settings), using or detector(), out, settings)
+    footage, context = read_footage(sources, [gpx] if gpx else [], settings), SurveyContext.read([], since)
+    return run_survey(footage, using or detector(), out, settings, context=context)
 
 
 def recordings(sources, *tracks, **options):

@@ -20,6 +20,8 @@ COMMANDS = {
     "predict": "predict",
     "survey": "survey",
     "report": "report",
+    "worklist": "worklist",
+    "review": "review",
     "train": "train",
     "test": "test",
     "score": "score",
@@ -30,7 +32,7 @@ COMMANDS = {
     "import": "import_",
 }
 # Training and surveys save their own state, and clear up when they go on.
-WRITERS = ("predict", "data", "export", "import")
+WRITERS = ("predict", "data", "export", "import", "worklist", "review")
 
 
 def build_app(names: Sequence[str]) -> typer.Typer:

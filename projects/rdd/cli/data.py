@@ -117,6 +117,9 @@ def convert(
     aliases: Aliases = None,
     score_thr: Annotated[float, typer.Option(min=0, max=1, help="Keep predictions from this score up.")] = 0.0,
     images: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the predicted images are now.")] = None,
+    every: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="The time between a video's frames; 0 takes all.")
+    ] = 1,
 ) -> None:
     """Copy a dataset into another format, or turn predictions into model-labelled data for correction."""
     from rdd.data.convert import MODEL_LABELLED, convert_dataset, convert_predictions
@@ -125,7 +128,7 @@ def convert(
     kind, skipped = "", []
     if source.suffix.lower() in (".jsonl", ".csv") and not source.is_dir():
         kind = f"{MODEL_LABELLED} "
-        done = convert_predictions(source, to, out, score_thr, images, _classes(classes), parse_aliases(aliases))
+        done = convert_predictions(source, to, out, score_thr, images, _classes(classes), parse_aliases(aliases), every)
     else:
         dataset, done = convert_dataset(source, to, out, _classes(classes), parse_aliases(aliases))
         console.print(dataset.summary(with_problems=False))

@@ -16,22 +16,40 @@ from rdd.survey.times import parse_start
 
 if TYPE_CHECKING:
     from rdd.survey.defects.finder import DefectFinder
+    from rdd.survey.folder.combining import SurveyContext
     from rdd.survey.footage.recordings import Footage
     from rdd.survey.report.results import SurveyResults
 
-EXTRA = ("charset_normalizer", "dateutil", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyproj", "srt")
+EXTRA = (
+    *("charset_normalizer", "dateutil", "fastmm", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
+    *("pyproj", "scipy", "shapely", "srt", "xlsxwriter"),
+)
+# A detection that reaches this share of the threshold shows that an earlier defect is still there.
+WEAK_SHARE = 0.5
 LISTED_RECORDINGS = 10
 LISTED_STRETCHES = 5
+CHANGES = {"new": "new", "still": "still there", "gone": "not found again", "not seen": "on road not seen again"}
 
 
 def command(
-    sources: Annotated[list[Path], Argument(metavar="FOOTAGE...", help="Videos, photos, folders or globs.")],
+    sources: Annotated[
+        list[Path], Argument(metavar="FOOTAGE_OR_SURVEY...", help="Videos, photos, folders, globs or earlier surveys.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the results. The same command resumes in it.")],
     tracks: Annotated[
         list[Path] | None,
         Option(
             "--track", "--gpx", metavar="FILE", help="A GPX, FIT, TCX, NMEA, CSV or DJI SRT track; may be repeated."
         ),
+    ] = None,
+    roads: Annotated[
+        Path | None, Option(metavar="FILE", help="An OpenStreetMap extract, or centre lines: .gpkg, .shp or .geojson.")
+    ] = None,
+    road_name: Annotated[str | None, Option(metavar="COLUMN", help="The centre lines' column of street names.")] = None,
+    road_id: Annotated[str | None, Option(metavar="COLUMN", help="The centre lines' column of ids.")] = None,
+    since: Annotated[Path | None, Option(metavar="SURVEY", help="An earlier survey to compare with.")] = None,
+    camera_height: Annotated[
+        float | None, Option(metavar="METRES", help="The lens's height above the road, which gives defects a size.")
     ] = None,
     start: Annotated[
         str | None, Option(metavar="TIME", help="When the first frame was taken, such as 2025-03-14T08:00:00+01:00.")
@@ -70,34 +88,69 @@ def command(
     ] = None,
 ) -> int:
     """Turn a drive into a map, a ranking of stretches and a list of defects."""
-    if missing := [name for name in EXTRA if not find_spec(name)]:
-        raise UserError(f'A survey needs {", ".join(missing)}: run `pip install ".[survey]"` in the project\'s folder.')
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
-
+    require_extra()
+    from rdd.survey.folder.combining import SurveyContext
+    from rdd.survey.folder.store import split_inputs
     from rdd.survey.footage.reading import read_footage
-    from rdd.survey.run import REPORT, run_survey
+    from rdd.survey.publish import REPORT
+    from rdd.survey.roads.network.reading import read_roads
+    from rdd.survey.run import merge_surveys
 
     first_frame = None if start is None else parse_start(start)
-    settings = SurveySettings(first_frame, offset, time_lapse, max_gap, spacing, stretch_length, whole_frames)
-    footage = read_footage(sources, tracks or [], settings)
+    settings = SurveySettings(
+        first_frame, offset, time_lapse, max_gap, spacing, stretch_length, whole_frames, camera_height
+    )
+    if (road_name or road_id) and not roads:
+        raise UserError("--road-name and --road-id name columns of --roads: add it.")
+    sources, surveys = split_inputs(sources)
     options = {"score_thr": score_thr, "img_size": img_size, "tta": tta, "large": large}
-    detector = load_detector(model or zoo.DEFAULT_MODEL, options, device, imports or [])
+    for_footage = tracks or model or any(options.values()) or settings != SurveySettings(stretch_length=stretch_length)
+    if for_footage and not sources:
+        raise UserError("A survey's folder is taken as it is: give options for footage in that survey's own command.")
+    context = SurveyContext.read(surveys, since, read_roads(roads, road_name, road_id) if roads else None)
+    if sources:
+        footage = read_footage(sources, tracks or [], settings)
+        detector = load_detector(model or zoo.DEFAULT_MODEL, options, device, imports or [])
+        results = search_footage(footage, detector, out, settings, context)
+    else:
+        results = merge_surveys(context, out, settings)
+    show_results(results)
+    print(f"Report: {out / REPORT}")
+    return 1 if results.problems and sources else 0
+
+
+def require_extra() -> None:
+    if missing := [name for name in EXTRA if not find_spec(name)]:
+        raise UserError(f'A survey needs {", ".join(missing)}: run `pip install ".[survey]"` in the project\'s folder.')
+
+
+def search_footage(
+    footage: "Footage", detector: "DefectFinder", out: Path, settings: SurveySettings, context: "SurveyContext"
+) -> "SurveyResults":
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    from rdd.survey.run import run_survey
+
     on_placed = partial(show_footage, footage, {})
     columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("", total=1)
         try:
             results = run_survey(
-                footage, detector, out, settings, on_placed, lambda share: progress.update(task, completed=share)
+                footage,
+                detector,
+                out,
+                settings,
+                on_placed,
+                lambda share: progress.update(task, completed=share),
+                context,
             )
         except KeyboardInterrupt:
             console.print("Interrupted. The same command goes on from here.")
             raise
-    if earlier := [name for name in results.models if name != detector.name]:
+    if not context.surveys and (earlier := [name for name in results.models if name != detector.name]):
         console.print(f"Kept what {earlier[0]} found. For the present model's findings, choose another --out.")
-    show_results(results)
-    print(f"Report: {out / REPORT}")
-    return 1 if results.problems else 0
+    return results
 
 
 def load_detector(model: str, options: dict[str, Any], device: str | None, imports: list[str]) -> "DefectFinder":
@@ -114,13 +167,14 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
     digest, classes, img_size = digest_files(*files), predictor.classes, predictor.img_size
     facts = [f"{img_size} px", f"scores from {predictor.score_thr:.2f}", *views]
     return DefectFinder(
-        predictor.predict,
+        predictor.with_score_thr(WEAK_SHARE * predictor.score_thr).predict,
         classes,
         img_size,
         name=f"{path.name} ({', '.join(facts)})",
         version=" ".join([digest, str(predictor.score_thr), *views]),
         full_frames=options["large"] not in (None, "resize"),
         bundled_options=options if model == zoo.DEFAULT_MODEL else None,
+        score_thr=predictor.score_thr,
     )
 
 
@@ -141,17 +195,25 @@ def show_footage(footage: "Footage", shown: dict[int, str]) -> None:
 
 
 def show_results(results: "SurveyResults") -> None:
+    from rdd.survey.report.files import open_defects
+
+    defects = open_defects(results.defects)
+    for warning in results.warnings:
+        console.print(warning)
     for problem in results.problems:
         console.print(f"Skipped: {problem}")
-    classes = Counter(defect["properties"]["class"] for defect in results.defects)
+    classes = Counter(defect["properties"]["class"] for defect in defects)
     counts = [f"{name} {count}" for name, count in sorted(classes.items())]
-    if unplaced := sum(not defect["geometry"] for defect in results.defects):
+    if unplaced := sum(not defect["geometry"] for defect in defects):
         counts.append(f"{unplaced} without a position")
-    print(f"Defects: {len(results.defects)}" + (f" ({', '.join(counts)})" if counts else ""))
+    print(f"Defects: {len(defects)}" + (f" ({', '.join(counts)})" if counts else ""))
+    if changes := Counter(change["properties"]["change"] for change in results.changes):
+        print("Change: " + ", ".join(f"{changes[change]} {words}" for change, words in CHANGES.items()))
     seen = [stretch["properties"] for stretch in results.stretches if stretch["properties"]["rank"]]
     if seen:
         print(f"Surveyed: {sum(stretch['length_m'] for stretch in seen):.0f} m")
     for stretch in sorted(seen, key=lambda stretch: stretch["rank"])[:LISTED_STRETCHES]:
         if stretch["score"]:
-            where = f"route {stretch['route']}, {stretch['from_m']:.0f} to {stretch['to_m']:.0f} m"
+            road = stretch["street"] or f"route {stretch['route']}"
+            where = f"{road}, {stretch['from_m']:.0f} to {stretch['to_m']:.0f} m"
             print(f"  {stretch['rank']}. stretch {stretch['id']} ({where}): score {stretch['score']}")

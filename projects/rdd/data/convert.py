@@ -1,10 +1,12 @@
 """Converting a dataset, or a file of predictions, to another label format."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -18,10 +20,13 @@ from rdd.data.files.tree import path_parts
 from rdd.data.layouts.labels import ImageToWrite
 from rdd.detections import Detections, box_area
 from rdd.errors import UserError
-from rdd.io.images import find_images, read_header
+from rdd.io.frames import SLACK_SECONDS, save_frames
+from rdd.io.images import IMAGE_SUFFIXES, find_files, read_header
 from rdd.io.predictions import read_predictions
+from rdd.io.video import TIME_MARK, VIDEO_SUFFIXES
 
 MODEL_LABELLED = "model-labelled"
+FRAME_NAME = re.compile(rf"(.+){re.escape(TIME_MARK)}(\d+\.\d+)")
 
 
 def convert_dataset(
@@ -53,8 +58,12 @@ def convert_predictions(
     images: str | Path | None = None,
     classes: Sequence[str] | None = None,
     aliases: Mapping[str, str] | None = None,
+    every: float = 1,
 ) -> Exported:
-    """Makes labels to correct in a labelling tool. `images` is where to look for pictures that have moved."""
+    """Makes labels to correct in a labelling tool. `images` is where to look for pictures that have moved.
+
+    A video gives a frame `every` so many seconds.
+    """
     file, out = Path(file), Path(out)
     require_new_place(out, to)
     predictions = read_predictions(file)
@@ -65,18 +74,38 @@ def convert_predictions(
         names.update(RDD_CLASSES)
     class_map = ClassMap(classes or classes_among(names), aliases)
     by_name = defaultdict(list)
-    for path in find_images(images) if images else ():
+    for path in find_files(images, IMAGE_SUFFIXES | VIDEO_SUFFIXES) if images else ():
         by_name[path.name].append(path)
 
-    sources = [_locate(prediction.image, file, by_name) for prediction in predictions]
-    top = os.path.commonpath([source.parent for source in sources])
-    items = [
-        ImageToWrite(
-            source, PurePosixPath(source.relative_to(top)), "", _as_labels(prediction, source, score_thr, class_map)
-        )
-        for source, prediction in zip(sources, predictions, strict=True)
-    ]
-    return export(items, class_map.classes, to, out, MODEL_LABELLED)
+    with TemporaryDirectory() as scratch:
+        pictures = _pictures(predictions, file, by_name, Path(scratch), every)
+        items = [
+            ImageToWrite(source, name, "", _as_labels(prediction, source, score_thr, class_map))
+            for prediction, source, name in pictures
+        ]
+        return export(items, class_map.classes, to, out, MODEL_LABELLED)
+
+
+def _pictures(
+    predictions: Sequence[Detections], file: Path, by_name: Mapping[str, list[Path]], scratch: Path, every: float
+) -> Iterator[tuple[Detections, Path, PurePosixPath]]:
+    """Each with its image file and its name in the dataset. A video's frames are saved to `scratch`."""
+    photos: list[tuple[Path, Detections]] = []
+    videos: dict[str, dict[float, Detections]] = defaultdict(dict)
+    for prediction in predictions:
+        if frame := FRAME_NAME.fullmatch(prediction.image):
+            videos[frame[1]][float(frame[2])] = prediction
+        else:
+            photos.append((_locate(prediction.image, file, by_name), prediction))
+    paths = {name: _locate(name, file, by_name) for name in videos}
+    top = os.path.commonpath([path.parent for path in (*paths.values(), *(path for path, _ in photos))])
+    for path, prediction in photos:
+        yield prediction, path, PurePosixPath(path.relative_to(top))
+    for index, (name, frames) in enumerate(videos.items()):
+        # The first frame of each interval: neighbouring frames teach little, and each has to be corrected.
+        times = {(time + SLACK_SECONDS) // every if every else time: time for time in sorted(frames, reverse=True)}
+        for time, path in save_frames(paths[name], times.values(), scratch / str(index)).items():
+            yield frames[time], path, PurePosixPath(paths[name].relative_to(top).with_name(path.name))
 
 
 def _locate(image: str, file: Path, by_name: Mapping[str, list[Path]]) -> Path:

@@ -12,14 +12,13 @@ import numpy as np
 
 from rdd.errors import UserError
 from rdd.io.images import IMAGE_SUFFIXES, Picture, find_files, read_header, read_image
-from rdd.io.video import VIDEO_SUFFIXES, Frame, UnreadableVideo, read_frames
+from rdd.io.video import TIME_MARK, VIDEO_SUFFIXES, Frame, UnreadableVideo, read_frames
 
 Source = str | os.PathLike[str] | np.ndarray
 # From a picture's width and height to the long side that is needed of it.
 Needed = Callable[[int, int], int]
 
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-TIME_MARK = "#t="
 
 
 @dataclass(frozen=True)

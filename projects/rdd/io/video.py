@@ -36,6 +36,7 @@ ORIENTATIONS = {
     (0, -1, -1, 0): 7,
     (0, -1, 1, 0): 8,
 }
+TIME_MARK = "#t="
 
 
 class UnreadableVideo(UserError):

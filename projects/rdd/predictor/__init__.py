@@ -1,11 +1,12 @@
 """The public way to run a model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -127,6 +128,17 @@ class Predictor:
             tuned = fmean(DEFAULT_SCORE_THR if info.score_thr is None else info.score_thr for info in infos)
             self._normal = self._large = detector(networks, tuned, None, "auto")
         self.score_thr: float = self._normal.settings.score_thr
+
+    def with_score_thr(self, score_thr: float) -> Self:
+        """A predictor with another threshold, which shares this one's loaded networks."""
+        _check_ranges(score_thr=(score_thr, 0, 1))
+        other = copy(self)
+        detectors = {
+            each: Detector(each.networks, replace(each.settings, score_thr=score_thr))
+            for each in {self._normal, self._large}
+        }
+        other._normal, other._large, other.score_thr = detectors[self._normal], detectors[self._large], score_thr
+        return other
 
     def predict(self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None) -> Iterator[Detections]:
         """Lazily yields the detections of each photo, video frame and uint8 BGR array, in order.

@@ -41,17 +41,21 @@ class Journal:
     def rewrite(self, entries: Iterable[Mapping[str, Any]]) -> None:
         write_text(self._path, "".join(json.dumps(entry) + "\n" for entry in entries))
 
-    def write_results(self, texts: Mapping[str, str]) -> None:
-        """Replaces only files that are as this survey wrote them."""
+    def write_results(self, texts: Mapping[str, str | None]) -> None:
+        """Replaces only files that are as this survey wrote them. One whose text is None is removed."""
         written = {digest for entry in self.entries() for digest in entry.get("written", [])}
-        for name in texts:
-            if (self.out / name).exists() and _digest((self.out / name).read_bytes()) not in written:
+        present = [name for name in texts if (self.out / name).exists()]
+        ours = {name for name in present if _digest((self.out / name).read_bytes()) in written}
+        for name in present:
+            if name not in ours and texts[name] is not None:
                 raise UserError(f"{self.out / name} was changed after the survey wrote it: move it, and run again.")
-        contents = {name: text.encode(errors="replace") for name, text in texts.items()}
+        contents = {name: text.encode(errors="replace") for name, text in texts.items() if text is not None}
         self.append({"written": [_digest(content) for content in contents.values()]})
         for name, content in contents.items():
             with atomic_path(self.out / name) as partial:
                 partial.write_bytes(content)
+        for name in ours - contents.keys():
+            (self.out / name).unlink()
 
 
 @contextmanager

@@ -5,23 +5,23 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from rdd.survey.defects.defect import PICTURES
 from rdd.survey.defects.finder import DefectFinder
 from rdd.survey.defects.record import SurveyRecord
 from rdd.survey.defects.scan import scan, skipped_road
-from rdd.survey.folder.identity import MODEL, identify, model_fingerprint, require_same_survey
+from rdd.survey.folder.combining import SurveyContext, combine, held_findings
+from rdd.survey.folder.identity import FORMAT, MODEL, identify, model_fingerprint, require_same_survey
 from rdd.survey.folder.migration import migrate
 from rdd.survey.footage.clips import Clip
 from rdd.survey.footage.photos import Photo
 from rdd.survey.footage.recordings import Footage
 from rdd.survey.footage.syncing import set_clocks, watch_ahead
 from rdd.survey.journal import Journal, open_journal
-from rdd.survey.report.render import render_report
-from rdd.survey.report.results import SurveyResults, compile_results, csv_lines, geojson
+from rdd.survey.publish import RESULTS, publish
+from rdd.survey.report.render import describe_recording
+from rdd.survey.report.results import SurveyResults
+from rdd.survey.roads.gathering import gather
 from rdd.survey.settings import SurveySettings
 
-REPORT = "report.html"
-RESULTS = (REPORT, "defects.geojson", "stretches.geojson", "defects.csv", PICTURES)
 PHOTO_SECONDS = 0.5  # the video that takes as long as a photo
 
 
@@ -32,6 +32,7 @@ def run_survey(
     settings: SurveySettings,
     on_placed: Callable[[], object] = lambda: None,
     on_progress: Callable[[float], object] = lambda share: None,
+    context: SurveyContext | None = None,
 ) -> SurveyResults:
     """Goes on from what `out` holds of the same survey.
 
@@ -40,6 +41,7 @@ def run_survey(
     work = [file.duration if isinstance(file, Clip) else PHOTO_SECONDS for file in footage.recording_of]
     work_before = dict(zip(footage.recording_of, accumulate(work, initial=0), strict=False))
     total = sum(work) or 1
+    context = context or SurveyContext()
 
     def search() -> None:
         for file, video_time in scan(record, footage, detector, settings):
@@ -47,6 +49,7 @@ def run_survey(
 
     with open_journal(out, RESULTS) as journal:
         header = _claim(journal, footage, detector, settings)
+        held = held_findings(journal, context, header["key"])
         record = SurveyRecord(journal, footage.files)
         watch_ahead(footage, lambda: record.add({}, footage.files))
         set_clocks(footage)
@@ -61,23 +64,25 @@ def run_survey(
             set_clocks(footage)
             on_placed()
 
-        results = compile_results(footage, record, detector.classes, settings)
-        journal.write_results(
-            {
-                "defects.geojson": geojson(results.defects),
-                "stretches.geojson": geojson(results.stretches),
-                "defects.csv": "".join(csv_lines(results.defects)),
-                REPORT: render_report(header["key"], footage, results, settings),
-            }
-        )
-    return results
+        drive = gather(footage, record, detector.classes, settings)
+        drive.recordings = [describe_recording(footage, recording) for recording in footage.recordings]
+        return publish(journal, combine(journal, context, drive, held, settings.stretch_length))
+
+
+def merge_surveys(context: SurveyContext, out: Path, settings: SurveySettings) -> SurveyResults:
+    """A survey that is made of others alone."""
+    with open_journal(out, RESULTS) as journal:
+        held = held_findings(journal, context, None)
+        if not next(journal.entries(), None):
+            journal.append({"format": FORMAT})
+        return publish(journal, combine(journal, context, None, held, settings.stretch_length))
 
 
 def _claim(journal: Journal, footage: Footage, detector: DefectFinder, settings: SurveySettings) -> dict[str, Any]:
     """The folder's header, if it is this survey's. One in which nothing was searched yet is free for any."""
     identity = identify(footage, detector, settings)
     if not any("defects" in entry for entry in journal.entries()):
-        journal.rewrite([identity])
+        journal.rewrite([identity, *(entry for entry in journal.entries() if "written" in entry)])
     elif "format" not in next(journal.entries()):
         migrate(journal, identity, footage, detector, settings)
     header = next(journal.entries())

@@ -18,6 +18,7 @@ class SurveySettings:
     spacing: float = 1.5
     stretch_length: float = 50
     whole_frames: bool = False
+    camera_height: float | None = None
 
     def __post_init__(self) -> None:
         for name, least in {"time_lapse": 0.01, "max_gap": 0.1, "spacing": 0.1, "stretch_length": 1}.items():
@@ -26,5 +27,7 @@ class SurveySettings:
                 raise UserError(f"--{name.replace('_', '-')} is {value:g}: give a number of at least {least:g}.")
         if self.offset is not None and not abs(self.offset) < 3e9:
             raise UserError(f"--offset is {self.offset:g}, which is no clock's error: give it in seconds.")
+        if self.camera_height is not None and not 0.2 <= self.camera_height <= 50:
+            raise UserError(f"--camera-height is {self.camera_height:g}: give metres above the road, from 0.2 to 50.")
         if self.start and self.offset:
             raise UserError("--start and --offset both set the footage's time: give one of them.")

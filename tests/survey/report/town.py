@@ -7,9 +7,11 @@ import numpy as np
 from PIL import Image
 
 from rdd.classes import RDD_CLASSES
+from rdd.survey.report.features import describe
 from rdd.survey.report.page.document import fill_page
-from rdd.survey.report.results import SurveyResults, describe
-from rdd.survey.roads.stretches import CONDITIONS, points
+from rdd.survey.report.results import SurveyResults
+from rdd.survey.roads.points import points
+from rdd.survey.roads.stretches import CONDITIONS
 
 KEY = "town"
 NAMES = ("Mill Lane", "Carrer de l'Església", "=Station Road", "Harbour Way", "Église Street", "Orchard Close")

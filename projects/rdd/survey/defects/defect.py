@@ -1,8 +1,8 @@
 """A defect, and the picture that shows it best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,10 @@ FRAME_SIDE = 1920
 
 @dataclass(frozen=True)
 class Sighting:
-    """One detection. `file` indexes the scan's files, and `box` is in fractions of the upright picture."""
+    """One detection. `file` indexes the scan's files, and `box` is in fractions of the upright picture.
+
+    `aspect` is that picture's height over its width.
+    """
 
     file: int
     video_time: float | None
@@ -26,24 +29,49 @@ class Sighting:
     label: int
     score: float
     box: tuple[float, ...]
+    aspect: float | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        x1, y1, x2, y2 = self.box
+        return min(x1, y1, 1 - x2, 1 - y2) > 0.005
 
     @property
     def merit(self) -> tuple[bool, float]:
         """A good picture has a position, and shows the defect surely, from close by and whole."""
         x1, y1, x2, y2 = self.box
-        whole = min(x1, y1, 1 - x2, 1 - y2) > 0.005
-        return self.placed, self.score * abs((x2 - x1) * (y2 - y1)) ** 0.25 * (1 if whole else 0.7)
+        return self.placed, self.score * abs((x2 - x1) * (y2 - y1)) ** 0.25 * (1 if self.is_whole else 0.7)
+
+
+class FlowStep(NamedTuple):
+    """How two points of the road moved between two pictures, each of which is a file and a video time."""
+
+    before: tuple[int, float | None]
+    after: tuple[int, float | None]
+    start: list[float]
+    end: list[float]
 
 
 @dataclass
 class Defect:
-    """`serial` counts within a scan. `score` is the highest of all sightings."""
+    """`serial` counts within a scan. `score` is the highest of all sightings.
+
+    `whole` is the closest sighting that no edge of the picture cuts. It and the `steps` give the defect's size.
+    `beside` has the serials and boxes of the other defects in its best picture.
+    """
 
     scan: int
     serial: int
     best: Sighting
     score: float
     sightings: int = 1
+    whole: Sighting | None = None
+    steps: list[FlowStep] = field(default_factory=list)
+    beside: list[tuple[int, list[float]]] = field(default_factory=list)
+
+    def note_whole(self, sighting: Sighting) -> None:
+        if sighting.is_whole and (not self.whole or sighting.box[3] > self.whole.box[3]):
+            self.whole = sighting
 
     @property
     def picture(self) -> str:
@@ -51,8 +79,12 @@ class Defect:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        sighting = Sighting(**fields["best"] | {"box": tuple(fields["best"]["box"])})
-        return cls(fields["scan"], fields["serial"], sighting, fields["score"], fields["sightings"])
+        def sighting(stored: dict[str, Any]) -> Sighting:
+            return replace(Sighting(**stored), box=tuple(stored["box"]))
+
+        whole = sighting(fields["whole"]) if fields.get("whole") else None
+        steps = [FlowStep(*step) for step in fields.get("steps", ())]
+        return replace(cls(**fields), best=sighting(fields["best"]), whole=whole, steps=steps)
 
 
 def write_picture(out: Path, defect: Defect, picture: Picture, classes: tuple[str, ...], whole_frame: bool) -> None:

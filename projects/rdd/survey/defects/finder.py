@@ -16,6 +16,7 @@ class DefectFinder:
 
     `name` is shown in the report, and `version` changes whenever the results would. `full_frames` keeps video from
     being shrunk first. `bundled_options` are what the user asked of the bundled model, and None for any other.
+    A detection that scores under `score_thr` is no defect, but shows that an earlier one has not gone.
     """
 
     predict: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]]
@@ -25,3 +26,4 @@ class DefectFinder:
     version: str = ""
     full_frames: bool = False
     bundled_options: dict[str, Any] | None = None
+    score_thr: float = 0

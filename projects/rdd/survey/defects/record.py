@@ -20,6 +20,7 @@ class ScanRecord:
     model_version: str
     defects: list[Defect] = field(default_factory=list)
     looks: list[tuple[int, float | None]] = field(default_factory=list)
+    weak: list[tuple[int, float | None, int, float]] = field(default_factory=list)
     problems: dict[int, str] = field(default_factory=dict)
     resume: dict[str, Any] | None = None
     finished: bool = False
@@ -63,11 +64,16 @@ class SurveyRecord:
                 times[scan.files[index]].add(video_time or 0)
         return {file: sorted(each) for file, each in times.items()}
 
-    def defects(self) -> Iterator[tuple[Clip | Photo, Defect]]:
-        """Each with the file of its best picture, in an order to which later scans only add."""
+    def defects(self) -> Iterator[tuple[list[Clip | Photo], Defect]]:
+        """Each with the files that its sightings index, in an order to which later scans only add."""
         for scan in filter(lambda scan: scan.finished, self.scans):
             for defect in sorted(scan.defects, key=lambda d: (d.best.file, d.best.video_time or 0, d.serial)):
-                yield scan.files[defect.best.file], defect
+                yield scan.files, defect
+
+    def weak_sightings(self) -> Iterator[tuple[Clip | Photo, float | None, int, float]]:
+        """The file, video time, label and score of detections under the threshold."""
+        for scan in filter(lambda scan: scan.finished, self.scans):
+            yield from ((scan.files[index], time, label, score) for index, time, label, score in scan.weak)
 
     def problems(self) -> dict[Clip | Photo, str]:
         return {scan.files[index]: problem for scan in self.scans for index, problem in scan.problems.items()}
@@ -80,6 +86,7 @@ class SurveyRecord:
             scan = self.scans[-1]
             scan.defects += map(Defect.from_dict, entry["defects"])
             scan.looks += map(tuple, entry["looks"])
+            scan.weak += map(tuple, entry.get("weak", ()))
             scan.problems |= dict(entry["problems"])
             scan.resume, scan.finished = entry["resume"], entry["resume"] is None
 

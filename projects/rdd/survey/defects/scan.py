@@ -50,7 +50,8 @@ def scan(
 
     def store(resume: dict[str, Any] | None) -> None:
         entry = {"defects": list(map(asdict, passed)), "looks": looks, "problems": sampler.problems, "resume": resume}
-        record.add(entry, this.files)
+        record.add(entry | {"weak": weak}, this.files)
+        weak.clear()
         passed.clear()
         looks.clear()
 
@@ -69,13 +70,19 @@ def scan(
 
     passed: list[Defect] = []
     looks: list[tuple[int, float | None]] = []
+    weak: list[tuple[int, float | None, int, float]] = []
     counted = _best_sightings(record)
     for sample, detections in _detect(samples, detector):
         file, video_time = this.files[sample.file], sample.video_time and round(sample.video_time, 3)
         if detections is None:
             passed += tracker.update(sample, _as_detections(counted.get((file, video_time), [])), counted=True)
         else:
-            passed += tracker.update(sample, detections)
+            scores = np.ones(len(detections)) if detections.scores is None else detections.scores
+            sure = scores >= detector.score_thr
+            passed += tracker.update(sample, detections[sure])
+            for label in np.unique(detections.labels[~sure]).tolist():
+                score = float(scores[~sure & (detections.labels == label)].max())
+                weak.append((sample.file, video_time, label, round(score, 3)))
             looks.append((sample.file, video_time))
         if len(looks) == SAMPLES_PER_ENTRY:
             store({"bookmark": asdict(Bookmark(sample.file, sample.video_time)), "tracker": tracker.state()})
@@ -87,8 +94,8 @@ def scan(
 def _best_sightings(record: SurveyRecord) -> dict[tuple[Clip | Photo, float | None], list[Sighting]]:
     """They stand in for the detector on the frames that it has seen, so that no defect is counted again."""
     sightings: dict[tuple[Clip | Photo, float | None], list[Sighting]] = {}
-    for file, defect in record.defects():
-        sightings.setdefault((file, round(defect.best.video_time or 0, 3)), []).append(defect.best)
+    for files, defect in record.defects():
+        sightings.setdefault((files[defect.best.file], round(defect.best.video_time or 0, 3)), []).append(defect.best)
     return sightings
 
 

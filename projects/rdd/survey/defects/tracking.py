@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from math import dist
 from typing import Any
 
 import numpy as np
 
 from rdd.detections import Detections, box_area, box_intersection, box_iou
 from rdd.io.images import Picture
-from rdd.survey.defects.defect import Defect, Sighting
+from rdd.survey.defects.defect import Defect, FlowStep, Sighting
 from rdd.survey.defects.motion import motions_by_features, motions_by_flow, move_box, share_covered
 from rdd.survey.defects.sampling import Sample
 from rdd.survey.gps.track import Place
@@ -26,6 +27,7 @@ STANDING_MISS = 0.05
 LOOK_ALIKE_METRES = 4
 # Further than a camera sees damage. A crack that runs on is counted again, so that every stretch gets its share.
 MAX_METRES = 40
+MAX_FLOW_STEPS = 4
 
 
 @dataclass(eq=False)
@@ -59,22 +61,24 @@ class Tracker:
         self._count = 0
         self._grey: np.ndarray | None = None
         self._place: Place | None = None
+        self._moment: tuple[int, float | None] = (0, None)
 
     def update(self, sample: Sample, detections: Detections, counted: bool = False) -> list[Defect]:
         """Takes the next sample, and returns the new defects that have now passed."""
         passed = self._follow(sample)
         self._grey, self._place = sample.approach[-1], sample.place
+        self._moment, aspect = (sample.file, sample.video_time), round(self._grey.shape[0] / self._grey.shape[1], 4)
         grey_size = np.array(self._grey.shape[::-1] * 2)
         detections = detections[np.argsort(-_scores(detections), kind="stable")]
         fractions = (detections.boxes.reshape(-1, 4) / (sample.size * 2)).clip(0, 1)
         boxes, labels = fractions * grey_size, detections.labels
         owners = self._match(boxes, labels, grey_size)
-        repeats = _repeats(boxes, labels)
+        repeats, improved = _repeats(boxes, labels), []
         for row, score in enumerate(_scores(detections).tolist()):
             if row not in owners and any(repeats[row, other] for other in owners):
                 continue
-            box = tuple(fractions[row].tolist())
-            sighting = Sighting(sample.file, sample.video_time, sample.place is not None, int(labels[row]), score, box)
+            box, placed = tuple(fractions[row].tolist()), sample.place is not None
+            sighting = Sighting(sample.file, sample.video_time, placed, int(labels[row]), score, box, aspect)
             if followed := owners.get(row):
                 followed.box, followed.motion, followed.misses = boxes[row], np.eye(3), 0
                 followed.defect.sightings += 1
@@ -87,6 +91,11 @@ class Tracker:
                 self._followed.append(owners[row])
                 self._count += 1
             owners[row].counted |= counted
+            owners[row].defect.note_whole(sighting)
+            improved += [owners[row].defect] if owners[row].defect.best is sighting else []
+        for defect in improved:
+            others = ((item.defect, fractions[row]) for row, item in owners.items() if item.defect is not defect)
+            defect.beside = [(other.serial, box.round(5).tolist()) for other, box in others]
         return passed
 
     def finish(self) -> list[Defect]:
@@ -106,6 +115,7 @@ class Tracker:
 
     def restore(self, state: dict[str, Any], last: Sample) -> None:
         self._count, self._grey, self._place = state["count"], last.approach[-1], last.place
+        self._moment = last.file, last.video_time
         for fields in state["followed"]:
             arrays = {name: np.array(fields[name]) for name in ("box", "motion", "last_step")}
             self._followed.append(Followed(**fields | arrays | {"defect": Defect.from_dict(fields["defect"])}))
@@ -114,6 +124,7 @@ class Tracker:
         """Moves the defects on to the sample, and drops those that can no longer be in it."""
         passed, before = [], self._grey
         earlier = {item: item.expected for item in self._followed}
+        measured = {item for item in self._followed if not item.misses}
         for grey in sample.approach:
             if before is None or not self._followed:
                 break
@@ -124,6 +135,8 @@ class Tracker:
                 # From one frame to the next the road moves much as it just did. Between photos, nothing is known.
                 item.last_step = item.last_step if step is None else step
                 item.motion = item.last_step @ item.motion
+                if step is None:
+                    measured.discard(item)
                 if (far and step is None) or not box_area(item.expected.clip(0, grey.shape[::-1] * 2)) > 1:
                     gone.append(item)
             passed += self._drop(gone)
@@ -132,12 +145,26 @@ class Tracker:
         driven, gone = self._place.metres_to(sample.place) if self._place and sample.place else 0, []
         for item in self._followed:
             moved = np.abs(item.expected - earlier[item]).max() > SLACK_PIXELS
+            if moved and item in measured:
+                self._note_flow(item, sample)
             item.misses += 1 if moved else STANDING_MISS
             item.metres += driven
             look_alike = sample.far_from_last and driven > LOOK_ALIKE_METRES and not moved
             if item.misses > MAX_MISSES or item.metres > MAX_METRES or look_alike:
                 gone.append(item)
         return passed + self._drop(gone)
+
+    def _note_flow(self, item: Followed, sample: Sample) -> None:
+        """Of the middles of a box's sides, as `size` counts coordinates."""
+        (x1, y1, x2, y2), (height, width) = item.box, sample.approach[-1].shape
+        points = np.array([[x1, (y1 + y2) / 2, 1], [x2, (y1 + y2) / 2, 1]])
+        start, end = (
+            ((each[:, :2] - (width / 2, height / 2)) / width).round(4).ravel().tolist()
+            for each in (points, points @ item.motion.T)
+        )
+        # Far away, the road moves too little to be measured.
+        steps = [*item.defect.steps, FlowStep(self._moment, (sample.file, sample.video_time), start, end)]
+        item.defect.steps = sorted(steps, key=lambda step: -dist(step.start, step.end))[:MAX_FLOW_STEPS]
 
     def _match(self, boxes: np.ndarray, labels: np.ndarray, grey_size: np.ndarray) -> dict[int, Followed]:
         """Pairs detections with followed defects, one to one, so that neighbours stay apart."""

@@ -10,6 +10,8 @@ from rdd.survey.settings import SurveySettings
 
 FORMAT = 2
 MODEL = "model or threshold"
+# Set in a survey of version 0.1.0, whose every defect has a number that a browser may hold a rejection under.
+KEEP_REPEATS = "keep repeats"
 
 
 def identify(footage: Footage, detector: DefectFinder, settings: SurveySettings) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from rdd.classes import RDD_CLASSES
 from rdd.survey.defects.finder import DefectFinder
-from rdd.survey.folder.identity import MODEL, differs, model_fingerprint, require_same_survey
+from rdd.survey.folder.identity import KEEP_REPEATS, MODEL, differs, model_fingerprint, require_same_survey
 from rdd.survey.footage.clips import GPS_TIME, JOIN_SECONDS, Clip, Clock, gps_clock
 from rdd.survey.footage.line_up import chain_chapters
 from rdd.survey.footage.photos import Photo
@@ -41,6 +41,7 @@ def migrate(
         raise differs(journal, MODEL)
     # Browsers keep rejections under the key.
     header = identity | {name: old[name] for name in (MODEL, "--spacing", "--whole-frames")} | {"key": fingerprint(old)}
+    header[KEEP_REPEATS] = True
     require_same_survey(journal, header, identity)
 
     migrated = [header, *(entry for entry in entries if "written" in entry)]

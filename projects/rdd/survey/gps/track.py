@@ -18,6 +18,7 @@ STANDING_SECONDS = 8
 DRIFT_METRES = 15
 # Paces the sampling where there is no GPS. No position or length comes from it.
 ASSUMED_SPEED = 15
+HEADING_METRES = 10
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,19 @@ class Route:
     points: np.ndarray
     metres: np.ndarray
 
-    def line(self, start: float, end: float) -> np.ndarray:
-        """Longitudes and latitudes between two distances, about every 5 m."""
-        metres = np.linspace(start, end, 2 + int((end - start) / 5))
+    def at(self, metres: np.ndarray) -> np.ndarray:
+        return _interpolate(metres, self.metres, self.points)
+
+    def heading(self, metres: np.ndarray | float) -> np.ndarray:
+        """Unit vectors in the direction of travel, over enough road that GPS noise does not turn them."""
+        middle = np.atleast_1d(metres).clip(0, self.metres[-1])
+        chords = self.at(middle + HEADING_METRES) - self.at(middle - HEADING_METRES)
+        units = chords / np.linalg.norm(chords, axis=1, keepdims=True).clip(min=1e-9)
+        return units.reshape(*np.shape(metres), 3)
+
+    def line(self, start: float, end: float, step: float = 5) -> np.ndarray:
+        """Longitudes and latitudes between two distances, about a `step` apart."""
+        metres = np.linspace(start, end, 2 + int((end - start) / step))
         near = slice(max(0, np.searchsorted(self.metres, start) - 1), np.searchsorted(self.metres, end) + 1)
         return to_degrees(_interpolate(metres, self.metres[near], self.points[near]))
 

@@ -7,19 +7,11 @@ from rdd.survey.footage.recordings import Footage, Recording
 from rdd.survey.report.page.document import fill_page
 from rdd.survey.report.page.gaps import describe_gaps
 from rdd.survey.report.results import SurveyResults
-from rdd.survey.settings import SurveySettings
 from rdd.survey.times import format_duration, format_time
 
 
-def render_report(key: str, footage: Footage, results: SurveyResults, settings: SurveySettings) -> str:
-    recordings = [describe_recording(footage, recording) for recording in footage.recordings]
-    # Messages name files as the user typed them, which a report that is passed on should not.
-    paths = {str(path): footage.name(path) for path in footage.paths}
-    problems = [
-        next((name + problem.removeprefix(path) for path, name in paths.items() if problem.startswith(path)), problem)
-        for problem in results.problems
-    ]
-    return fill_page(key, results, recordings, problems, settings.spacing)
+def render_report(results: SurveyResults, spacing: float) -> str:
+    return fill_page(results.survey_id, results, results.recordings, results.problems, spacing)
 
 
 def describe_recording(footage: Footage, recording: Recording) -> dict[str, Any]:

@@ -1,36 +1,24 @@
-"""The findings as GeoJSON features (RFC 7946) and as a table."""
+"""A survey's findings as GeoJSON features (RFC 7946): counted once, placed on the roads, scored and compared."""
 
-import csv
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from io import StringIO
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
-from rdd.classes import DESCRIPTIONS, canonical_name
-from rdd.io.spreadsheet import as_text
-from rdd.survey.defects.record import SurveyRecord
-from rdd.survey.footage.recordings import Footage
-from rdd.survey.gps.fixes import split
-from rdd.survey.gps.track import Route
-from rdd.survey.roads.coverage import Coverage
-from rdd.survey.roads.stretches import Stretch, Stretches, points
-from rdd.survey.settings import SurveySettings
-from rdd.survey.times import format_time
-
-Feature = dict[str, Any]
-COLUMNS = (
-    *("id", "class", "description", "score", "camera_latitude", "camera_longitude", "stretch"),
-    *("time", "source", "video_time", "sightings", "picture"),
-)
+from rdd.survey.report.features import Feature, defect_feature, measure, road_feature, stretch_feature
+from rdd.survey.report.streets import driven_lengths, rank_streets
+from rdd.survey.roads.change import compare, not_found_again
+from rdd.survey.roads.findings import Findings
+from rdd.survey.roads.lanes import Lanes
+from rdd.survey.roads.merging import Damage, find_damage
+from rdd.survey.roads.stretches import Stretch, Stretches, ranks
 
 
 @dataclass(frozen=True)
 class SurveyResults:
-    """`samples` counts the pictures looked at. `problems` has a message for each file that was not read to its end."""
+    """`samples` counts the pictures looked at. `problems` has a message for each file that was not read to its end.
+
+    `defects` includes those that were rejected or repaired, which count in no score.
+    """
 
     defects: list[Feature]
     stretches: list[Feature]
@@ -44,110 +32,87 @@ class SurveyResults:
     streets: list[dict[str, Any]] = field(default_factory=list)
     changes: list[Feature] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    recordings: list[dict[str, Any]] = field(default_factory=list)
 
 
-def describe(class_name: str) -> str:
-    return DESCRIPTIONS.get(canonical_name(class_name), class_name)
+def lay_out(findings: Findings) -> Lanes:
+    earlier = findings.earlier.routes if findings.earlier else []
+    return Lanes(findings.routes + earlier, findings.roads, findings.routes if findings.keep_repeats else ())
 
 
-def compile_results(
-    footage: Footage, record: SurveyRecord, classes: Sequence[str], settings: SurveySettings
-) -> SurveyResults:
-    """Places what was found by the footage's present clocks and tracks, and ranks the stretches."""
-    coverage, looks = Coverage(footage.recordings, settings.spacing), record.looks()
-    views: dict[Route, list[float]] = {route: [] for route in coverage.routes}
-    for file, video_times in looks.items():
-        recording = footage.recording_of[file]
-        for look in video_times:
-            if on_route := coverage.find(recording, recording.moment(file, look)[1]):
-                views[on_route[0]].append(on_route[1])
-    stretches = Stretches(views, settings.stretch_length, settings.spacing)
+def compile_results(findings: Findings, lanes: Lanes | None = None) -> SurveyResults:
+    lanes = lanes or lay_out(findings)
+    damages, seen = find_damage(findings, lanes), lanes.seen(findings.routes)
+    stretches = Stretches(seen, findings.stretch_length, findings.roads is not None)
+    stretch_of: dict[Damage, Stretch | None] = {}
+    for damage in damages:
+        place = damage.place()
+        stretch_of[damage] = place and stretches.add(
+            *place, damage.name if damage.counts else None, measure(damage).weight
+        )
 
-    features = []
-    for number, (file, defect) in enumerate(record.defects(), 1):
-        recording, name, video_time = footage.recording_of[file], classes[defect.best.label], defect.best.video_time
-        video_time = video_time and round(video_time, 3)  # as its look is stored
-        time, place = recording.moment(file, video_time)
-        on_route = coverage.find(recording, place)
-        if stretch := on_route and stretches.at(*on_route):
-            stretch.counts[name] += 1
-        properties = {
-            "id": number,
-            "class": name,
-            "description": describe(name),
-            "score": round(defect.score, 3),
-            "camera_latitude": place and place.latitude,
-            "camera_longitude": place and place.longitude,
-            "stretch": stretch and stretch.number,
-            "time": None if time is None else format_time(time, "milliseconds"),
-            "source": footage.name(file.path),
-            "video_time": video_time,
-            "sightings": defect.sightings,
-            "picture": defect.picture,
-            "weight": points(name),
-            "detected_class": name,
-        } | dict.fromkeys(("street", "road_id", "chainage_m", "length_m", "area_m2", "size", "change", "status"))
-        geometry = place and {"type": "Point", "coordinates": [place.longitude, place.latitude]}
-        features.append({"type": "Feature", "geometry": geometry, "properties": properties})
-    stretches.rank()
+    partners, missed = {}, []
+    if earlier := findings.earlier:
+        before = find_damage(earlier, lanes)
+        partners = compare(damages, before, findings, earlier, lanes)
+        missed = not_found_again(before, partners)
+        weights = [(*place, measure(each).weight) for each in before if each.counts and (place := each.place())]
+        stretches.add_earlier(lanes.seen(earlier.routes), weights)
+
+    defects = [defect_feature(damage, stretch_of[damage], lanes) for damage in damages]
+    changes = [
+        _with(feature, earlier_id=partners[damage].number if damage in partners else None)
+        for damage, feature in zip(damages, defects, strict=True)
+        if damage.change and damage.counts
+    ]
+    # Their ids go on from this survey's, so that none stands for two defects.
+    last = max((spot.number for damage in damages for spot in damage.spots), default=0)
+    for damage in missed:
+        changes.append(_with(defect_feature(damage, None, lanes), id=last + damage.number, earlier_id=damage.number))
+
+    classes, cut = findings.classes, stretches.all
+    driven = driven_lengths(seen)
+    roads = [road_feature(road, driven.get(road, 0)) for road in findings.roads or ()]
     return SurveyResults(
-        features,
-        [_stretch_feature(stretch, classes) for stretch in stretches.all],
-        [stretch.scored_length for stretch in stretches.all],
+        defects,
+        [stretch_feature(each, rank, classes) for each, rank in zip(cut, ranks([s.score for s in cut]), strict=True)],
+        [stretch.scored_length for stretch in cut],
         classes,
-        list(dict.fromkeys(scan.model for scan in record.scans)),
-        sum(map(len, looks.values())),
-        footage.unreadable + list(record.problems().values()),
-        next(record.journal.entries())["key"],
+        list(dict.fromkeys(findings.models.values())),
+        sum(drive.samples for drive in findings.drives),
+        [problem for drive in findings.drives for problem in drive.problems],
+        findings.survey_id,
+        roads,
+        rank_streets(findings.roads or (), roads, cut),
+        changes,
+        _warnings(findings, cut),
+        [recording for drive in findings.drives for recording in drive.recordings],
     )
 
 
-def _stretch_feature(stretch: Stretch, classes: Sequence[str]) -> Feature:
-    seen = stretch.score is not None
-    properties = {
-        "id": stretch.number,
-        "route": stretch.route_number,
-        "from_m": round(stretch.start, 1),
-        "to_m": round(stretch.end, 1),
-        "length_m": round(stretch.end - stretch.start, 1),
-        "condition": stretch.condition,
-        "score": stretch.score,
-        "rank": stretch.rank,
-        "defects": stretch.counts.total() if seen else None,
-        **dict.fromkeys(("street", "road_id", "earlier_score")),
-    } | {f"count_{name}": stretch.counts[name] if seen else None for name in classes}
-    return {
-        "type": "Feature",
-        "geometry": _line(stretch.route.line(stretch.start, stretch.end)),
-        "properties": properties,
-    }
+def _with(feature: Feature, **properties: object) -> Feature:
+    return feature | {"properties": feature["properties"] | properties}
 
 
-def _line(positions: np.ndarray) -> dict[str, Any]:
-    """A line that crosses the antimeridian is cut there, or maps would draw it around the world."""
-    parts = [positions[run].tolist() for run in split(np.abs(np.diff(positions[:, 0])) > 180)]
-    if len(parts) == 1:
-        return {"type": "LineString", "coordinates": parts[0]}
-    for before, after in pairwise(parts):
-        (longitude, latitude), next_latitude = before[-1], after[0][1]
-        edge, middle = float(np.copysign(180, longitude)), round((latitude + next_latitude) / 2, 7)
-        before.append([edge, middle])
-        after.insert(0, [-edge, middle])
-    return {"type": "MultiLineString", "coordinates": parts}
-
-
-def geojson(features: Iterable[Feature]) -> str:
-    lines = ",\n".join(json.dumps(feature, ensure_ascii=False, allow_nan=False) for feature in features)
-    return f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n'
-
-
-def csv_lines(defects: Iterable[Feature]) -> list[str]:
-    """The header and a line for each defect. The byte-order mark makes Excel read UTF-8."""
-    rows = ([defect["properties"][column] for column in COLUMNS] for defect in defects)
-    return ["\ufeff" + _csv_line(COLUMNS), *map(_csv_line, rows)]
-
-
-def _csv_line(cells: Iterable[object]) -> str:
-    line = StringIO()
-    csv.writer(line).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
-    return line.getvalue()
+def _warnings(findings: Findings, stretches: Sequence[Stretch]) -> list[str]:
+    warnings = list(dict.fromkeys(note for drive in findings.drives for note in drive.notes))
+    earlier = findings.earlier
+    if len(findings.drives) > 1 and len(findings.models) > 1:
+        warnings.append("The drives were searched by different models or thresholds, so their scores may differ.")
+    if earlier and earlier.models.keys() != findings.models.keys():
+        warnings.append(
+            f"The earlier survey was made by a different model or threshold ({' and '.join(earlier.models.values())}): "
+            "a change may be the model's, not the road's."
+        )
+    drives = findings.drives + (earlier.drives if earlier else [])
+    if len({any(find.extent for find in drive.finds) for drive in drives if drive.finds}) > 1:
+        warnings.append("Only some drives have sizes. In the others, every defect weighs as a medium one.")
+    off_network = sum(stretch.end - stretch.start for stretch in stretches if not stretch.lane.road)
+    if findings.roads is not None and off_network:
+        warnings.append(f"{off_network:.0f} m were driven off the network of --roads, and have no street.")
+    if findings.keep_repeats and len(findings.routes) + len(findings.drives[0].recordings) > 2:
+        warnings.append(
+            "This survey keeps the defects' numbers of version 0.1.0, so one that was seen twice is listed twice. "
+            "To count it once, give this folder to `rdd survey` with another --out."
+        )
+    return warnings

@@ -9,21 +9,25 @@ from rdd.survey.footage.photos import MAX_LINK_METRES
 from rdd.survey.footage.recordings import Recording
 from rdd.survey.gps.fixes import split
 from rdd.survey.gps.track import Place, Route
+from rdd.survey.roads.findings import Span
 
 # Footage that ends and begins this close together is on one route.
 JOIN_METRES = 25
+# The road between two pictures further apart than this was not seen.
+VIEW_METRES = 25
 
 
 class Coverage:
     """`routes` are the filmed parts of the recordings' routes. A photo shows `spacing` metres."""
 
     def __init__(self, recordings: Sequence[Recording], spacing: float) -> None:
-        spans: dict[Route, list[tuple[float, float]]] = {}
+        spans: dict[Route, list[Span]] = {}
         for recording in recordings:
             for route, start, end in _photographed(recording, spacing) if recording.photos else _filmed(recording):
                 spans.setdefault(route, []).append((start, end))
         self._parts = {
-            route: [(start, route.part(start, end)) for start, end in _merge(each)] for route, each in spans.items()
+            route: [(start, route.part(start, end)) for start, end in join_spans(each, JOIN_METRES)]
+            for route, each in spans.items()
         }
         self.routes = [part for parts in self._parts.values() for _, part in parts]
 
@@ -53,11 +57,21 @@ def _photographed(recording: Recording, spacing: float) -> Iterator[tuple[Route,
         yield route, start, min(end + min(spacing, JOIN_METRES), float(route.metres[-1]))
 
 
-def _merge(spans: list[tuple[float, float]]) -> list[list[float]]:
-    merged: list[list[float]] = []
+def join_spans(spans: Sequence[Span], gap: float) -> list[Span]:
+    joined: list[Span] = []
     for start, end in sorted(spans):
-        if merged and start <= merged[-1][1] + JOIN_METRES:
-            merged[-1][1] = max(merged[-1][1], end)
+        if joined and start <= joined[-1][1] + gap:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
         else:
-            merged.append([start, end])
-    return merged
+            joined.append((start, end))
+    return joined
+
+
+def seen_spans(views: Sequence[float], length: float, spacing: float) -> list[Span]:
+    """`views` are the metres along a route at which a picture was taken, in order. Each shows `spacing` metres."""
+    spans: list[Span] = []
+    for first, last in join_spans([(metres, metres) for metres in views], max(VIEW_METRES, 2 * spacing + 1)):
+        end = length if length - last <= spacing + 1 else last + spacing
+        start = 0 if first <= spacing + 1 and not spans else first
+        spans.append((min(start, max(spans[-1][1] if spans else 0, end - spacing)), end))
+    return spans

@@ -1,9 +1,6 @@
 """Track files: a reader for each format, and the choice among them."""
 
 from pathlib import Path
-from unicodedata import normalize
-
-from charset_normalizer import from_bytes
 
 from rdd.errors import UserError
 from rdd.survey.gps.fixes import is_position
@@ -13,6 +10,7 @@ from rdd.survey.gps.formats.nmea import SENTENCE, read_nmea
 from rdd.survey.gps.formats.subtitles import read_subtitles
 from rdd.survey.gps.formats.table import read_table
 from rdd.survey.gps.log import BrokenLog, GpsLog
+from rdd.survey.sheets import decode
 
 TRACK_SUFFIXES = (".srt", ".nmea", ".nma", ".gpx", ".fit", ".tcx", ".csv")
 MAX_MEGABYTES = 200
@@ -42,7 +40,7 @@ def _parse(content: bytes) -> GpsLog:
     # A logger's binary messages may lie between its sentences.
     if SENTENCE.search(content):
         return read_nmea(content)
-    text = normalize("NFKC", "\n".join(str(from_bytes(content).best() or "").splitlines()))
+    text = decode(content)
     if text.lstrip().startswith("<"):
         return read_markup(text)
     return read_subtitles(text) if "-->" in text else read_table(text)

@@ -1,18 +1,16 @@
 """CSV, as logging apps write it and spreadsheets save it again."""
 
-import csv
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from dateutil import parser
 
 from rdd.survey.gps.log import BrokenLog, GpsLog
+from rdd.survey.sheets import Table, find_table
 from rdd.survey.times import to_seconds
 
-HEADER_WITHIN_LINES = 30
 LATITUDE = re.compile(r"(gps|location|position)? ?lat(itude)?\b.*")
 LONGITUDE = re.compile(r"(gps|location|position)? ?(lon(g|gitude)?|lng)\b.*")
 TIME = re.compile(r".*(time|utc|epoch|date).*")
@@ -23,22 +21,11 @@ WITH_SECONDS = re.compile(r"\d:\d\d:\d\d|T\d{6}")
 UNIX_TIME = re.compile(r"(\d{10})((?:\d{3}){0,3})(?:[.,](\d+))?")
 
 
-@dataclass(frozen=True)
-class Table:
-    """`names` are in lower case, with spaces between words. Each row is as long as they are."""
-
-    names: list[str]
-    rows: list[list[str]]
-
-    def find(self, name: re.Pattern[str]) -> list[int]:
-        return [index for index, text in enumerate(self.names) if name.fullmatch(text)]
-
-    def column(self, index: int) -> list[str]:
-        return [row[index] for row in self.rows]
-
-
 def read_table(text: str) -> GpsLog:
-    table = _find_table(text)
+    if not (table := find_table(text, lambda table: table.find(LATITUDE) and table.find(LONGITUDE))):
+        raise BrokenLog(
+            "is not GPX, FIT, TCX, NMEA or SRT, nor a CSV table with time, latitude and longitude: export GPX"
+        )
     moments = _moments(table)
     latitudes, longitudes = _angles(table, LATITUDE, "NS"), _angles(table, LONGITUDE, "EW")
     log = GpsLog(without_zone=any(moment and not moment.tzinfo for moment in moments))
@@ -48,21 +35,6 @@ def read_table(text: str) -> GpsLog:
         else:
             log.rows.append((to_seconds(moment), latitude, longitude))
     return log
-
-
-def _find_table(text: str) -> Table:
-    """The header is the first line that names both angles, and shows what separates the cells."""
-    lines = text.splitlines(keepends=True)
-    for start in range(min(len(lines), HEADER_WITHIN_LINES)):
-        for delimiter in ",;\t|":
-            with suppress(csv.Error):
-                rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-                table = Table([" ".join(re.findall(r"[a-z0-9]+", name.lower())) for name in next(rows)], [])
-                if table.find(LATITUDE) and table.find(LONGITUDE):
-                    padding = [""] * len(table.names)
-                    table.rows.extend([cell.strip() for cell in row + padding] for row in rows if "".join(row).strip())
-                    return table
-    raise BrokenLog("is not GPX, FIT, TCX, NMEA or SRT, nor a CSV table with time, latitude and longitude: export GPX")
 
 
 def _angles(table: Table, name: re.Pattern[str], sides: str) -> list[float | None]:

@@ -5,8 +5,11 @@ from typing import Any
 
 from rdd.io.drawing import class_colour
 from rdd.io.spreadsheet import NEEDS_MARK
-from rdd.survey.report.results import COLUMNS, Feature, SurveyResults, describe
-from rdd.survey.roads.stretches import CONDITIONS, points
+from rdd.survey.report.features import Feature, describe
+from rdd.survey.report.files import COLUMNS
+from rdd.survey.report.results import SurveyResults
+from rdd.survey.roads.points import points
+from rdd.survey.roads.stretches import CONDITIONS
 
 NOT_FOUND_NOW = ("gone", "not seen")
 

@@ -1,0 +1,1 @@
+"""Corrections, and the training data that they give."""

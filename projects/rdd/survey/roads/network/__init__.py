@@ -1,0 +1,1 @@
+"""The network of `--roads`: reading it, and matching a drive to it."""

@@ -1,0 +1,154 @@
+"""Drives over a road network with known defects, simulated from the GPS fixes and the sightings on, without video."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from rdd.classes import RDD_CLASSES
+from rdd.survey.gps.fixes import step_lengths, to_degrees, to_points
+from rdd.survey.gps.track import clean_track
+from rdd.survey.journal import open_journal
+from rdd.survey.publish import RESULTS, publish
+from rdd.survey.roads.findings import Drive, FilmedRoute, Find, Findings, Road
+from survey import simulation
+
+THRESHOLD = 0.3
+RECORDING = dict.fromkeys(("name", "time_source", "position_source"), "simulated") | {
+    "start": "",
+    "duration": "",
+    "notes": [],
+}
+
+
+def place(east, north):
+    return np.round(simulation.displace(simulation.ORIGIN, east, north), 7).tolist()
+
+
+def road(name, *corners, key=None, **options):
+    """Corners are metres east and north."""
+    return Road(key or name, key or name, name, np.array([place(*corner) for corner in corners]), **options)
+
+
+def grid_town(blocks, side=100):
+    """A way for each side of each block."""
+    east, north = np.meshgrid(*[side * np.arange(blocks + 1)] * 2)
+    corners = (np.dstack([east / 71_500, north / 111_200]) + simulation.ORIGIN).round(7)
+    return [
+        Road(f"{kind[0]}{line}-{at}", f"{kind[0]}{line}-{at}", f"{kind} {line}", lines[line, at : at + 2])
+        for kind, lines in (("Street", corners), ("Avenue", corners.transpose(1, 0, 2)))
+        for line in range(blocks + 1)
+        for at in range(blocks)
+    ]
+
+
+@dataclass
+class Way:
+    """The true path of a drive. `streets` has the street after each of its points."""
+
+    points: np.ndarray
+    streets: list
+
+    def __post_init__(self):
+        self.metres = np.r_[0, step_lengths(self.points).cumsum()]
+        self.length = self.metres[-1]
+
+    def positions(self, metres):
+        return to_degrees(np.column_stack([np.interp(metres, self.metres, axis) for axis in self.points.T]))
+
+    def street(self, metres):
+        return self.streets[np.searchsorted(self.metres, metres, "right") - 1]
+
+
+def through(*corners):
+    longitudes, latitudes = np.transpose([place(*corner) for corner in corners])
+    return Way(to_points(latitudes, longitudes), [None] * len(corners))
+
+
+def exits_of(roads):
+    exits = defaultdict(list)
+    for each in roads:
+        for start, end in pairwise(map(tuple, each.positions.tolist())):
+            exits[start] += [(end, each.street)] * each.forward
+            exits[end] += [(start, each.street)] * each.backward
+    return exits
+
+
+def wander(exits, length, seed):
+    """It takes any exit of a junction, and drives no side of a road twice."""
+    random, starts = np.random.default_rng(seed), list(exits)
+    while True:
+        path, streets, used, driven = [starts[random.integers(len(starts))]], [], set(), [0]
+        for _ in range(20 * length // 10):
+            here = path[-1]
+            ways = [way for way in exits[here] if (here, way[0]) not in used and way[0] not in path[-2:]]
+            if ways:
+                there, street = ways[random.integers(len(ways))]
+                used.add((here, there))
+                path.append(there)
+                streets.append(street)
+                driven.append(driven[-1] + simulation.metres_between(here, there))
+            elif streets:  # a dead end is taken back
+                path.pop(), streets.pop(), driven.pop()
+            if driven[-1] >= length:
+                longitudes, latitudes = np.transpose(path)
+                return Way(to_points(latitudes, longitudes), [*streets, streets[-1]])
+            if not (ways or streets):
+                break
+
+
+def scatter(way, per_km, seed):
+    """Each defect's metres along the way, its class and the score that it usually gets."""
+    random, count = np.random.default_rng(seed), round(per_km * way.length / 1000)
+    columns = (
+        random.uniform(30, way.length - 30, count),
+        random.choice(RDD_CLASSES, count),
+        random.uniform(0.3, 0.9, count),
+    )
+    return sorted(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def drive(way, defects, seed, noise=5.0, wavering=0.0, ahead=(3, 8), model="paint", speed=9):
+    """The GPS is off by `noise` metres in each axis. A find's `source` is its defect's metres along the way."""
+    random, start = np.random.default_rng(seed), simulation.START.timestamp() + 86400 * (seed % 1000)
+    seconds = np.arange(0, way.length / speed)
+    errors = simulation.gps_noise(len(seconds), seed, 0.9 * noise, 0.436 * noise)
+    longitudes, latitudes = simulation.displace(way.positions(speed * seconds).T, *errors.T)
+    track, _ = clean_track(list(zip(start + seconds, latitudes, longitudes, strict=True)), 20)
+    lengths = [float(route.metres[-1]) for route in track.routes]
+    routes = [
+        FilmedRoute(route.line(0, end), end, [(0, end)]) for route, end in zip(track.routes, lengths, strict=True)
+    ]
+    finds, weak = [], []
+    for metres, name, usual in defects:
+        time, score = start + (metres - random.uniform(*ahead)) / speed, round(random.normal(usual, wavering), 3)
+        if (at := track.locate(time)) and score >= THRESHOLD / 2:
+            number = len(finds) + 1 if score >= THRESHOLD else 0
+            find = Find(number, name, score, 0, time, (at.longitude, at.latitude), at.route, at.metres, str(metres))
+            find.picture = f"pictures/1-{number:05}.jpg"
+            (finds if number else weak).append(find)
+    return Drive(f"{seed:016x}", list(RDD_CLASSES), {model: model}, routes, finds, weak, recordings=[RECORDING])
+
+
+def store(folder, *drives, **options):
+    """A survey's folder, as a command with footage would leave it."""
+    with open_journal(folder, RESULTS) as journal:
+        journal.append({"format": 2})
+        (folder / "pictures").mkdir()
+        for find in (find for each in drives for find in each.finds):
+            (folder / find.picture).write_bytes(picture())
+        publish(journal, Findings(list(drives), **options))
+    return folder
+
+
+@cache
+def picture():
+    return cv2.imencode(".jpg", np.random.default_rng(0).integers(90, 150, (60, 90, 3), np.uint8))[1].tobytes()
+
+
+def read(path):
+    return [feature["properties"] for feature in json.loads(path.read_bytes())["features"]]
