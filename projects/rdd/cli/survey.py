@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rdd.survey.report.results import SurveyResults
 
 EXTRA = (
-    *("charset_normalizer", "dateutil", "fastmm", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
+    *("bs4", "dateutil", "fastmm", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
     *("pyproj", "scipy", "shapely", "srt", "xlsxwriter"),
 )
 # A detection that reaches this share of the threshold shows that an earlier defect is still there.

@@ -1,4 +1,4 @@
-"""CSV tables as spreadsheets save them: in any encoding, with any separator, and perhaps under a title."""
+"""CSV tables as spreadsheets save them: with any separator, and perhaps under a title."""
 
 import csv
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from rdd.errors import UserError
 from rdd.io.spreadsheet import from_text
@@ -33,7 +33,9 @@ class Table:
 
 
 def decode(content: bytes) -> str:
-    return normalize("NFKC", "\n".join(str(from_bytes(content).best() or "").splitlines()))
+    """By its byte-order mark, or else as UTF-8 or Windows' western code. Guessing garbles short tables."""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    return normalize("NFKC", "\n".join(text.splitlines()))
 
 
 def find_table(text: str, is_header: Callable[[Table], object]) -> Table | None:

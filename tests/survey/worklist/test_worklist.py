@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from rdd.errors import UserError
-from rdd.survey.worklist.rates import parse_amount
+from rdd.survey.worklist.rates import parse_amount, read_rates
 from survey import outings
 
 STREET = '=1+1 <b>Rue & "Ö"'
@@ -97,3 +97,9 @@ def test_amounts_are_read_as_people_write_them_and_never_guessed():
     for text in ("1,200", "1.200", "-5", "nan", "5k", ""):
         with pytest.raises(UserError):
             parse_amount(text, "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_short_table_of_rates_keeps_its_signs(tmp_path, encoding):
+    (tmp_path / "short.csv").write_text("class,unit,rate\nD40,m²,£5\nFaïençé,m,2 €\n", encoding=encoding)
+    assert read_rates(tmp_path / "short.csv") == {("d40", "m2"): 5, ("faïençé", "m"): 2}

@@ -13,6 +13,7 @@ from lxml import etree
 from lxml.builder import ElementMaker
 
 from rdd.survey.worklist.jobs import COLUMNS, Job
+from rdd.survey.worklist.rates import EACH
 
 GPX, KML = "http://www.topografix.com/GPX/1/1", "http://www.opengis.net/kml/2.2"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -63,7 +64,7 @@ def _details(job: Job) -> str:
     facts = [
         job["street"] and f"{job['street']}, at {job['chainage_m']:.0f} m",
         job["size"],
-        f"{job['quantity']:g} {job['unit']}",
+        None if job["unit"] == EACH else f"{job['quantity']:g} {job['unit']}",
         None if job["cost"] is None else f"cost {job['cost']}",
         f"defect {job['id']}",
     ]
