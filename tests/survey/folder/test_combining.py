@@ -106,3 +106,21 @@ def test_a_survey_of_version_0_1_0_is_merged_compared_and_corrected(rdd, tmp_pat
     assert key in Path("finished/report.html").read_text()
     correct(rdd, "finished", f"{key},3,rejected,")
     assert ids("finished") == [1, 2, 4, 5, 6, 7, 8, 9]
+
+
+def test_a_survey_is_footage_only_where_it_lies_among_its_own(rdd, days, tmp_path):
+    painted.save_photo(tmp_path / "day1/screenshot.jpg")
+    assert rdd("survey day1 --out town")[0] == 0 and ids("town") == [1, 2]
+    painted.save_photo(tmp_path / "card/a.jpg")
+    rdd("survey card --out card")
+    painted.save_photo(tmp_path / "card/b.jpg")
+    assert "2 photos" in rdd("survey card --out again")[1]
+
+
+def test_corrections_made_before_a_survey_grew_still_apply(rdd, days, tmp_path):
+    rdd("survey day1 day2 --out town")
+    key = Path("town/defects.csv").read_text().split(",")[-1].strip()
+    outings.store(tmp_path / "day3", outings.drive(EAST, [(400, "D00", 0.9)], 3))
+    rdd("survey town day3 --out town")
+    correct(rdd, "town", f"{key},4,rejected,")
+    assert ids("town") == [1, 2, 5]

@@ -34,18 +34,24 @@ def split_inputs(sources: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         matches = expand_wildcards(source)
         found = list(filter(_is_survey, matches))
         surveys += found
-        footage += [match for match in matches if match not in found and _has_footage(match)] if found else [source]
+        footage += [match for match in matches if match not in found and _footage_in(match)] if found else [source]
     return footage, surveys
 
 
 def _is_survey(path: Path) -> bool:
-    """A survey that lies among footage is that footage."""
-    others = path.iterdir() if (path / JOURNAL_NAME).is_file() else None
-    return others is not None and not any(_has_footage(child) for child in others if child.name != PICTURES)
+    """A survey that was written among its own footage stands for that footage."""
+    if not (path / JOURNAL_NAME).is_file():
+        return False
+    beside = {file.name for child in path.iterdir() if child.name != PICTURES for file in _footage_in(child)}
+    if not (beside and (path / "defects.geojson").exists()):
+        return not beside
+    drives = read_findings(path).drives
+    sources = {Path(name).name for drive in drives for name in (*drive.file_sizes, *(f.source for f in drive.finds))}
+    return bool(sources) and sources.isdisjoint(beside)
 
 
-def _has_footage(path: Path) -> bool:
-    return bool(find_files(path, SUFFIXES)) if path.is_dir() else path.suffix.lower() in SUFFIXES
+def _footage_in(path: Path) -> list[Path]:
+    return find_files(path, SUFFIXES) if path.is_dir() else [path] * (path.suffix.lower() in SUFFIXES)
 
 
 def require_survey(folder: Path) -> None:
