@@ -101,3 +101,12 @@ def test_a_weak_sighting_is_kept_but_is_no_defect(tmp_path):
         "still"
     ]
     assert (tmp_path / "now" / found.changes[0]["properties"]["picture"]).is_file()
+
+
+@ROADS
+def test_gps_errors_and_wavering_scores_make_no_stretch_worse(roads):
+    places = range(55, 600, 50)
+    before = drive(EAST, holes(*places[1:]) + holes(places[0], score=0.2), 1)
+    found = compile_results(Findings([drive(EAST, holes(*places), 2)], roads=roads, earlier=Findings([before])))
+    compared = [each for each in properties(found.stretches) if each["defects"]]
+    assert len(compared) > 5 and all(each["score"] == each["earlier_score"] for each in compared)

@@ -13,7 +13,6 @@ from rdd.survey.gps.fixes import split, to_degrees
 from rdd.survey.roads.findings import Road
 from rdd.survey.roads.lanes import Lanes
 from rdd.survey.roads.merging import Damage
-from rdd.survey.roads.points import Measure
 from rdd.survey.roads.stretches import Stretch
 from rdd.survey.times import format_time
 
@@ -26,12 +25,8 @@ def describe(class_name: str) -> str:
     return DESCRIPTIONS.get(canonical_name(class_name), class_name)
 
 
-def measure(damage: Damage) -> Measure:
-    return Measure.of(damage.name, damage.best.find.extent)
-
-
 def defect_feature(damage: Damage, stretch: Stretch | None, lanes: Lanes) -> Feature:
-    best, finds, size = damage.best.find, [spot.find for spot in damage.spots], measure(damage)
+    best, finds, size = damage.best.find, [spot.find for spot in damage.spots], damage.measure
     position = _mean([find.position for find in finds if find.position] or [f.camera for f in finds if f.camera])
     road, chainage = None, 0.0
     if place := damage.place():
@@ -87,7 +82,8 @@ def stretch_feature(stretch: Stretch, rank: int | None, classes: Sequence[str]) 
 
 def road_feature(road: Road, driven: float) -> Feature:
     length = round(EARTH.line_length(*road.positions.T), 1)
-    return _feature(_line(road.positions), _road_names(road) | {"length_m": length, "driven_m": round(driven, 1)})
+    names = {"street": road.street if driven else road.name, "road_id": road.id}
+    return _feature(_line(road.positions), names | {"length_m": length, "driven_m": round(driven, 1)})
 
 
 def _feature(geometry: object, properties: dict[str, Any]) -> Feature:

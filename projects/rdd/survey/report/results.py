@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rdd.survey.report.features import Feature, defect_feature, measure, road_feature, stretch_feature
+from rdd.survey.report.features import Feature, defect_feature, road_feature, stretch_feature
 from rdd.survey.report.streets import driven_lengths, rank_streets
-from rdd.survey.roads.change import compare, not_found_again
+from rdd.survey.roads.change import compare, earlier_weights, not_found_again
 from rdd.survey.roads.findings import Findings
 from rdd.survey.roads.lanes import Lanes
 from rdd.survey.roads.merging import Damage, find_damage
@@ -48,7 +48,7 @@ def compile_results(findings: Findings, lanes: Lanes | None = None) -> SurveyRes
     for damage in damages:
         place = damage.place()
         stretch_of[damage] = place and stretches.add(
-            *place, damage.name if damage.counts else None, measure(damage).weight
+            *place, damage.name if damage.counts else None, damage.measure.weight
         )
 
     partners, missed = {}, []
@@ -56,8 +56,7 @@ def compile_results(findings: Findings, lanes: Lanes | None = None) -> SurveyRes
         before = find_damage(earlier, lanes)
         partners = compare(damages, before, findings, earlier, lanes)
         missed = not_found_again(before, partners)
-        weights = [(*place, measure(each).weight) for each in before if each.counts and (place := each.place())]
-        stretches.add_earlier(lanes.seen(earlier.routes), weights)
+        stretches.add_earlier(lanes.seen(earlier.routes), list(earlier_weights(damages, before, partners)))
 
     defects = [defect_feature(damage, stretch_of[damage], lanes) for damage in damages]
     changes = [

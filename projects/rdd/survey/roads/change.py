@@ -1,6 +1,6 @@
 """Holds a survey's defects against those of an earlier one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rdd.survey.roads.findings import REJECTED, Findings, Span
 from rdd.survey.roads.grid import Grid
@@ -45,6 +45,23 @@ def compare(
 def not_found_again(before: Sequence[Damage], partners: dict[Damage, Damage]) -> list[Damage]:
     found = set(partners.values())
     return [damage for damage in before if damage not in found and damage.status != REJECTED]
+
+
+def earlier_weights(
+    now: Sequence[Damage], before: Sequence[Damage], partners: dict[Damage, Damage]
+) -> Iterator[tuple[Lane, float, float]]:
+    """The places and weights for the earlier scores, such that only a change on the road makes a stretch differ.
+
+    A defect counts where it is now, which GPS errors may have put in the next stretch. One that either survey saw
+    only weakly counts as it does now.
+    """
+    for damage in now:
+        then = partners.get(damage, damage)
+        if damage.change == STILL and damage.status != REJECTED and (place := damage.place()):
+            yield *place, then.measure.weight
+    for damage in not_found_again(before, partners):
+        if damage.change != STILL and (place := damage.place()):
+            yield *place, damage.measure.weight
 
 
 def _index(spots: Sequence[Spot]) -> Grid[Spot]:

@@ -15,6 +15,7 @@ from rdd.survey.gps.fixes import to_points
 from rdd.survey.roads.findings import REJECTED, REPAIRED, Correction, Drive, Find, Findings
 from rdd.survey.roads.grid import Grid
 from rdd.survey.roads.lanes import LAP_METRES, Lane, Lanes
+from rdd.survey.roads.points import Measure
 
 # Two GPS errors, and the distance from which each camera saw the defect.
 REACH_METRES = 25
@@ -68,6 +69,10 @@ class Damage:
     @property
     def name(self) -> str:
         return self.corrected_class or self.best.find.name
+
+    @property
+    def measure(self) -> Measure:
+        return Measure.of(self.name, self.best.find.extent)
 
     @property
     def counts(self) -> bool:

@@ -95,7 +95,9 @@ class Stretches:
         """Scores an earlier survey on the same stretches. A defect is its lane, its place on that, and its weight."""
         for lane, stretches in self._on.items():
             for stretch in stretches:
-                stretch.earlier_length = self._scored_if_seen(stretch, seen.get(lane, ()))
+                then, now = self._scored_if_seen(stretch, seen.get(lane, ())), stretch.scored_length
+                # A few metres more or less would make the same defects look like a change.
+                stretch.earlier_length = now if then and now and abs(then - now) < now / 4 else then
         for lane, along, weight in defects:
             if (found := self._at(lane, along)) and found.start - 1 <= along <= found.end + 1:
                 found.earlier_weight += weight
