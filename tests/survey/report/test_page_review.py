@@ -8,7 +8,8 @@ from zipfile import ZipFile
 import pytest
 
 from rdd.classes import RDD_CLASSES
-from survey import painted
+from rdd.survey.roads.findings import Findings
+from survey import outings, painted
 from survey.report import town as made_up
 from survey.report.browsing import both_browsers, card, expect, judge, load, on_map, press, rows_of, save, total
 
@@ -104,7 +105,8 @@ def test_the_page_scores_as_the_survey_does_and_its_downloads_are_corrected(page
     expect(page.locator("#worst tbody tr").first).to_contain_text("Stretch 2")
     page.get_by_label("longitudinal crack").uncheck()
     original, corrected = rows_of((drive.out / "defects.csv").read_bytes()), rows_of(save(page, "#save-csv"))
-    assert [row[:7] for row in corrected] == [row[:7] for row in original[:1] + original[4:]]
+    assert corrected[0] == original[0]
+    assert [row[:7] + row[-3:] for row in corrected[1:]] == [row[:7] + row[-3:] for row in original[4:]]
     assert json.loads(save(page, "#save-defects"))["features"] == drive.results.defects[3:]
     first = json.loads(save(page, "#save-stretches"))["features"][0]["properties"]
     assert (first["count_D40"], first["score"], first["rank"]) == (1, 10, 2)
@@ -185,3 +187,27 @@ def test_rejections_in_a_report_of_version_0_1_0_outlive_its_rewriting(page, tmp
     judge(page, 2, "rejected")
     page.reload()
     expect(total(page, "Rejected")).to_have_text("1")
+
+
+def test_the_page_and_rdd_review_agree_on_a_compared_survey_of_streets(page, rdd, tmp_path):
+    streets = [outings.road("High Street", (0, 0), (400, 0)), outings.road("Low Road", (400, 0), (400, 300))]
+    short, long = outings.through((0, 0), (400, 0)), outings.through((0, 0), (400, 0), (400, 300))
+    before = outings.drive(short, [(60, "D40", 0.9), (200, "D20", 0.9)], 1, noise=0.5)
+    now = outings.drive(long, [(60, "D40", 0.9), (120, "D00", 0.9), (300, "D10", 0.9), (550, "D40", 0.9)], 2, noise=0.5)
+    out = outings.store(tmp_path / "town", now, roads=streets, earlier=Findings([before]))
+    page.goto((out / "report.html").as_uri())
+    changes = ["new 2", "still there 1", "on road not surveyed before 1", "not found again 1"]
+    assert page.locator("#since li").all_text_contents()[:-2] == changes
+    judge(page, 1, "repaired")
+    judge(page, 2, "rejected")
+    card(page, 3).locator("select").select_option("D20")
+    (tmp_path / "corrections.csv").write_bytes(save(page, "#save-corrections"))
+    stretches, scores = save(page, "#save-stretches"), page.locator("#worst .score").all_text_contents()
+
+    assert rdd("review town corrections.csv")[0] == 0
+    assert json.loads(stretches) == json.loads((out / "stretches.geojson").read_bytes())
+    heading, *rows = rows_of((out / "streets.csv").read_bytes())
+    assert scores == [row[heading.index("score")] for row in rows] and len(scores) == 2
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    expect(page.locator(".card h3")).to_have_text(["Alligator crack #3", "Pothole #4"])

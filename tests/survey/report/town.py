@@ -48,7 +48,12 @@ def make_results(count=284, streets=6, stretches_each=8):
         street, metres = number // stretches_each, 50 * (number % stretches_each) + offset
         name, size, position = RDD_CLASSES[index % 4], list(SIZES)[index % 3], place(street, metres)
         properties = {"id": index + 1, "class": name, "description": describe(name), "detected_class": name}
-        properties |= {"score": round(random.uniform(0.2, 1), 3), "sightings": 3, "picture": f"pictures/{index}.jpg"}
+        properties |= {
+            "score": round(random.uniform(0.2, 1), 3),
+            "sightings": 3,
+            "passes": 1,
+            "picture": f"pictures/{index}.jpg",
+        }
         properties |= {"camera_latitude": position[1], "camera_longitude": position[0], "stretch": f"s{number}"}
         properties |= {"time": "2025-03-14T08:01:00.000Z", "source": "drive.mp4", "video_time": index / 2}
         properties |= {"street": names[street], "road_id": f"r{street}", "chainage_m": round(metres, 1)}
@@ -74,7 +79,10 @@ def make_results(count=284, streets=6, stretches_each=8):
         row | {"defects": None, "score": None, "earlier_score": 20 if row["driven_m"] else None, "rank": None}
         for row in rows
     ]
-    gone = [each | {"properties": each["properties"] | {"change": "gone"}} for each in defects[-2:]]
+    earlier = [{"change": "gone", "id": count + number, "earlier_id": number} for number in (1, 2)]
+    gone = [
+        each | {"properties": each["properties"] | facts} for each, facts in zip(defects[-2:], earlier, strict=True)
+    ]
     return SurveyResults(
         defects=defects,
         stretches=stretches,
@@ -84,6 +92,7 @@ def make_results(count=284, streets=6, stretches_each=8):
         samples=count,
         problems=[],
         survey_id=KEY,
+        recordings=[RECORDING],
         roads=roads,
         streets=rows,
         changes=defects + gone,
@@ -100,5 +109,5 @@ def write_report(folder, results, pictures=()):
         if not (path := folder / defect["properties"]["picture"]).exists():
             path.hardlink_to(pictures[index % len(pictures)])
     report = folder / "report.html"
-    report.write_text(fill_page(KEY, results, [RECORDING], [], 1.5), encoding="utf-8")
+    report.write_text(fill_page(results, 1.5), encoding="utf-8")
     return SimpleNamespace(report=report, address=report.resolve().as_uri(), results=results)

@@ -11,7 +11,7 @@ from rdd.survey.times import format_duration, format_time
 
 
 def render_report(results: SurveyResults, spacing: float) -> str:
-    return fill_page(results.survey_id, results, results.recordings, results.problems, spacing)
+    return fill_page(results, spacing)
 
 
 def describe_recording(footage: Footage, recording: Recording) -> dict[str, Any]:

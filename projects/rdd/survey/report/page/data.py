@@ -11,14 +11,14 @@ from rdd.survey.report.results import SurveyResults
 from rdd.survey.roads.points import points
 from rdd.survey.roads.stretches import CONDITIONS
 
-NOT_FOUND_NOW = ("gone", "not seen")
 
-
-def page_data(key: str, results: SurveyResults, recordings: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    missing = [change for change in results.changes if change["properties"]["change"] in NOT_FOUND_NOW]
+def page_data(results: SurveyResults) -> dict[str, Any]:
+    """`missing` has the earlier survey's defects that are not in this one."""
+    present = {defect["properties"]["id"] for defect in results.defects}
+    missing = [change for change in results.changes if change["properties"]["id"] not in present]
     has_earlier_scores = any(stretch["properties"]["earlier_score"] is not None for stretch in results.stretches)
     return {
-        "key": key,
+        "key": results.survey_id,
         "classes": [_describe_class(index, name) for index, name in enumerate(results.classes)],
         "conditions": CONDITIONS,
         "defects": _point_columns(results.defects),
@@ -28,8 +28,8 @@ def page_data(key: str, results: SurveyResults, recordings: Sequence[dict[str, A
         "scoredLengths": results.scored_lengths,
         "roads": _line_columns(results.roads),
         "streets": results.streets,
-        "gaps": [gap for recording in recordings for gap in recording.get("gaps", [])],
-        "csv": {"columns": COLUMNS, "formula": NEEDS_MARK.pattern},
+        "gaps": [gap for recording in results.recordings for gap in recording.get("gaps", [])],
+        "csv": {"columns": [*COLUMNS, "latitude", "longitude", "survey"], "formula": NEEDS_MARK.pattern},
     }
 
 

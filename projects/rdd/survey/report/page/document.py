@@ -1,8 +1,6 @@
 """Puts the page together from its template, styles, scripts and libraries."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -13,17 +11,14 @@ from rdd.survey.report.results import SurveyResults
 PAGE = Path(__file__).parent
 
 
-def fill_page(
-    key: str, results: SurveyResults, recordings: Sequence[dict[str, Any]], problems: Sequence[str], spacing: float
-) -> str:
-    """`key` tells this survey's corrections from another's, in the browser's storage and in their file."""
+def fill_page(results: SurveyResults, spacing: float) -> str:
     environment = Environment(loader=FileSystemLoader(PAGE), autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("report.html").render(
-        data=page_data(key, results, recordings),
-        recordings=recordings,
-        days=sorted({recording["start"][:10] for recording in recordings if recording["start"]}),
-        problems=problems,
+        data=page_data(results),
+        recordings=results.recordings,
+        days=sorted({recording["start"][:10] for recording in results.recordings if recording["start"]}),
+        problems=results.problems,
         warnings=results.warnings,
         samples=results.samples,
         model=" and ".join(results.models),

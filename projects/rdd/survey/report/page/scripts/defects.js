@@ -6,7 +6,7 @@ const pictureOf = ({ picture }) => PICTURES[picture] ?? picture ?? "data:,";
 // An earlier survey may have had other classes.
 const kindOf = (defect) => survey.classByName.get(defect.class) ?? { title: defect.class, colour: "white" };
 const isCurrent = (defect) => survey.defectById.get(defect.id) === defect;
-const nameDefect = (defect) => `${kindOf(defect).title} ${isCurrent(defect) ? "" : "once "}#${defect.id}`;
+const nameDefect = (defect) => `${kindOf(defect).title} ${isCurrent(defect) ? `#${defect.id}` : `(earlier #${defect.earlier_id})`}`;
 
 function formatSize({ size, area_m2: area, length_m: length }) {
   return [size, area ? `${area.toFixed(2)} m²` : length && `${length.toFixed(1)} m long`].filter(Boolean).join(", ");

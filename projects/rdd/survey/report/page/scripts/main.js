@@ -64,6 +64,7 @@ function setUpControls() {
     const name = kind.description === kind.name ? kind.name : `${kind.name} ${kind.description}`;
     find("#class-filters").append(element("label", {}, box, " ", dot(kind.colour), name, " ", small("")));
   }
+  for (const [change, words] of Object.entries(CHANGES)) find("#change").append(new Option(words, change));
   for (const name of CONTROLS) {
     const alsoClears = name === "search" ? { street: null, stretch: null } : {};
     find(`#${name}`).oninput = ({ target }) => choose({ [name]: name === "least" ? target.valueAsNumber : target.value, ...alsoClears });

@@ -44,7 +44,7 @@ class SurveyMap {
     const line = (name) => L.polyline([], { interactive: false, ...LINES[name] }).addTo(this.leaflet);
     this.lines = new Map([...new Set(["selection", ...Object.keys(LINES)])].map((name) => [name, line(name)]));
     this.marks = L.layerGroup().addTo(this.leaflet);
-    L.control.scale({ imperial: false }).addTo(this.leaflet);
+    L.control.scale({ imperial: false, position: "topright" }).addTo(this.leaflet);
     this.leaflet.attributionControl.setPrefix(false);
     if (survey.roads.length) this.leaflet.attributionControl.addAttribution(ROADS_CREDIT);
     // Or Leaflet would project the old lines for the new zoom, just before they are replaced.
@@ -229,12 +229,13 @@ class SurveyMap {
   stretchAt(place) {
     const click = this.leaflet.project(place);
     let [nearest, least] = [null, HIT_PIXELS];
-    for (const stretch of this.inView(this.survey.stretches, 0)) {
+    // Of a road's two sides, the worse is drawn on top.
+    for (const stretch of this.inView(this.survey.stretches, 0).sort((first, second) => second.score - first.score)) {
       for (const part of this.shapes.get(stretch).parts) {
         const pixels = part.map((position) => this.leaflet.project(this.latLng(position)));
         for (let index = 1; index < pixels.length; index++) {
           const distance = L.LineUtil.pointToSegmentDistance(click, pixels[index - 1], pixels[index]);
-          if (distance < least) [nearest, least] = [stretch, distance];
+          if (distance < least - 0.5) [nearest, least] = [stretch, distance];
         }
       }
     }

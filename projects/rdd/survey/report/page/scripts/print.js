@@ -8,13 +8,14 @@ function printedDefects() {
   const defects = view.ordered(view.matching.filter((defect) => status === "rejected" || defect.status !== "rejected"));
   const picture = { heading: "Picture", cell: (defect) => element("img", { src: pictureOf(defect), alt: "" }) };
   const columns = [
-    { heading: "No.", cell: (defect) => defect.id },
+    { heading: "No.", cell: (defect) => defect.earlier_id ?? defect.id },
     ...(defects.length <= MAX_PRINTED_PICTURES ? [picture] : []),
     { heading: "Defect", cell: (defect) => [kindOf(defect).title, small(joined(formatSize(defect), CHANGES[defect.change], defect.status))] },
     { heading: "Where", cell: (defect) => [formatWhere(defect), small(formatSource(defect))] },
     { heading: "Latitude, longitude", properties: { className: "position" }, cell: ({ position }) => (position ? formatPosition(position) : "no position") },
   ];
-  return [element("h2", {}, view.describe(defects.length)), element("table", {}, ...(defects.length ? tableParts(columns, defects) : []))];
+  const heading = element("h2", {}, view.describe(defects.length));
+  return defects.length ? [heading, element("table", {}, ...tableParts(columns, defects))] : [heading];
 }
 
 function printedRanking() {
@@ -33,7 +34,7 @@ function setUpPrint() {
     if (onScreen) return;
     onScreen = map ? [map.leaflet.getCenter(), map.leaflet.getZoom()] : [];
     const confirmed = tally(survey.open, "status").get("confirmed") ?? 0;
-    find("#caution span").textContent = `${formatCount(confirmed)} of the ${formatCount(survey.open.length)} open ones have been confirmed by a person`;
+    find("#caution span").textContent = formatCount(confirmed);
     find("#printed-ranking").replaceChildren(...printedRanking());
     find("#printed-list").replaceChildren(...printedDefects());
     resizeMap(true);

@@ -36,7 +36,7 @@ const RANKINGS = {
 };
 
 function placeCell(row, asButton) {
-  const name = row.street ?? (isStretch(row) ? `Stretch ${row.id}` : "Unnamed roads");
+  const name = row.street ?? `Stretch ${row.id}`;
   const coverage = () => `${formatLength(row.length_m)}, ${row.driven_m ? `${Math.round((100 * row.driven_m) / row.length_m)}%` : "not"} driven`;
   const detail = !isStretch(row) ? coverage() : `${row.street || !row.route ? "" : `route ${row.route}, `}${stretchSpan(row)}`;
   return [asButton ? element("button", { className: "link" }, name) : name, small(detail)];
@@ -88,7 +88,7 @@ class Ranking {
     find("#worst table").replaceChildren(...(all.length ? tableParts(rankingColumns(true), this.rows) : []));
     const lines = this.roving.items;
     this.rows.forEach((row, index) => {
-      const isChosen = isStretch(row) ? row.id === view.chosen.stretch : row.street !== null && row.street === view.chosen.street;
+      const isChosen = isStretch(row) ? row.id === view.chosen.stretch : row.street === view.chosen.street;
       lines[index].classList.toggle("selected", isChosen);
       find("button", lines[index]).ariaCurrent = isChosen;
       lines[index].onclick = () => this.pick(row, isChosen);

@@ -92,7 +92,12 @@ function setUpReview() {
     if (target.files.length) await loadCorrections(target.files[0]);
     target.value = "";
   };
-  find("#save-csv").onclick = () => downloadCsv("defects-corrected.csv", [csv.columns, ...survey.open.map((defect) => csv.columns.map((name) => defect[name]))]);
+  const csvRow = (defect) => {
+    const more = { latitude: defect.position?.[1], longitude: defect.position?.[0], survey: survey.id };
+    return csv.columns.map((name) => more[name] ?? defect[name]);
+  };
+  find("#save-csv").onclick = () => downloadCsv("defects-corrected.csv", [csv.columns, ...survey.open.map(csvRow)]);
+  find("#save-stretches").hidden = !survey.stretches.length;
   find("#save-defects").onclick = () => download("defects-corrected.geojson", survey.geojson("defects", survey.open));
   find("#save-stretches").onclick = () => download("stretches-corrected.geojson", survey.geojson("stretches", survey.stretches));
   addEventListener("keydown", onReviewKey);

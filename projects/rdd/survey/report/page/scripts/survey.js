@@ -29,6 +29,8 @@ class Survey {
     this.fields = { defects: Object.keys(data.defects), stretches: Object.keys(data.stretches) };
     this.defects = toRows(data.defects, "sizeFactor", "verdict");
     this.missing = toRows(data.missing);
+    // "Not seen", for one, means another thing for a defect of the earlier survey.
+    for (const defect of this.missing) defect.change = `earlier ${defect.change}`;
     this.stretches = toRows(data.stretches, "scoredLength", "points");
     this.roads = toRows(data.roads);
     this.streets = data.streets;

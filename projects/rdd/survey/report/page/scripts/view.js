@@ -7,7 +7,14 @@ const ORDERS = {
   surest: (first, second) => second.score - first.score,
   doubtful: (first, second) => first.score - second.score,
 };
-const CHANGES = { new: "new", still: "still there", gone: "not found again", "not seen": "road not seen again" };
+const CHANGES = {
+  new: "new",
+  still: "still there",
+  "not seen": "on road not surveyed before",
+  "earlier gone": "not found again",
+  "earlier still": "now seen only faintly",
+  "earlier not seen": "on road not surveyed again",
+};
 
 class View {
   constructor(survey) {
@@ -33,7 +40,7 @@ class View {
   }
 
   get showsEarlier() {
-    return this.chosen.change === "gone" || this.chosen.change === "not seen";
+    return this.chosen.change.startsWith("earlier");
   }
 
   // `mapped` pass the filters, and `matching` also lie on the chosen street or stretch.
@@ -88,5 +95,9 @@ class View {
   }
 }
 
-const stretchSpan = (stretch) => `${Math.round(stretch.from_m)}–${Math.round(stretch.to_m)} m`;
+// The two sides of a road have a stretch each, so the metres are given in the order in which they were driven.
+function stretchSpan({ from_m: from, to_m: to, direction }) {
+  return direction === "backward" ? `${Math.round(to)} back to ${Math.round(from)} m` : `${Math.round(from)} to ${Math.round(to)} m`;
+}
+
 const nameStretch = (stretch) => (stretch.street ? `${stretch.street}, ${stretchSpan(stretch)}` : `stretch ${stretch.id}`);
