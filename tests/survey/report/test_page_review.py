@@ -196,7 +196,7 @@ def test_the_page_and_rdd_review_agree_on_a_compared_survey_of_streets(page, rdd
     now = outings.drive(long, [(60, "D40", 0.9), (120, "D00", 0.9), (300, "D10", 0.9), (550, "D40", 0.9)], 2, noise=0.5)
     out = outings.store(tmp_path / "town", now, roads=streets, earlier=Findings([before]))
     page.goto((out / "report.html").as_uri())
-    changes = ["new 2", "still there 1", "on road not surveyed before 1", "not found again 1"]
+    changes = ["new 2", "still there 1", "not compared 1", "not found again 1"]
     assert page.locator("#since li").all_text_contents()[:-2] == changes
     judge(page, 1, "repaired")
     judge(page, 2, "rejected")

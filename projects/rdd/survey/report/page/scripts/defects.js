@@ -67,7 +67,7 @@ class DefectList {
   card(defect) {
     const card = document.importNode(find("#card").content.firstElementChild, true);
     find(".where", card).textContent = formatWhere(defect);
-    find(".facts", card).textContent = joined(formatSize(defect), CHANGES[defect.change]);
+    find(".facts", card).textContent = joined(formatSize(defect), CHANGES[defect.comparison]);
     Object.assign(find(".source", card), { textContent: joined(`Detector ${defect.score.toFixed(2)}`, formatSource(defect)), title: defect.source });
     find(".position", card).append(mapLink(defect));
     find(".photo", card).onclick = () => detail.open(defect);
@@ -149,7 +149,7 @@ class Detail {
       ["Where", formatWhere(defect)],
       ["Position", mapLink(defect)],
       ["Size", formatSize(defect)],
-      ["Change", CHANGES[defect.change]],
+      ["Change", CHANGES[defect.comparison]],
       ["Class", joined(defect.class, defect.detected_class !== defect.class && `detected as ${defect.detected_class}`)],
       ["Detector score", `${defect.score.toFixed(2)}, seen ${defect.sightings === 1 ? "once" : `${defect.sightings} times`}`],
       ["Time (UTC)", formatTime(defect.time)],

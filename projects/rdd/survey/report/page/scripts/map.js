@@ -9,7 +9,7 @@ const STEP_PIXELS = 4;
 const MAX_CHOICES = 6;
 // Clean is blue, not green, for those who cannot tell green from red.
 const LINES = {
-  "not driven": { color: "#b4bcc3", weight: 2.5 },
+  "not driven": { color: "#b4bcc3", weight: 2.5, pane: "network" },
   "no GPS": { color: "#7a3fb0", weight: 3, dashArray: "2 6" },
   "not seen": { color: "#6d7880", weight: 3, dashArray: "6 6" },
   "not compared": { color: "#6d7880", weight: 3 },
@@ -40,6 +40,9 @@ class SurveyMap {
     const corners = survey.stretches.flatMap((stretch) => this.shapes.get(stretch).corners);
     this.whole = this.boundsOf(this.cornersOf([...corners, ...survey.defects.map((defect) => defect.position).filter(Boolean)]));
     this.fit();
+    // Names lie over the network, and under the survey's own lines.
+    this.leaflet.createPane("network").style.zIndex = 300;
+    this.leaflet.createPane("names").style.zIndex = 350;
     // One path for each colour: a layer for each of ten thousand stretches would take seconds.
     const line = (name) => L.polyline([], { interactive: false, ...LINES[name] }).addTo(this.leaflet);
     this.lines = new Map([...new Set(["selection", ...Object.keys(LINES)])].map((name) => [name, line(name)]));
@@ -167,8 +170,9 @@ class SurveyMap {
   drawNames() {
     if (this.leaflet.getZoom() < NAMES_FROM_ZOOM) return;
     const [bounds, taken] = [this.leaflet.getBounds().pad(-0.05), new Map()];
-    for (const road of this.inView(this.survey.roads, 0)) {
-      if (!road.street || taken.has(road.street)) continue;
+    for (const road of this.inView(this.survey.roads, 0).sort((first, second) => second.driven_m - first.driven_m)) {
+      // A nameless road that was not driven is not among the streets.
+      if (!this.view.streetNames.has(road.street) || taken.has(road.street)) continue;
       const inside = this.shapes.get(road).parts.flat().map((position) => this.latLng(position)).filter((point) => bounds.contains(point));
       if (!inside.length) continue;
       const middle = inside[inside.length >> 1];
@@ -177,7 +181,7 @@ class SurveyMap {
       if ([...taken.values()].some((other) => other.intersects(box))) continue;
       taken.set(road.street, box);
       const icon = L.divIcon({ className: "street-name", iconSize: [0, 0], html: element("span", {}, road.street) });
-      L.marker(middle, { icon, interactive: false, keyboard: false, zIndexOffset: -1000 }).addTo(this.marks);
+      L.marker(middle, { icon, interactive: false, keyboard: false, pane: "names" }).addTo(this.marks);
     }
   }
 

@@ -10,7 +10,7 @@ function printedDefects() {
   const columns = [
     { heading: "No.", cell: (defect) => defect.earlier_id ?? defect.id },
     ...(defects.length <= MAX_PRINTED_PICTURES ? [picture] : []),
-    { heading: "Defect", cell: (defect) => [kindOf(defect).title, small(joined(formatSize(defect), CHANGES[defect.change], defect.status))] },
+    { heading: "Defect", cell: (defect) => [kindOf(defect).title, small(joined(formatSize(defect), CHANGES[defect.comparison], defect.status))] },
     { heading: "Where", cell: (defect) => [formatWhere(defect), small(formatSource(defect))] },
     { heading: "Latitude, longitude", properties: { className: "position" }, cell: ({ position }) => (position ? formatPosition(position) : "no position") },
   ];

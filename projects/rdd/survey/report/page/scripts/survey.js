@@ -27,10 +27,11 @@ class Survey {
     Object.assign(this, { id: data.key, classes, conditions, gaps, csv });
     this.classByName = new Map(classes.map((kind) => [kind.name, kind]));
     this.fields = { defects: Object.keys(data.defects), stretches: Object.keys(data.stretches) };
-    this.defects = toRows(data.defects, "sizeFactor", "verdict");
+    this.defects = toRows(data.defects, "sizeFactor", "verdict", "comparison");
     this.missing = toRows(data.missing);
-    // "Not seen", for one, means another thing for a defect of the earlier survey.
-    for (const defect of this.missing) defect.change = `earlier ${defect.change}`;
+    // A `comparison` is a key of CHANGES.
+    for (const defect of this.missing) defect.comparison = `earlier ${defect.change}`;
+    if (data.isCompared) for (const defect of this.defects) defect.comparison = defect.change ?? "none";
     this.stretches = toRows(data.stretches, "scoredLength", "points");
     this.roads = toRows(data.roads);
     this.streets = data.streets;

@@ -10,7 +10,7 @@ const ORDERS = {
 const CHANGES = {
   new: "new",
   still: "still there",
-  "not seen": "on road not surveyed before",
+  none: "not compared",
   "earlier gone": "not found again",
   "earlier still": "now seen only faintly",
   "earlier not seen": "on road not surveyed again",
@@ -52,7 +52,7 @@ class View {
     this.classCounts = new Map(this.survey.classes.map(({ name }) => [name, 0]));
     [this.mapped, this.matching] = [[], []];
     for (const defect of this.showsEarlier ? this.survey.missing : this.survey.defects) {
-      if (defect.score < least || !hasStatus(defect) || (size && defect.size !== size) || (change && defect.change !== change)) continue;
+      if (defect.score < least || !hasStatus(defect) || (size && defect.size !== size) || (change && defect.comparison !== change)) continue;
       if (!this.isFound(defect)) continue;
       const isHere = (street === null || defect.street === street) && (stretch === null || defect.stretch === stretch);
       if (isHere) this.classCounts.set(defect.class, this.classCounts.get(defect.class) + 1);
