@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rdd.survey.report.results import compile_results
-from rdd.survey.roads.findings import Findings
+from rdd.survey.roads.findings import Find, Findings
 from survey import outings, painted, simulation
 from survey.outings import drive, road, through
 from survey.painted import properties
@@ -110,3 +110,10 @@ def test_gps_errors_and_wavering_scores_make_no_stretch_worse(roads):
     found = compile_results(Findings([drive(EAST, holes(*places), 2)], roads=roads, earlier=Findings([before])))
     compared = [each for each in properties(found.stretches) if each["defects"]]
     assert len(compared) > 5 and all(each["score"] == each["earlier_score"] for each in compared)
+
+
+@pytest.mark.parametrize(("apart", "count"), [(5, 1), (15, 2)])
+def test_lone_photos_of_two_visits_count_once_only_close_together(apart, count):
+    visits = drive(EAST, [], 1)
+    visits.finds = [Find(n + 1, "D40", 0.9, n, camera=outings.place(apart * n, 500)) for n in range(2)]
+    assert len(compile_results(Findings([visits])).defects) == count

@@ -19,7 +19,7 @@ from rdd.survey.roads.points import Measure
 
 # Two GPS errors, and the distance from which each camera saw the defect.
 REACH_METRES = 25
-# Between two lanes that meet, as at a junction.
+# Between two lanes that meet, as at a junction, and for a lone photo, which has no direction.
 ACROSS_METRES = 10
 SAME_DIRECTION = 0.3
 # GPS errors change slowly, so defects this close together are shifted alike.
@@ -175,7 +175,7 @@ def _gap(spot: Spot, other: Spot) -> tuple[float, float] | None:
     mine, theirs = spot.find.right, other.find.right
     aside = 0 if mine is None or theirs is None else ACROSS_WEIGHT * min(abs(mine - theirs), 3)
     if not (spot.heading and other.heading):
-        return 0, distance
+        return (0, distance) if distance <= ACROSS_METRES else None
     if spot.lane is other.lane and abs(spot.along - other.along) <= REACH_METRES:
         return spot.along - other.along, aside
     if spot.lane and other.lane and spot.lane.road is other.lane.road and spot.lane.forward != other.lane.forward:
