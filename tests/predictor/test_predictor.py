@@ -156,6 +156,15 @@ def test_new_weights_under_an_old_name_are_compiled_anew(model_file, tmp_path):
     assert set(next(Predictor(tmp_path, score_thr=0.1).predict(road())).names) == {"crack"}
 
 
+def test_another_threshold_shares_the_networks_and_leaves_the_first_alone(model_file):
+    strict = Predictor(model_file, score_thr=1)
+    (loosely,), (expected,) = (
+        each.predict(road()) for each in (strict.with_score_thr(0.5), Predictor(model_file, score_thr=0.5))
+    )
+    assert_same_boxes(loosely, expected)
+    assert len(loosely) and not len(next(strict.predict(road())))
+
+
 def test_a_checkpoint_brings_its_classes_and_size(model_file, finished_run):
     predictor = Predictor(finished_run / "epoch_3.pth", score_thr=0)
     assert predictor.img_size == 64

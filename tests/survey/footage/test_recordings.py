@@ -7,8 +7,9 @@ import pytest
 
 from rdd.detections import Detections
 from rdd.errors import UserError
+from rdd.survey.folder.store import read_findings
 from rdd.survey.times import parse_start
-from survey.painted import blank_video, detector, log, metres_off, properties, recordings, survey
+from survey.painted import blank_video, detector, log, metres_off, recordings, survey
 from survey.simulation import START, displace, metres_between, position, write_gpx
 
 T0 = START.timestamp()
@@ -141,13 +142,13 @@ def test_however_a_drive_is_cut_no_frame_is_placed_10_m_wrong(tmp_path, seed):
                 truth[blank_video(tmp_path / name, end - start, created=created, tags=tags).name] = start
     paths = [tmp_path / name for name in random.permutation(list(truth))]
     track = log(tmp_path / "track.gpx", range(45), [(0, 14)])
-    defects = properties(survey(paths, tmp_path / "out", track, detector(something_new()), spacing=14).defects)
-    assert {defect["source"] for defect in defects} == set(truth)
-    placed = [defect for defect in defects if defect["camera_latitude"]]
-    assert len(placed) == len(defects) or ("GoPro" in naming and placed)
-    for defect in placed:
-        along = 14 * (truth[defect["source"]] + defect["video_time"])
-        assert metres_between((defect["camera_longitude"], defect["camera_latitude"]), position(along)) < 10
+    survey(paths, tmp_path / "out", track, detector(something_new()), spacing=14)
+    (drive,) = read_findings(tmp_path / "out").drives  # each camera's own, before they are counted once
+    assert {find.source for find in drive.finds} == set(truth)
+    placed = [find for find in drive.finds if find.camera]
+    assert len(placed) == len(drive.finds) or ("GoPro" in naming and placed)
+    for find in placed:
+        assert metres_between(find.camera, position(14 * (truth[find.source] + find.video_time))) < 10
 
 
 def something_new():
