@@ -36,7 +36,7 @@ def pictures_element(addresses: dict[str, str]) -> str:
 def write_one_file(report: Path, target: Path) -> PackedReport:
     page = report.read_text(encoding="utf-8")
     if not (pictures_element({}) in page and (data := DATA.search(page))):
-        raise UserError(f"{report} was not written by this version: repeat the survey's command, which keeps its work.")
+        raise UserError(f"{report} is not of this version: renew it with `rdd survey FOLDER --out FOLDER`.")
     if target.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"A phone would not open {target.name} as a page: end its name with .html.")
     if target.exists() and not _is_packed(target):
