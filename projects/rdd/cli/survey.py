@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rdd.survey.report.results import SurveyResults
 
 EXTRA = (
-    *("bs4", "dateutil", "fastmm", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
+    *("bs4", "dateutil", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
     *("pyproj", "scipy", "shapely", "srt", "xlsxwriter"),
 )
 # A detection that reaches this share of the threshold shows that an earlier defect is still there.
@@ -102,6 +102,8 @@ def command(
     )
     if (road_name or road_id) and not roads:
         raise UserError("--road-name and --road-id name columns of --roads: add it.")
+    if roads and not find_spec("fastmm"):
+        raise UserError("--roads needs fastmm: use Python 3.11 or 3.12, and on Linux an x86 machine.")
     sources, surveys = split_inputs(sources)
     options = {"score_thr": score_thr, "img_size": img_size, "tta": tta, "large": large}
     for_footage = tracks or model or any(options.values()) or settings != SurveySettings(stretch_length=stretch_length)

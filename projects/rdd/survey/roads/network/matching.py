@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import fastmm
 import numpy as np
 import shapely
 from scipy.sparse import coo_array
@@ -18,6 +17,9 @@ from scipy.spatial import KDTree
 
 from rdd.survey.roads.findings import FilmedRoute, Road
 from rdd.survey.roads.network.plan import Plan
+
+if TYPE_CHECKING:
+    import fastmm
 
 SEARCH_METRES = 25
 GPS_ERROR_METRES = 8
@@ -68,6 +70,8 @@ def _silenced() -> Iterator[None]:
 @_silenced()
 def match_routes(plan: Plan, routes: Sequence[FilmedRoute]) -> list[list[Leg]]:
     """Each route's legs, in order. It has none where it leaves the network."""
+    import fastmm  # not on every platform, and only `--roads` needs it
+
     if not routes:
         return []
     near, network = plan.near(np.vstack([route.positions for route in routes]), 2 * SEARCH_METRES), fastmm.Network()
@@ -91,7 +95,9 @@ def match_routes(plan: Plan, routes: Sequence[FilmedRoute]) -> list[list[Leg]]:
     return [list(_legs(matcher, edges, plan, route)) for route in routes]
 
 
-def _legs(matcher: fastmm.FastMapMatch, edges: list[Edge], plan: Plan, route: FilmedRoute) -> Iterator[Leg]:
+def _legs(matcher: "fastmm.FastMapMatch", edges: list[Edge], plan: Plan, route: FilmedRoute) -> Iterator[Leg]:
+    import fastmm
+
     count = len(route.positions)
     chosen = np.linspace(0, count - 1, 2 + (count - 2) // EVERY_NTH_POSITION).round().astype(int)
     metres = (chosen * route.length / (count - 1)).tolist()
@@ -119,7 +125,7 @@ def _legs(matcher: fastmm.FastMapMatch, edges: list[Edge], plan: Plan, route: Fi
             yield from legs
 
 
-def _spans(segment: fastmm.MatchSegment, edges: list[Edge]) -> list[tuple[Edge, float, float]]:
+def _spans(segment: "fastmm.MatchSegment", edges: list[Edge]) -> list[tuple[Edge, float, float]]:
     """The edges between two positions, each with the metres along its road at which it is entered and left."""
     path = [edges[edge.edge_id] for edge in segment.edges]
     firsts, lasts = [edge.start for edge in path], [edge.end for edge in path]
