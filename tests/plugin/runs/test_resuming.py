@@ -80,7 +80,7 @@ def test_a_worse_epoch_after_resuming_leaves_the_best_model(tmp_path, tiny_confi
 
     folder = cut_back(finished_run, tmp_path / "run", 2)
     model, info = load_model(finished_run / "epoch_1.pth")
-    save_model_file(folder / "best.safetensors", model.state_dict(), info, validation={"epoch": 1, "map50": 0.99})
+    save_model_file(folder / "best.safetensors", model.state_dict(), info, validation={"epoch": 1, "map50": 1.01})
     assert run_rdd("train", tiny_config, "--resume", "--work-dir", folder).status == 0
     assert read_validation(folder / "best.safetensors")["epoch"] == 1
     torch.testing.assert_close(load_model(folder / "best.safetensors")[0].state_dict(), model.state_dict())
