@@ -14,8 +14,8 @@ Models:
     Results:
       - Task: Object Detection
         Dataset: RDD2022
-        Source: "measured: 480 images of China and Czechia; see docs/model_card.md"
-        Metrics: {mAP50: 0.553, mAP50-95: 0.238, F1: 0.613}
+        Source: "measured: 580 images of China, Czechia, India and Japan; see docs/model_card.md"
+        Metrics: {mAP50: 0.525, mAP50-95: 0.217, F1: 0.568}
   - Name: rdd_yolo_dino
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_dino.py
