@@ -210,3 +210,22 @@ def test_a_model_file_that_ends_in_zeros_is_refused(model_file, tmp_path):
     (tmp_path / "copy.safetensors").write_bytes(content[:-100].ljust(len(content), b"\0"))
     with pytest.raises(UserError, match=r"copy\.safetensors is damaged"):
         Predictor(tmp_path / "copy.safetensors")
+
+
+def test_a_model_without_nms_keeps_its_overlaps_but_its_views_and_its_partners_are_suppressed(model_file, tmp_path):
+    from rdd.detections import box_iou
+    from rdd.io.model_file import read_model_info
+
+    network = read_model_info(model_file).model
+    network["test_cfg"]["nms"]["iou_threshold"] = 1.0
+    unsuppressed = write_model.__wrapped__(tmp_path / "unsuppressed.safetensors", model=network)
+
+    def most_overlap(model, **options):
+        (found,) = Predictor(model, runtime="torch", score_thr=0.3, **options).predict(road(96, 96))
+        return np.triu(box_iou(found.boxes, found.boxes) * (found.labels[:, None] == found.labels), 1).max()
+
+    assert most_overlap(unsuppressed) > 0.75
+    assert most_overlap(unsuppressed, nms_iou=0.1) < most_overlap(unsuppressed)
+    assert most_overlap(unsuppressed, tta=True) <= 0.7
+    assert most_overlap(unsuppressed, large="tile", tile_size=64) <= 0.7
+    assert most_overlap([unsuppressed, model_file]) <= 0.7

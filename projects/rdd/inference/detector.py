@@ -13,7 +13,7 @@ from rdd.detections import Detections, box_area
 from rdd.errors import UserError
 from rdd.inference.crop import lower_left_window
 from rdd.inference.decoding import candidates
-from rdd.inference.fusion import MAX_BOXES, concatenate, nms, scores_of, weighted_box_fusion
+from rdd.inference.fusion import KEEP_ALL_IOU, MAX_BOXES, concatenate, nms, scores_of, weighted_box_fusion
 from rdd.inference.runtimes import Runtime
 from rdd.inference.tiles import detail_windows, join_tiles, new_details, tile_windows
 from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, View, Window
@@ -32,6 +32,7 @@ class Network:
     runtime: Runtime
     classes: tuple[str, ...]
     img_size: int
+    needs_nms: bool = True  # within one view; several views always see a damage several times
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class Detector:
             raise UserError(f"{name} gives scores that are not numbers: try --precision fp32, or train it again.")
         found = nms(
             candidates(boxes, scores, self.classes, self._lowest_score, settings.multi_label),
-            settings.nms_iou,
+            settings.nms_iou if self.networks[source.network].needs_nms else KEEP_ALL_IOU,
             settings.max_boxes,
         )
         found = replace(

@@ -9,6 +9,7 @@ from rdd.detections import Detections, box_iou
 
 MAX_BOXES = 300
 FUSION_IOU = 0.55
+KEEP_ALL_IOU = 1.0  # as the IoU of NMS
 
 
 def scores_of(detections: Detections) -> np.ndarray:

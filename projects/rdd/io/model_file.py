@@ -38,6 +38,11 @@ class ModelInfo:
         return float(nms.get("iou_threshold", DEFAULT_NMS_IOU)) if isinstance(nms, dict) else DEFAULT_NMS_IOU
 
     @property
+    def needs_nms(self) -> bool:
+        """YOLOv10 does not, which its config says by an IoU that no two boxes exceed."""
+        return self.nms_iou < 1
+
+    @property
     def is_traceable(self) -> bool:
         """mmdet's own detectors run in PyTorch only."""
         return str(self.model.get("type")).endswith("YOLODetector")

@@ -20,7 +20,7 @@ from rdd.inference.letterbox import STRIDE, resize
 from rdd.inference.pipeline import batched, threaded_map
 from rdd.inference.sources import PendingPicture, Source, pending_pictures
 from rdd.io.images import Picture, UnreadableImage
-from rdd.io.model_file import MAX_IMG_SIZE
+from rdd.io.model_file import DEFAULT_NMS_IOU, MAX_IMG_SIZE
 from rdd.machine import usable_cores
 from rdd.predictor import presets
 from rdd.predictor.networks import Precision, RuntimeName, find_model, load_runtime
@@ -97,9 +97,10 @@ class Predictor:
         paths = [find_model(each) for each in models]
         runtimes, infos = zip(*(load_runtime(path, runtime, device, precision, imports) for path in paths), strict=True)
         networks = [
-            Network(str(name), each, info.classes, img_size or info.img_size)
+            Network(str(name), each, info.classes, img_size or info.img_size, info.needs_nms or nms_iou is not None)
             for name, each, info in zip(models, runtimes, infos, strict=True)
         ]
+        own_iou = next((info.nms_iou for info in infos if info.needs_nms), DEFAULT_NMS_IOU)
         self.classes: tuple[str, ...] = networks[0].classes
         self.img_size: int = networks[0].img_size
         self.runtime: str = " and ".join(dict.fromkeys(each.description for each in runtimes))
@@ -110,7 +111,7 @@ class Predictor:
             fastest_batch = networks[0].runtime.batch_size
             settings = Settings(
                 score_thr=default_thr if score_thr is None else score_thr,
-                nms_iou=infos[0].nms_iou if nms_iou is None else nms_iou,
+                nms_iou=own_iou if nms_iou is None else nms_iou,
                 multi_label=multi_label,
                 max_boxes=max_boxes,
                 tta=tta or preset is not None,

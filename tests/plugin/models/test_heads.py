@@ -9,8 +9,7 @@ from rdd.plugin.loader import padded
 from rdd.plugin.models.backbones.timm_pyramid import TimmPyramid
 from rdd.plugin.models.yolov7.anchors import fit_anchors, matched_share
 from rdd.plugin.models.yolov8.assigner import ThinBoxAssigner
-from rdd.plugin.weights.files import model_info
-from training_helpers import batch_of, losses_of, shipped_config, shipped_model
+from training_helpers import batch_of, losses_of, shipped_model
 
 SETTINGS = {"num_classes": 2, "topk": 10, "alpha": 0.5, "beta": 6.0, "use_ciou": True}
 PRIORS = torch.cartesian_prod(*[torch.arange(4.0, 256, 8)] * 2)
@@ -97,16 +96,6 @@ def test_the_focal_term_is_mmdets_quality_focal_loss():
         MODELS.build(cfg) for cfg in (dict(type="SmoothedBCELoss", gamma=2), dict(type="mmdet.QualityFocalLoss"))
     )
     torch.testing.assert_close(ours(logits, targets, "none").sum(1), theirs(logits, targets, reduction_override="none"))
-
-
-def test_a_head_that_needs_no_nms_is_not_suppressed_and_its_file_says_so(monkeypatch):
-    head = shipped_model("rdd_yolo_v8n").bbox_head.eval()
-    outputs = [[torch.full((1, 4, side, side), 9.0) for side in (4, 2, 1)]] * 2
-    metas = [{"ori_shape": (32, 32), "scale_factor": (1, 1)}]
-    assert len(head.predict_by_feat(*outputs, batch_img_metas=metas)[0]) < 21 * 4
-    monkeypatch.setattr(type(head), "needs_nms", False)
-    assert len(head.predict_by_feat(*outputs, batch_img_metas=metas)[0]) == 21 * 4
-    assert model_info(shipped_config("rdd_yolo_v8n")).nms_iou == 1
 
 
 def test_the_yolov8_head_computes_what_upstreams_does():

@@ -9,9 +9,10 @@ from mmyolo.models.task_modules import YOLOv5BBoxCoder
 from torch import nn
 
 from rdd.errors import UserError
+from rdd.inference.fusion import KEEP_ALL_IOU
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.export.folding import fold
-from rdd.plugin.models.head import KEEP_ALL_IOU, RoadHead
+from rdd.plugin.models.head import RoadHead
 from rdd.plugin.models.yolov7.decoder import AnchorDecoder
 from rdd.plugin.models.yolov8.decoder import AnchorFreeDecoder
 

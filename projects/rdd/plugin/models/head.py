@@ -3,10 +3,7 @@
 from typing import Any
 
 import torch
-from mmengine.config import ConfigDict
 from torch import nn
-
-KEEP_ALL_IOU = 1.0
 
 
 def to_float(value: Any) -> Any:
@@ -26,9 +23,7 @@ def cell_centres(level: torch.Tensor) -> torch.Tensor:
 class RoadHead:
     """A mix-in for mmyolo's heads. They decode, assign and suppress in fp32: bf16 cannot tell pixel 600 from 602."""
 
-    test_cfg: ConfigDict
     sums_loss_over_images = True  # accumulated batches then add up, and weight decay follows a step's size
-    needs_nms = True
     has_fixed_shapes = False  # the loss takes padded boxes and reads nothing back, so a CUDA graph can replay it
     takes_partial_labels = False  # the loss spares regions in which a class is not labelled
     outputs_before_classes = 0  # for each prior, in the tensors that have a row per class
@@ -45,8 +40,6 @@ class RoadHead:
         with torch.autocast(outputs[0][0].device.type, enabled=False):
             return super().loss_by_feat(*map(to_float, outputs), **kwargs)  # type: ignore[misc]
 
-    def predict_by_feat(self, *outputs: Any, cfg: ConfigDict | None = None, **kwargs: Any) -> Any:
-        if not self.needs_nms:
-            cfg = ConfigDict(cfg or self.test_cfg, nms={"type": "nms", "iou_threshold": KEEP_ALL_IOU})
+    def predict_by_feat(self, *outputs: Any, **kwargs: Any) -> Any:
         with torch.autocast(outputs[0][0].device.type, enabled=False):
-            return super().predict_by_feat(*map(to_float, outputs), cfg=cfg, **kwargs)  # type: ignore[misc]
+            return super().predict_by_feat(*map(to_float, outputs), **kwargs)  # type: ignore[misc]

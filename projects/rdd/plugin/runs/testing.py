@@ -17,8 +17,8 @@ from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.model_file import box_settings, read_model_info
 from rdd.plugin.compat.checkpoints import checkpoint_info, read_checkpoint
-from rdd.plugin.compat.config_links import overridden
-from rdd.plugin.compat.model_zoo import adopt_weights_settings
+from rdd.plugin.compat.config_links import is_overridden, overridden
+from rdd.plugin.compat.model_zoo import adopt_weights_settings, nms_iou_key
 from rdd.plugin.dataset import shared_reads
 from rdd.plugin.metric import RDDMetric
 from rdd.plugin.runs.results import Evaluation
@@ -73,7 +73,7 @@ def predictor_options(cfg: Config) -> dict[str, Any]:
         raise UserError(f"--tta runs the model as its file describes it, so {ignored[0]} cannot be set: leave one out.")
     return {
         "score_thr": limits["score_thr"],
-        "nms_iou": limits["nms"]["iou_threshold"],
+        "nms_iou": limits["nms"]["iou_threshold"] if is_overridden(cfg, nms_iou_key(cfg)) else None,
         "multi_label": limits.get("multi_label", True),
         "max_boxes": limits["max_per_img"],
         "large": "resize",

@@ -99,7 +99,7 @@ def check_model(cfg: Config) -> None:
                 f"The head has {value} classes, the config {len(cfg.classes)}: write num_classes='${{num_classes}}'."
             )
     # mmyolo looks these up, and passes over any other.
-    for key in cfg.model.get("test_cfg") or () if hasattr(head_class(cfg.model), "needs_nms") else ():
+    for key in cfg.model.get("test_cfg") or () if hasattr(head_class(cfg.model), "decoder") else ():
         if key not in YOLO_TEST_KEYS:
             raise UserError(f"model.test_cfg has `{key}`, which nothing reads.{did_you_mean(key, YOLO_TEST_KEYS)}")
 

@@ -16,8 +16,7 @@ from rdd.io.atomic import atomic_path
 from rdd.io.integrity import with_checksum
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_checkpoint
-from rdd.plugin.models.head import KEEP_ALL_IOU
-from rdd.plugin.weights.model_config import check_model_config, head_class, without_sources
+from rdd.plugin.weights.model_config import check_model_config, without_sources
 from rdd.plugin.weights.split import groups_near_copies
 
 State = Mapping[str, torch.Tensor]
@@ -28,10 +27,7 @@ VALIDATION_KEY = "validation"
 
 
 def model_info(cfg: Config, score_thr: float | None = None) -> ModelInfo:
-    model = without_sources(cfg.model)
-    if not getattr(head_class(model), "needs_nms", True):
-        model["test_cfg"]["nms"] = {"type": "nms", "iou_threshold": KEEP_ALL_IOU}
-    return ModelInfo(model, tuple(cfg.classes), cfg.img_size, score_thr, groups_near_copies(cfg))
+    return ModelInfo(without_sources(cfg.model), tuple(cfg.classes), cfg.img_size, score_thr, groups_near_copies(cfg))
 
 
 def stored_form(tensor: torch.Tensor, half: bool) -> torch.Tensor:
