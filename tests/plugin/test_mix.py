@@ -49,6 +49,7 @@ def test_repeats_go_by_folder_added_set_and_emptiness(synthetic_data, holes):
     expected = [(5 if holes in info["img_path"] else 2) * (1 if info["instances"] else 0.1) for info in infos]
     assert [info["repeats"] for info in infos] == expected and {2, 0.2} <= set(expected)
     assert "lacks: Japan" in dataset.report
+    assert ["holes", "3", "3", "0"] in [line.split()[:4] for line in dataset.report.splitlines()]
 
 
 @pytest.mark.parametrize(

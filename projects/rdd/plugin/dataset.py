@@ -100,10 +100,10 @@ class RDD2022Dataset(BaseDataset):
             absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
             report += [f"There is no {root}: training without that set." for root in absent]
             for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
-                added = self.read(root)
-                name = os.path.basename(os.path.abspath(root))
-                images += [replace(image, folder=name) for image in added.images("all")]
-                report.append(f"Added to training, whole:\n{added.summary()}")
+                added, name = self.read(root), os.path.basename(os.path.abspath(root))
+                whole = [replace(image, folder=name, splits=("train",)) for image in added.labelled]
+                images += whole
+                report.append(replace(added, labelled=whole, split_source="none, all are added to training").summary())
             if taught := self.mix.model_labelled_images():
                 images += taught
                 report.append(f"Added to training, model-labelled: {len(taught):,} images.")
