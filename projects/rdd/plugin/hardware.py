@@ -43,9 +43,15 @@ def compute_dtype(precision: str, model: nn.Module) -> torch.dtype:
         raise UserError(f"precision = {precision!r} is unknown: use auto, {', '.join(PRECISIONS)}.")
     if not isinstance(getattr(model, "bbox_head", None), RoadHead):
         return torch.float32
-    if get_device() == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if get_device() == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
+    if has_bf16(get_device()):
+        return torch.bfloat16
+    return torch.float16 if get_device() == "cuda" else torch.float32
+
+
+def has_bf16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def autocast(dtype: torch.dtype) -> torch.autocast:

@@ -134,3 +134,18 @@ def test_a_stock_mmdet_model_trains_with_our_layers_by_config_alone(tmp_path):
     log = model.train_step(demo_mm_inputs(2, [[3, 128, 128]] * 2), optimiser)
     assert log["loss"].isfinite()
     assert not any(torch.equal(old, ghost.cheap.conv.weight) for old, ghost in zip(before, ghosts, strict=True))
+
+
+def test_packing_slices_changes_no_gradient():
+    from mmyolo.models.layers import CSPLayerWithTwoConv
+
+    with DefaultScope.overwrite_default_scope("mmyolo"):
+        block = CSPLayerWithTwoConv(8, 8).to(memory_format=torch.channels_last)
+    x = torch.randn(2, 8, 6, 5).contiguous(memory_format=torch.channels_last).requires_grad_()
+    expected = torch.autograd.grad(block(x).square().sum(), (x, *block.parameters()))
+    speed_up_training(block)
+    inputs = []
+    block.blocks[0].conv1.register_forward_pre_hook(lambda layer, given: inputs.extend(given))
+    found = torch.autograd.grad(block(x).square().sum(), (x, *block.parameters()))
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+    assert inputs[0].is_contiguous(memory_format=torch.channels_last)

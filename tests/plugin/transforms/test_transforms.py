@@ -9,7 +9,7 @@ from rdd.plugin.sampler import EpochSampler
 from rdd.plugin.transforms.boxes import update
 from rdd.plugin.transforms.colour import JitterColour
 from rdd.plugin.transforms.loading import LoadRoadImage
-from rdd.plugin.transforms.mosaic import RoadMosaic
+from rdd.plugin.transforms.mosaic import RoadMosaic, resampled
 from rdd.plugin.transforms.warp import MirrorImage, ShearAndPerspective
 from training_helpers import REAL_DATA, needs_real_data, shipped_config
 
@@ -183,3 +183,13 @@ def test_the_second_papers_recipe_on_real_folders(tmp_path):
         for box in sample["instances"]
     ]
     assert potholes == [3] * 545
+
+
+@pytest.mark.parametrize("side", [25, 49, 67, 101, 170])
+def test_shrinking_for_a_mosaic_steps_over_no_thin_crack(side):
+    for column in range(20, 60):
+        pixels = np.zeros((201, 201, 3), np.uint8)
+        pixels[:, column] = 255
+        profile = resampled(pixels, side, side)[side // 2, :, 0]
+        assert profile.max() > 0
+        assert abs((profile.argmax() + 0.5) - (column + 0.5) * side / 201) <= 1

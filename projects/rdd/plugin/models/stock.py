@@ -30,12 +30,22 @@ def loss_arguments(detector: nn.Module, batch: dict[str, Any]) -> dict[str, Any]
         return preprocessor(batch, True)
     # What the preprocessor does, but for its channel index, a list whose upload would wait for the device.
     pixels, labels = preprocessor.cast_data([batch["inputs"], labels])
-    pixels = pixels.flip(1) if preprocessor._channel_conversion else pixels
-    pixels = (pixels - preprocessor.mean) / preprocessor.std if preprocessor._enable_normalize else pixels.float()
+    pixels = normalised(pixels, preprocessor)
     return {
         "inputs": pixels,
         "data_samples": labels | {"img_metas": [{"batch_input_shape": pixels.shape[2:]}] * len(pixels)},
     }
+
+
+def normalised(pixels: torch.Tensor, preprocessor: nn.Module) -> torch.Tensor:
+    """A row of pixels at a time, since a CPU cannot vectorise over three channels."""
+    result = pixels.to(torch.float32, memory_format=torch.channels_last, copy=True)
+    if preprocessor._channel_conversion:
+        result[:, 0], result[:, 2] = pixels[:, 2], pixels[:, 0]
+    if preprocessor._enable_normalize:
+        mean, std = (each.flatten().repeat(pixels.shape[3]) for each in (preprocessor.mean, preprocessor.std))
+        result.permute(0, 2, 3, 1).flatten(2).sub_(mean).div_(std)
+    return result
 
 
 def data_samples(batch: dict[str, Any]) -> list[DetDataSample]:

@@ -2,12 +2,13 @@
 
 On a CPU, oneDNN has no fast kernel for the weight gradient of a depthwise filter wider than three, nor for the bf16
 input gradient of a strided one; its fallbacks take half of a MobileNet's step. Its pointwise gradients are slower than
-a matrix product.
+a matrix product. And PyTorch takes up to ten times as long over a slice of the channels as over a packed copy of it.
 """
 
 from typing import Any
 
 import torch
+from mmyolo.models.layers.yolo_bricks import DarknetBottleneck
 from torch import nn
 from torch.nn import functional as F
 
@@ -82,11 +83,29 @@ class FastPointwiseConv(nn.Conv2d):
 FAST_CONVOLUTIONS = (FastDepthwiseConv, FastPointwiseConv)
 
 
+def packed(x: torch.Tensor) -> torch.Tensor:
+    is_slice = x.device.type == "cpu" and x.ndim == 4 and x.stride(1) == 1
+    return x.contiguous(memory_format=torch.channels_last) if is_slice else x
+
+
+def pack_input(layer: nn.Module, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+    return tuple(map(packed, inputs))
+
+
+def pack_gradient(layer: nn.Module, inputs: Any, output: torch.Tensor) -> None:
+    if output.requires_grad and output.device.type == "cpu" and not torch.compiler.is_compiling():
+        output.register_hook(packed)
+
+
 def speed_up_training(model: nn.Module) -> None:
     """Switches the model's layers over, in place. Parameters and their names stay."""
     for layer in model.modules():
         if isinstance(layer, nn.SiLU):
             layer.inplace = False  # its gradient needs its input, which autograd would have to copy first
+        if isinstance(layer, nn.SiLU | nn.Upsample):
+            layer.register_forward_hook(pack_gradient)  # a concatenation hands it back as a slice
+        if isinstance(layer, DarknetBottleneck):
+            layer.register_forward_pre_hook(pack_input)
         if type(layer) is not nn.Conv2d or layer.bias is not None or isinstance(layer.padding, str):
             continue
         if (layer.kernel_size, layer.stride, layer.padding, layer.groups) == ((1, 1), (1, 1), (0, 0), 1):

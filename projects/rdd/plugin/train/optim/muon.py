@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from mmengine.registry import OPTIMIZERS
 
+from rdd.plugin.hardware import has_bf16
+
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 ITERATIONS = 5
 ADAMW_RMS = 0.2
@@ -58,6 +60,9 @@ class RDDMuon(torch.optim.AdamW):
             gradient = torch.where(skips > 0, momentum, gradient)
         momentum.lerp_(gradient, 1 - self.filter_momentum)
         ahead = gradient.lerp(momentum, self.filter_momentum).flatten(1)
-        update = orthogonalised(ahead).view(weight.shape) * (ADAMW_RMS * max(ahead.shape) ** 0.5)
+        # The iteration is rough by design, so bf16 costs it nothing.
+        with torch.autocast(weight.device.type, torch.bfloat16, enabled=has_bf16(weight.device.type)):
+            update = orthogonalised(ahead)
+        update = update.to(weight.dtype).view(weight.shape) * (ADAMW_RMS * max(ahead.shape) ** 0.5)
         rate = group["lr"] if skips is None else group["lr"] * (1 - skips)
         weight.sub_(update.add_(weight, alpha=group["weight_decay"]) * rate)
