@@ -1,4 +1,4 @@
-"""`rdd import`: turn an Ultralytics YOLOv8 checkpoint into a model file."""
+"""`rdd import`: turn an Ultralytics checkpoint into a model file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,10 +9,10 @@ from rdd.errors import UserError
 
 
 def command(
-    source: Annotated[Path, typer.Argument(metavar="FILE.pt", help="An Ultralytics YOLOv8 detection checkpoint.")],
+    source: Annotated[Path, typer.Argument(metavar="FILE.pt", help="A YOLOv8, YOLOv9c or YOLOv10l detector.")],
     out: Annotated[Path, typer.Option(metavar="FILE.safetensors", help="The model file to write.")],
 ) -> None:
-    """Convert Ultralytics YOLOv8 weights, without running their pickle."""
+    """Convert Ultralytics' weights, without running their pickle."""
     if out.suffix != ".safetensors":
         raise UserError(f"--out {out} is not a model file's name: end it in .safetensors.")
     if out.exists():

@@ -1,7 +1,6 @@
-"""Turns an Ultralytics YOLOv8 `.pt` into a model file, without Ultralytics and without running the file's pickle."""
+"""Turns an Ultralytics `.pt` into a model file, without Ultralytics and without running the file's pickle."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,38 +14,9 @@ from rdd.errors import UserError
 from rdd.io.integrity import require_intact_archive
 from rdd.io.model_file import MAX_IMG_SIZE, ModelInfo
 from rdd.plugin.weights.files import build_model, model_info, save_model_file
+from rdd.plugin.weights.ultralytics_layers import OtherNetwork, check_same_network, family_of, renamed_weights
 
-# YOLOv8's layers: Ultralytics' type, the layers that it reads (-1 is the one before), and mmyolo's name for it.
-LAYERS = [
-    ("Conv", -1, "backbone.stem"),
-    *[
-        (kind, -1, f"backbone.stage{stage}.{index}")
-        for stage in (1, 2, 3, 4)
-        for index, kind in enumerate(("Conv", "C2f"))
-    ],
-    ("SPPF", -1, "backbone.stage4.2"),
-    ("Upsample", -1, ""),
-    ("Concat", [-1, 6], ""),
-    ("C2f", -1, "neck.top_down_layers.0"),
-    ("Upsample", -1, ""),
-    ("Concat", [-1, 4], ""),
-    ("C2f", -1, "neck.top_down_layers.1"),
-    ("Conv", -1, "neck.downsample_layers.0"),
-    ("Concat", [-1, 12], ""),
-    ("C2f", -1, "neck.bottom_up_layers.0"),
-    ("Conv", -1, "neck.downsample_layers.1"),
-    ("Concat", [-1, 9], ""),
-    ("C2f", -1, "neck.bottom_up_layers.1"),
-    ("Detect", [15, 18, 21], "bbox_head.head_module"),
-]
-PARTS = {
-    "C2f": {"cv1": "main_conv", "cv2": "final_conv", "m": "blocks"},
-    "Bottleneck": {"cv1": "conv1", "cv2": "conv2"},
-    "SPPF": {"cv1": "conv1", "cv2": "conv2", "m": "poolings"},
-    "Detect": {"cv2": "reg_preds", "cv3": "cls_preds"},
-}
-PLAIN_PARTS = {"Conv", "Conv2d", "BatchNorm2d", "SiLU", "MaxPool2d", "Upsample", "Concat", "Sequential", "ModuleList"}
-# Depth, width and the last stage's channels before widening, by the channels of the first convolution.
+# YOLOv8's depth, width and last stage's channels before widening, by the channels of the first convolution.
 SIZES = {
     16: (0.33, 0.25, 1024),
     32: (0.33, 0.5, 1024),
@@ -70,10 +40,6 @@ def _builtin_type(name: str) -> type:
     return set if name == "set" else Inert
 
 
-class NotYOLOv8(Exception):
-    """How a network differs from YOLOv8."""
-
-
 def import_ultralytics(source: str | Path, target: str | Path) -> ModelInfo:
     checkpoint = read_inertly(source)
     try:
@@ -81,11 +47,12 @@ def import_ultralytics(source: str | Path, target: str | Path) -> ModelInfo:
         weights = renamed_weights(network)
         info = describe(network, weights, checkpoint.get("train_args") or {})
         model = build_model(info.model)
-        _check_same_network(network, weights, model)
-    except (NotYOLOv8, AttributeError, KeyError, TypeError, ValueError) as error:
-        cause = error if isinstance(error, NotYOLOv8) else "it holds no Ultralytics network"
+        check_same_network(network, weights, model)
+    except (OtherNetwork, AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = error if isinstance(error, OtherNetwork) else "it holds no Ultralytics network"
         raise UserError(
-            f"{source} is not a YOLOv8 detector of size n, s, m, l or x ({cause}): only those can be imported."
+            f"{source} is not a YOLOv8 (n, s, m, l or x), YOLOv9c or YOLOv10l detector ({cause}): "
+            "only those can be imported."
         ) from error
     model.load_state_dict(weights)
     save_model_file(target, model.state_dict(), info)
@@ -110,84 +77,23 @@ def read_inertly(source: str | Path) -> Any:
         ) from error
 
 
-def renamed_weights(network: Any) -> dict[str, torch.Tensor]:
-    """The network's tensors under mmyolo's names."""
-    weights = {}
-    for name, module in _named_modules(network):
-        for key, tensor in (module._parameters | module._buffers).items():
-            if tensor is not None:
-                weights[f"{name}.{key}"] = tensor.detach()
-    return weights
-
-
 def describe(network: Any, weights: dict[str, torch.Tensor], train_args: dict[str, Any]) -> ModelInfo:
-    stem_width = len(weights["backbone.stem.conv.weight"])
-    if stem_width not in SIZES:
-        raise NotYOLOv8(f"its first layer has {stem_width} channels")
-    depth, width, last_channels = SIZES[stem_width]
     names = [str(network.names[index]) for index in range(len(network.names))]
     classes = tuple(map(canonical_name, names))
     if len(set(classes)) < len(classes):  # two spellings of one class are still two outputs
         classes = tuple(names)
-    config = Config.fromfile(zoo.find_config("yolov8n"))
-    config.merge_from_dict(
-        {"classes": classes, "deepen_factor": depth, "widen_factor": width, "last_channels": last_channels}
-    )
+    family = family_of(network)
+    config = Config.fromfile(zoo.find_config(family))
+    config.merge_from_dict({"classes": classes} | (_yolov8_size(weights) if family == "yolov8n" else {}))
     sides = train_args.get("imgsz") or DEFAULT_IMG_SIZE
     img_size = max(sides) if isinstance(sides, list | tuple) else sides
     if not 0 < img_size <= MAX_IMG_SIZE:
-        raise NotYOLOv8(f"its input size is {img_size}")
+        raise OtherNetwork(f"its input size is {img_size}")
     return replace(model_info(config), img_size=math.ceil(img_size))
 
 
-def _kind(module: Any) -> str:
-    return type(module).__name__
-
-
-def _named_modules(network: Any) -> Iterator[tuple[str, Any]]:
-    layers = list(network._modules["model"]._modules.values())
-    for index, (layer, (kind, inputs, _)) in enumerate(zip(layers, LAYERS, strict=False)):
-        if _kind(layer) != kind:
-            raise NotYOLOv8(f"layer {index} is {_kind(layer)}, not {kind}")
-        if layer.f != inputs:
-            raise NotYOLOv8(f"layer {index} reads {layer.f}, not {inputs}")
-    if len(layers) != len(LAYERS):
-        raise NotYOLOv8(f"it has {len(layers)} layers, not {len(LAYERS)}")
-    for layer, (_, _, name) in zip(layers, LAYERS, strict=True):
-        yield from _walk(name, layer)
-
-
-def _walk(name: str, module: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if _kind(module) not in PLAIN_PARTS | set(PARTS) or depth > 8:  # a pickle may hold a cycle
-        raise NotYOLOv8(f"it has a {_kind(module)} layer")
-    yield name, module
-    for key, child in module._modules.items():
-        if _kind(child) != "DFL":  # a fixed mean over the bins, which mmyolo does not store
-            yield from _walk(f"{name}.{PARTS.get(_kind(module), {}).get(key, key)}", child, depth + 1)
-
-
-def _check_same_network(network: Any, weights: dict[str, torch.Tensor], model: torch.nn.Module) -> None:
-    """Compares the tensors' shapes, and the settings that change the result while leaving those alone."""
-    expected = model.state_dict()
-    for key in sorted(weights.keys() | expected.keys()):
-        if key not in weights or key not in expected or weights[key].shape != expected[key].shape:
-            raise NotYOLOv8(f"{key} is missing, extra or of another shape")
-    for name, module in _named_modules(network):
-        kind = _kind(module)
-        if kind == "Upsample":
-            same = (module.mode, module.scale_factor) == ("nearest", 2)
-        elif kind == "Bottleneck":
-            same = module.add == model.get_submodule(name).add_identity
-        elif kind == "SPPF":
-            same = not getattr(module, "add", False)
-        else:
-            settings = {
-                "Conv2d": ("stride", "padding", "dilation"),
-                "BatchNorm2d": ("eps",),
-                "MaxPool2d": ("kernel_size",),
-            }
-            same = all(
-                getattr(module, key) == getattr(model.get_submodule(name), key) for key in settings.get(kind, ())
-            )
-        if not same:
-            raise NotYOLOv8(f"its {kind} layers have other settings")
+def _yolov8_size(weights: dict[str, torch.Tensor]) -> dict[str, Any]:
+    stem_width = len(weights["backbone.stem.conv.weight"])
+    if stem_width not in SIZES:
+        raise OtherNetwork(f"its first layer has {stem_width} channels")
+    return dict(zip(("deepen_factor", "widen_factor", "last_channels"), SIZES[stem_width], strict=True))

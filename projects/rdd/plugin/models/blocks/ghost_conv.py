@@ -7,8 +7,7 @@ from mmcv.cnn import ConvModule
 from mmengine.registry import MODELS
 from torch import nn
 
-BATCH_NORM = {"type": "BN", "momentum": 0.03, "eps": 0.001}
-SILU = {"type": "SiLU", "inplace": True}
+from rdd.plugin.models.blocks.conv import BATCH_NORM, SILU
 
 
 @MODELS.register_module()
