@@ -26,13 +26,14 @@ COMMANDS = {
     "test": "test",
     "score": "score",
     "compare": "compare",
+    "explain": "explain",
     "models": "models",
     "data": "data",
     "export": "export",
     "import": "import_",
 }
 # Training and surveys save their own state, and clear up when they go on.
-WRITERS = ("predict", "data", "export", "import", "worklist", "review")
+WRITERS = ("predict", "explain", "data", "export", "import", "worklist", "review")
 
 
 def build_app(names: Sequence[str]) -> typer.Typer:

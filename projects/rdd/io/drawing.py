@@ -16,6 +16,7 @@ from rdd.detections import Detections
 PALETTE = ((86, 180, 233), (240, 228, 66), (60, 220, 150), (255, 110, 70), (230, 140, 220), (255, 170, 0))
 GOLDEN_RATIO = 0.618034
 SHEET_GREY = 32
+HEAT_OPACITY = 0.6
 
 
 def class_colour(index: int) -> tuple[int, int, int]:
@@ -50,6 +51,14 @@ def draw_detections(pixels: np.ndarray, detections: Detections, captions: bool =
         top = y1 - rows if y1 >= rows else y2 if y2 + rows <= height else 0
         canvas[top : top + rows, left : left + columns] = caption
     return canvas
+
+
+def draw_heat(pixels: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """BGR pixels under a map of their shape: clear at its lowest value, then through blue and green to red."""
+    shares = cv2.normalize(heat, None, 0, 1, cv2.NORM_MINMAX).clip(0, 1)
+    colours = cv2.applyColorMap((shares * 255).astype(np.uint8), cv2.COLORMAP_TURBO)
+    opacity = HEAT_OPACITY * np.sqrt(shares)
+    return cv2.blendLinear(pixels, colours, 1 - opacity, opacity)
 
 
 def contact_sheet(pictures: Sequence[np.ndarray], columns: int, cell: int = 320) -> np.ndarray:

@@ -19,7 +19,14 @@ class CoordAttention(nn.Module):
         self.column_gate = nn.Conv2d(hidden, in_channels, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        rows, columns = self.gates(x)
+        return x * rows * columns
+
+    def attention_weights(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.mul(*self.gates(x))
+
+    def gates(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         # Rows and columns go through together, because they share the BatchNorm's statistics.
         lines = self.squeeze(torch.cat([x.mean(3), x.mean(2)], dim=2)[..., None])
         rows, columns = lines[:, :, : x.size(2)], lines[:, :, x.size(2) :].transpose(2, 3)
-        return x * self.row_gate(rows).sigmoid() * self.column_gate(columns).sigmoid()
+        return self.row_gate(rows).sigmoid(), self.column_gate(columns).sigmoid()

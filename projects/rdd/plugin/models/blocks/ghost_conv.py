@@ -7,7 +7,8 @@ from mmcv.cnn import ConvModule
 from mmengine.registry import MODELS
 from torch import nn
 
-from rdd.plugin.models.blocks.conv import BATCH_NORM, SILU
+BATCH_NORM = {"type": "BN", "momentum": 0.03, "eps": 0.001}
+SILU = {"type": "SiLU", "inplace": True}
 
 
 @MODELS.register_module()

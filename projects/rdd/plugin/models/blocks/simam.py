@@ -17,8 +17,11 @@ class SimAM(nn.Module):
         self.e_lambda = e_lambda
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x * self.attention_weights(x)
+
+    def attention_weights(self, x: torch.Tensor) -> torch.Tensor:
         precise = x.float()
         deviation = precise - precise.mean(dim=(2, 3), keepdim=True)
         squared = deviation * deviation
         variance = squared.mean(dim=(2, 3), keepdim=True)
-        return x * torch.sigmoid(squared / (4 * (variance + self.e_lambda)) + 0.5).to(x.dtype)
+        return torch.sigmoid(squared / (4 * (variance + self.e_lambda)) + 0.5).to(x.dtype)

@@ -1,0 +1,1 @@
+"""Where a model looks: heat maps on a picture."""
