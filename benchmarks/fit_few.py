@@ -31,6 +31,11 @@ optim_wrapper = dict(optimizer=dict(type="AdamW", lr=0.002))
 schedule = dict(nominal_batch_size="${batch_size}")
 default_hooks = dict(checkpoint=dict(interval="${val_interval}"))
 """
+# At YOLO's momentum, BatchNorm's statistics take some 300 steps to forget their start.
+QUICK_NORM = """
+__norm = dict(norm_cfg=dict(type="BN", momentum=0.2, eps=0.001))
+model = dict(backbone=__norm, neck=__norm, bbox_head=dict(head_module=__norm))
+"""
 
 
 def copy_first(data: Path, count: int, min_side: int, target: Path) -> None:
@@ -49,13 +54,14 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=8)
     parser.add_argument("--steps", type=int, default=500)
     parser.add_argument("--min-side", type=int, default=0, help="Pass over images with a thinner box, in pixels")
+    parser.add_argument("--quick-norm", action="store_true", help="For few steps of a YOLOv8, v9 or v10")
     parser.add_argument("--out", type=Path, help="A new folder. Default: work_dirs/fit-CONFIG")
     args, options = parser.parse_known_args()
     base = zoo.find_config(args.config).resolve()
     out = args.out or Path("work_dirs", f"fit-{base.stem}")
     out.mkdir(parents=True)
     copy_first(args.data, args.images, args.min_side, out / "data")
-    (out / "fit.py").write_text(f"_base_ = {str(base)!r}{RECIPE}", encoding="utf-8")
+    (out / "fit.py").write_text(f"_base_ = {str(base)!r}{RECIPE}{QUICK_NORM * args.quick_norm}", encoding="utf-8")
     settings = {"data": out / "data", "work-dir": out, "batch-size": args.images, "epochs": args.steps}
     rdd(["train", str(out / "fit.py"), *(f"--{name}={value}" for name, value in settings.items()), *options])
 

@@ -72,7 +72,9 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="A folder for the .pt and model files")
     args = parser.parse_args()
     size = args.img_size, args.img_size - 32
-    pixels = torch.from_numpy(np.stack([resize(read_image(path).pixels, *size) for path in find_images(args.photos)[:4]]))
+    pixels = torch.from_numpy(
+        np.stack([resize(read_image(path).pixels, *size) for path in find_images(args.photos)[:4]])
+    )
     worst = 0.0
     for name in args.names:
         print(name)

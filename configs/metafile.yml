@@ -156,6 +156,26 @@ Models:
         Dataset: RDD2022
         Source: "published: ORDDC'2024 paper, 90:10 split"
         Metrics: {mAP50: 0.663, F1: 0.64}
+  - Name: yolov9c
+    In Collection: RDD-YOLO
+    Config: configs/baselines/yolov9c.py
+    Metadata: {Parameters: 25532300, FLOPs: 103700000000}
+    Weights: null
+    Results:
+      - Task: Object Detection
+        Dataset: RDD2022
+        Source: "published: ORDDC'2024 paper, 90:10 split"
+        Metrics: {mAP50: 0.663, F1: 0.64}
+  - Name: yolov10l
+    In Collection: RDD-YOLO
+    Config: configs/baselines/yolov10l.py
+    Metadata: {Parameters: 25771480, FLOPs: 120900000000}
+    Weights: null
+    Results:
+      - Task: Object Detection
+        Dataset: RDD2022
+        Source: "published: ORDDC'2024 paper, 90:10 split"
+        Metrics: {mAP50: 0.647, F1: 0.62}
   - Name: retinanet
     In Collection: RDD-YOLO
     Config: configs/baselines/retinanet.py

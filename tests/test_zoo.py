@@ -26,6 +26,9 @@ PUBLISHED = {
     "yolov7_tiny": (6_023_106, 13.2),
     "yolov7x": (70_835_306, 188.9),
     "yolov5x": (86_238_001, None),
+    # Ultralytics' counts, less the 16 fixed weights of its mean over the bins.
+    "yolov9c": (25_532_300, None),
+    "yolov10l": (25_771_480, None),
 }
 ENTRIES = {entry["Name"]: entry for entry in zoo.entries()}
 
@@ -65,7 +68,7 @@ def test_starting_weights_are_those_that_mmyolo_lists():
         listed += (files("mmdet") / f".mim/configs/{family}/metafile.yml").read_text()
     assert all(
         f"Weights: {shipped_config(name).load_from}\n" in listed
-        for name in set(ENTRIES) - {"rdd_yolo_mobile", "rdd_yolo_dino"}
+        for name in set(ENTRIES) - {"rdd_yolo_mobile", "rdd_yolo_dino", "yolov9c", "yolov10l"}
     )
 
 

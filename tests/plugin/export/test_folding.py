@@ -14,6 +14,8 @@ NARROW = {f"model.{part}.widen_factor": 0.125 for part in ("backbone", "neck", "
 FAMILIES = {
     "rdd_yolo_mobile": {},
     "yolov7_ca": NARROW,
+    "yolov9c": NARROW,
+    "yolov10l": NARROW | {"deepen_factor": 0.1},
     "yolov7_tiny": {"classes": ("D40",)},
     "yolov5x": NARROW | {"model.backbone.deepen_factor": 0.1, "model.neck.deepen_factor": 0.1},
 }

@@ -59,6 +59,16 @@ def test_a_yolov8_step_never_waits_for_the_device(tmp_path, monkeypatch, tiny_co
     assert waits.calls.total() == 2
 
 
+@pytest.mark.parametrize("name", ["yolov9c", "yolov10l"])
+def test_the_later_families_losses_never_wait_either(name):
+    model = shipped_model(name, widen_factor=0.0625, deepen_factor=0.1)
+    arguments = model.data_preprocessor(batch_of([(1, 4, 20, 60, 50)]), True)
+    with Waits() as waits:
+        model.parse_losses(model(**arguments, mode="loss"))[0].backward()
+    assert not waits.calls
+    assert all(parameter.grad is not None for parameter in model.parameters())
+
+
 def test_a_batch_is_normalised_as_the_preprocessor_would():
     model, batch = shipped_model("rdd_yolo_v8n", **{"model.data_preprocessor.mean": [1, 2, 3]}), batch_of([])
     batch["data_samples"]["padded"] = torch.zeros(32, 6)

@@ -1,16 +1,26 @@
-"""The convolution that YOLO's blocks are made of."""
+"""The convolutions that YOLO's blocks are made of."""
+
+from typing import Any, NamedTuple
 
 from mmcv.cnn import ConvModule
 
-BATCH_NORM = {"type": "BN", "momentum": 0.03, "eps": 0.001}
-SILU = {"type": "SiLU", "inplace": True}
+
+class ConvStyle(NamedTuple):
+    """Makes convolutions with one normalisation and activation, padded so that only the stride changes a map's size."""
+
+    norm_cfg: dict[str, Any]
+    act_cfg: dict[str, Any]
+
+    def conv(
+        self, inputs: int, outputs: int, size: int = 1, stride: int = 1, groups: int = 1, act: bool = True
+    ) -> ConvModule:
+        layers = {"norm_cfg": self.norm_cfg, "act_cfg": self.act_cfg if act else None}
+        return ConvModule(inputs, outputs, size, stride, size // 2, groups=groups, **layers)
+
+    def depthwise(self, channels: int, stride: int = 1, act: bool = True) -> ConvModule:
+        return self.conv(channels, channels, 3, stride, groups=channels, act=act)
 
 
-def conv(inputs: int, outputs: int, size: int = 1, stride: int = 1, groups: int = 1, act: bool = True) -> ConvModule:
-    """With BatchNorm and SiLU, and padded so that only the stride changes the map's size."""
-    layers = {"norm_cfg": BATCH_NORM, "act_cfg": SILU if act else None}
-    return ConvModule(inputs, outputs, size, stride, size // 2, groups=groups, **layers)
-
-
-def depthwise(channels: int, stride: int = 1, act: bool = True) -> ConvModule:
-    return conv(channels, channels, 3, stride, groups=channels, act=act)
+def style_of(part: Any) -> ConvStyle:
+    """That which the config gave to a backbone, neck or head."""
+    return ConvStyle(part.norm_cfg, part.act_cfg)

@@ -6,6 +6,7 @@ from mmengine.registry import MODELS
 from mmyolo.models import YOLOv8CSPDarknet
 from torch import nn
 
+from rdd.plugin.models.blocks.conv import style_of
 from rdd.plugin.models.yolov10.blocks import PartialSelfAttention, decoupled_downsample, with_compact_blocks
 
 
@@ -15,8 +16,8 @@ class RDDYOLOv10Backbone(YOLOv8CSPDarknet):
         downsample, blocks, *pooling = super().build_stage_layer(stage_idx, setting)
         if stage_idx < 2:
             return [downsample, blocks]
-        inputs, outputs = downsample.in_channels, downsample.out_channels
+        channels, style = downsample.out_channels, style_of(self)
+        downsample = decoupled_downsample(downsample.in_channels, channels, style)
         if not pooling:
-            return [decoupled_downsample(inputs, outputs), blocks]
-        attention = PartialSelfAttention(outputs)
-        return [decoupled_downsample(inputs, outputs), with_compact_blocks(blocks), *pooling, attention]
+            return [downsample, blocks]
+        return [downsample, with_compact_blocks(blocks, style), *pooling, PartialSelfAttention(channels, style)]

@@ -4,42 +4,46 @@ import torch
 from mmyolo.models.layers import CSPLayerWithTwoConv
 from torch import nn
 
-from rdd.plugin.models.blocks.conv import conv, depthwise
+from rdd.plugin.models.blocks.conv import ConvStyle
 
 HEAD_CHANNELS = 64
 
 
-def decoupled_downsample(inputs: int, outputs: int) -> nn.Module:
+def decoupled_downsample(inputs: int, outputs: int, style: ConvStyle) -> nn.Module:
     """The paper's SCDown: one layer changes the channels, another the size."""
-    return nn.Sequential(conv(inputs, outputs), depthwise(outputs, stride=2, act=False))
+    return nn.Sequential(style.conv(inputs, outputs), style.depthwise(outputs, stride=2, act=False))
 
 
 class CompactInvertedBlock(nn.Module):
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, style: ConvStyle) -> None:
         super().__init__()
         wide = 2 * channels
         self.layers = nn.Sequential(
-            depthwise(channels), conv(channels, wide), depthwise(wide), conv(wide, channels), depthwise(channels)
+            style.depthwise(channels),
+            style.conv(channels, wide),
+            style.depthwise(wide),
+            style.conv(wide, channels),
+            style.depthwise(channels),
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return x + self.layers(x)
 
 
-def with_compact_blocks(layer: CSPLayerWithTwoConv) -> CSPLayerWithTwoConv:
-    layer.blocks = nn.ModuleList(CompactInvertedBlock(layer.mid_channels) for _ in layer.blocks)
+def with_compact_blocks(layer: CSPLayerWithTwoConv, style: ConvStyle) -> CSPLayerWithTwoConv:
+    layer.blocks = nn.ModuleList(CompactInvertedBlock(layer.mid_channels, style) for _ in layer.blocks)
     return layer
 
 
 class SelfAttention(nn.Module):
     """Queries and keys are half as wide as values. A depthwise filter of the values stands for their position."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, style: ConvStyle) -> None:
         super().__init__()
         self.heads = max(1, channels // HEAD_CHANNELS)
         self.key_width = channels // self.heads // 2
-        self.qkv = conv(channels, 2 * channels, act=False)
-        self.position, self.output = depthwise(channels, act=False), conv(channels, channels, act=False)
+        self.qkv = style.conv(channels, 2 * channels, act=False)
+        self.position, self.output = style.depthwise(channels, act=False), style.conv(channels, channels, act=False)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         width = self.key_width
@@ -53,12 +57,12 @@ class SelfAttention(nn.Module):
 class PartialSelfAttention(nn.Module):
     """A transformer's block on half of the channels."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, style: ConvStyle) -> None:
         super().__init__()
         half = channels // 2
-        self.main_conv, self.attention = conv(channels, channels), SelfAttention(half)
-        self.feed_forward = nn.Sequential(conv(half, channels), conv(channels, half, act=False))
-        self.final_conv = conv(channels, channels)
+        self.main_conv, self.attention = style.conv(channels, channels), SelfAttention(half, style)
+        self.feed_forward = nn.Sequential(style.conv(half, channels), style.conv(channels, half, act=False))
+        self.final_conv = style.conv(channels, channels)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         kept, x = self.main_conv(x).chunk(2, dim=1)

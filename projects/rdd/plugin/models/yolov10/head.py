@@ -8,7 +8,7 @@ from mmengine.config import ConfigDict
 from mmengine.registry import MODELS
 from torch import nn
 
-from rdd.plugin.models.blocks.conv import conv, depthwise
+from rdd.plugin.models.blocks.conv import style_of
 from rdd.plugin.models.yolov8.head import RDDYOLOv8Head, RDDYOLOv8HeadModule
 
 
@@ -18,9 +18,11 @@ class RDDYOLOv10HeadModule(RDDYOLOv8HeadModule):
 
     def _init_layers(self) -> None:
         super()._init_layers()
+        style = style_of(self)
         for layers in self.cls_preds:
             for index, layer in enumerate(layers[:-1]):
-                layers[index] = nn.Sequential(depthwise(layer.in_channels), conv(layer.in_channels, layer.out_channels))
+                inputs, outputs = layer.in_channels, layer.out_channels
+                layers[index] = nn.Sequential(style.depthwise(inputs), style.conv(inputs, outputs))
 
 
 @MODELS.register_module()

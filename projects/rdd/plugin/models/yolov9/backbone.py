@@ -8,7 +8,7 @@ from mmyolo.models.layers import SPPFBottleneck
 from mmyolo.models.utils import make_divisible, make_round
 from torch import nn
 
-from rdd.plugin.models.blocks.conv import conv
+from rdd.plugin.models.blocks.conv import style_of
 from rdd.plugin.models.yolov9.blocks import GELANBlock, PooledDownsample
 
 
@@ -19,9 +19,10 @@ class RDDYOLOv9Backbone(YOLOv8CSPDarknet):
 
     def build_stage_layer(self, stage_idx: int, setting: list[int]) -> list[nn.Module]:
         inputs, outputs, hidden = (make_divisible(channels, self.widen_factor) for channels in setting)
-        depth = make_round(1, self.deepen_factor)
+        depth, style = make_round(1, self.deepen_factor), style_of(self)
         if stage_idx == 0:
-            return [conv(inputs, hidden, 3, stride=2), GELANBlock(hidden, outputs, hidden, depth)]
-        stage = [PooledDownsample(inputs), GELANBlock(inputs, outputs, hidden, depth)]
-        # The paper's SPP-ELAN computes what SPPF does.
-        return [*stage, SPPFBottleneck(outputs, outputs)] if stage_idx == self.num_stages - 1 else stage
+            return [style.conv(inputs, hidden, 3, stride=2), GELANBlock(hidden, outputs, hidden, depth, style)]
+        stage = [PooledDownsample(inputs, style), GELANBlock(inputs, outputs, hidden, depth, style)]
+        if stage_idx == self.num_stages - 1:
+            stage.append(SPPFBottleneck(outputs, outputs, **style._asdict()))  # it computes the paper's SPP-ELAN
+        return stage

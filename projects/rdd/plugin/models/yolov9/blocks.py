@@ -5,27 +5,27 @@ from mmdet.models.layers import CSPLayer
 from mmyolo.models.layers import RepVGGBlock
 from torch import nn
 
-from rdd.plugin.models.blocks.conv import BATCH_NORM, SILU, conv
+from rdd.plugin.models.blocks.conv import ConvStyle
 
 
-def reparameterised_csp(channels: int, depth: int) -> CSPLayer:
+def reparameterised_csp(channels: int, depth: int, style: ConvStyle) -> CSPLayer:
     """Each bottleneck starts with a 3 x 3 and a 1 x 1 branch, which an export folds into one."""
-    layer = CSPLayer(channels, channels, num_blocks=depth, norm_cfg=BATCH_NORM, act_cfg=SILU)
+    layer = CSPLayer(channels, channels, num_blocks=depth, **style._asdict())
     for block in layer.blocks:
-        block.conv1 = RepVGGBlock(channels // 2, channels // 2, norm_cfg=BATCH_NORM, act_cfg=SILU, use_bn_first=False)
+        block.conv1 = RepVGGBlock(channels // 2, channels // 2, **style._asdict(), use_bn_first=False)
     return layer
 
 
 class GELANBlock(nn.Module):
     """Half of the hidden channels pass through two CSP layers in turn, and every stage of that is joined."""
 
-    def __init__(self, inputs: int, outputs: int, hidden: int, depth: int) -> None:
+    def __init__(self, inputs: int, outputs: int, hidden: int, depth: int, style: ConvStyle) -> None:
         super().__init__()
         half = hidden // 2
-        self.main_conv = conv(inputs, hidden)
-        self.first = nn.Sequential(reparameterised_csp(half, depth), conv(half, half, 3))
-        self.second = nn.Sequential(reparameterised_csp(half, depth), conv(half, half, 3))
-        self.final_conv = conv(2 * hidden, outputs)
+        self.main_conv = style.conv(inputs, hidden)
+        self.first = nn.Sequential(reparameterised_csp(half, depth, style), style.conv(half, half, 3))
+        self.second = nn.Sequential(reparameterised_csp(half, depth, style), style.conv(half, half, 3))
+        self.final_conv = style.conv(2 * hidden, outputs)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         x = self.main_conv(x)
@@ -36,11 +36,11 @@ class GELANBlock(nn.Module):
 class PooledDownsample(nn.Module):
     """The paper's ADown: after smoothing, half of the channels shrink by a convolution and half by their maximum."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, style: ConvStyle) -> None:
         super().__init__()
         half = channels // 2
         self.smooth, self.pool = nn.AvgPool2d(2, stride=1), nn.MaxPool2d(3, stride=2, padding=1)
-        self.strided_conv, self.pooled_conv = conv(half, half, 3, stride=2), conv(half, half)
+        self.strided_conv, self.pooled_conv = style.conv(half, half, 3, stride=2), style.conv(half, half)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         strided, pooled = self.smooth(x).chunk(2, dim=1)

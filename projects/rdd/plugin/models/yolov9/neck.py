@@ -4,6 +4,7 @@ from mmengine.registry import MODELS
 from mmyolo.models.utils import make_divisible, make_round
 from torch import nn
 
+from rdd.plugin.models.blocks.conv import style_of
 from rdd.plugin.models.yolov8.neck import RDDYOLOv8PAFPN
 from rdd.plugin.models.yolov9.blocks import GELANBlock, PooledDownsample
 
@@ -19,8 +20,8 @@ class RDDYOLOv9PAFPN(RDDYOLOv8PAFPN):
     def build_downsample_layer(self, idx: int) -> nn.Module:
         if self.downsample_cfg:
             return super().build_downsample_layer(idx)
-        return PooledDownsample(make_divisible(self.out_channels[idx], self.widen_factor))
+        return PooledDownsample(make_divisible(self.out_channels[idx], self.widen_factor), style_of(self))
 
     def block(self, inputs: int, outputs: int) -> nn.Module:
         inputs, outputs = (make_divisible(channels, self.widen_factor) for channels in (inputs, outputs))
-        return GELANBlock(inputs, outputs, outputs, make_round(self.num_csp_blocks, self.deepen_factor))
+        return GELANBlock(inputs, outputs, outputs, make_round(self.num_csp_blocks, self.deepen_factor), style_of(self))
