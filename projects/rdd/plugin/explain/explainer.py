@@ -21,7 +21,7 @@ from rdd.plugin.explain.activation_maps import ActivationMapper
 from rdd.plugin.export.deploy import deployed
 
 ATTENTION = "attention"
-SUREST = 1e-6  # a score that has rounded to 1 has no gradient
+MARGIN = 1e-6  # a score that has rounded to 1 has no finite logit
 
 
 class Explanation(NamedTuple):
@@ -97,7 +97,7 @@ class Explainer:
         if not chosen.any():  # mmdet's detectors give no score under a threshold of their own
             return np.zeros(pixels.shape[:2], np.float32)
         # Logits, since a sure score has hardly any gradient.
-        return self.mapper(pixels, lambda scores: (scores[torch.from_numpy(chosen)] * (1 - SUREST)).logit().sum())
+        return self.mapper(pixels, lambda scores: (scores[torch.from_numpy(chosen)] * (1 - MARGIN)).logit().sum())
 
 
 def _on_picture(heat: np.ndarray, letterbox: Letterbox, picture: Picture) -> np.ndarray:
