@@ -81,6 +81,31 @@ Models:
         Dataset: RDD2022
         Source: "published: RDD-YOLO paper, 7:3 split"
         Metrics: {Leaderboard F1: 0.674}
+  - Name: mobile_plain
+    In Collection: RDD-YOLO
+    Config: configs/ablation/mobile_plain.py
+    Metadata: {Parameters: 3428268, FLOPs: 8500000000}
+    Weights: null
+  - Name: mobile_simam
+    In Collection: RDD-YOLO
+    Config: configs/ablation/mobile_simam.py
+    Metadata: {Parameters: 3428268, FLOPs: 8500000000}
+    Weights: null
+  - Name: mobile_ghost
+    In Collection: RDD-YOLO
+    Config: configs/ablation/mobile_ghost.py
+    Metadata: {Parameters: 3338508, FLOPs: 8400000000}
+    Weights: null
+  - Name: mobile_bilinear
+    In Collection: RDD-YOLO
+    Config: configs/ablation/mobile_bilinear.py
+    Metadata: {Parameters: 3428268, FLOPs: 8500000000}
+    Weights: null
+  - Name: mobile_all
+    In Collection: RDD-YOLO
+    Config: configs/ablation/mobile_all.py
+    Metadata: {Parameters: 3338508, FLOPs: 8400000000}
+    Weights: null
   - Name: yolov8n
     In Collection: RDD-YOLO
     Config: configs/baselines/yolov8n.py

@@ -4,6 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -78,3 +80,25 @@ def kinds(dataset) -> list:
 
 def snapshot(root: Path) -> dict:
     return {path.relative_to(root): path.is_file() and path.read_bytes() for path in root.rglob("*")}
+
+
+def frame(clip, step):
+    """A camera pans over blotches that differ from clip to clip."""
+    blotches = np.random.default_rng(clip).integers(30, 226, (8, 16, 3), np.uint8)
+    return cv2.resize(blotches, (256, 128), interpolation=cv2.INTER_CUBIC)[:, step : step + 128]
+
+
+def film(root, clips, steps, name):
+    """Returns the clip of each file's stem."""
+    clip_of = {}
+    for clip in range(clips):
+        for step in steps:
+            path = root / f"{name(clip, step)}.jpg"
+            build(path.parent, {f"{path.stem}.xml": voc(size=None)})
+            cv2.imwrite(str(path), frame(clip, step))
+            clip_of[path.stem] = clip
+    return clip_of
+
+
+def clips_by_side(dataset, clip_of):
+    return [{clip_of[stem] for stem in stems(dataset, side)} for side in ("train", "val")]

@@ -69,6 +69,7 @@ def test_starting_weights_are_those_that_mmyolo_lists():
     assert all(
         f"Weights: {shipped_config(name).load_from}\n" in listed
         for name in set(ENTRIES) - {"rdd_yolo_mobile", "rdd_yolo_dino", "yolov9c", "yolov10l"}
+        if not name.startswith("mobile_")
     )
 
 

@@ -8,6 +8,8 @@ aliases = dict()
 val_fraction = 0.3
 split_seed = 0
 train_only_folders = ()
+fold = None
+val_country = None
 drop_unlabelled = False
 added_sets = ()
 sibling_sets = ()
@@ -78,6 +80,8 @@ __dataset = dict(
     val_fraction="${val_fraction}",
     seed="${split_seed}",
     train_only_folders="${train_only_folders}",
+    fold="${fold}",
+    val_country="${val_country}",
     drop_unlabelled="${drop_unlabelled}",
 )
 train_dataloader = dict(

@@ -3,60 +3,10 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
-from rdd.detections import Detections
 from rdd.scoring import score
 from rdd.scoring.plots import save_plots
-
-CLASSES = ("D00", "D10", "D20", "D40")
-
-
-def image(boxes=(), labels=(), scores=None, classes=CLASSES):
-    scores = None if scores is None else np.array(scores, dtype=float)
-    return Detections(np.array(boxes, dtype=float).reshape(-1, 4), np.array(labels, dtype=int), scores, classes)
-
-
-def random_dataset(seed):
-    """Crowded labels of three classes; predictions with tied scores, and over 100 of a class in some images."""
-    rng = np.random.default_rng(seed)
-    predictions, truths = [], []
-    for _ in range(24):
-        corners = rng.integers(0, 40, (rng.integers(0, 6), 2))
-        boxes = np.hstack([corners, corners + rng.integers(20, 60, corners.shape)])
-        labels = rng.integers(0, 3, len(boxes))
-        truths.append(image(boxes, labels))
-        count = rng.choice([0, 3, 20, 400])
-        source = rng.integers(0, len(boxes) + 1, count)
-        guesses = np.vstack([boxes, [[5, 5, 50, 50]]])[source] + rng.integers(-8, 9, (count, 4))
-        names = np.where(rng.random(count) < 0.8, np.append(labels, 0)[source], rng.integers(0, 4, count))
-        predictions.append(image(guesses, names, rng.random(count).round(2)))
-    return predictions, truths
-
-
-def coco_evaluation(predictions, truths, max_boxes=100):
-    def annotations(images):
-        rows = []
-        for number, each in enumerate(images):
-            for row, (x1, y1, x2, y2) in enumerate(each.boxes):
-                box = {"bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1), "iscrowd": 0}
-                box |= {} if each.scores is None else {"score": each.scores[row]}
-                rows.append({"id": len(rows) + 1, "image_id": number, "category_id": int(each.labels[row]), **box})
-        return rows
-
-    coco = COCO()
-    coco.dataset = {
-        "images": [{"id": number} for number in range(len(truths))],
-        "categories": [{"id": label} for label in range(len(CLASSES))],
-        "annotations": annotations(truths),
-    }
-    coco.createIndex()
-    evaluation = COCOeval(coco, coco.loadRes(annotations(predictions)), "bbox")
-    evaluation.params.areaRng, evaluation.params.maxDets = [[0, 1e10]], [max_boxes]
-    evaluation.evaluate()
-    evaluation.accumulate()
-    return evaluation
+from scoring_helpers import CLASSES, coco_evaluation, image, random_dataset
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -27,6 +27,7 @@ COMMANDS = {
     "score": "score",
     "compare": "compare",
     "explain": "explain",
+    "study": "study",
     "models": "models",
     "data": "data",
     "export": "export",

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 ConfigName = Annotated[str, Argument(metavar="CONFIG", help="A config file, or a name that `rdd models` lists.")]
 Data = Annotated[Path | None, Option(help="The dataset's folder. [default: data/RDD2022]")]
+Epochs = Annotated[int | None, Option(min=1)]
 ImgSize = Annotated[int | None, Option(help="The long side of the input, a multiple of 32.")]
 BatchSize = Annotated[int | None, Option(min=1, help="Images per batch and process.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N. [default: a GPU if there is one]")]

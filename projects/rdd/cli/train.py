@@ -12,7 +12,7 @@ from rdd.cli.predict import Imports
 def command(
     config: shared.ConfigName,
     data: shared.Data = None,
-    epochs: Annotated[int | None, Option(min=1)] = None,
+    epochs: shared.Epochs = None,
     img_size: shared.ImgSize = None,
     batch_size: shared.BatchSize = None,
     pretrained: Annotated[

@@ -13,6 +13,7 @@ from mmengine.registry import DATASETS
 
 from rdd.classes import RDD_CLASSES
 from rdd.data.dataset import Dataset, LabelledImage, load_dataset
+from rdd.data.splits.folds import with_country, with_fold
 from rdd.errors import UserError
 from rdd.io.drawing import class_colour
 from rdd.plugin.mix import Mix
@@ -39,6 +40,7 @@ class RDD2022Dataset(BaseDataset):
         split: `train`, `val` or `all`.
         aliases: Further label names, each with the class that it stands for.
         val_fraction, seed, train_only_folders, near_copies: The split rule, for data that brings no split of its own.
+        fold, val_country: Validate on this fold, as in `(2, 5)`, or on this country, in place of any other split.
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
         added_sets: Further datasets, all of whose images join the training split.
         sibling_sets: The same for folders of these names beside `data_root`, where they exist.
@@ -62,10 +64,15 @@ class RDD2022Dataset(BaseDataset):
         empty_repeats: Mapping[str, float] | float = 1.0,
         labelled_classes: Mapping[str, Sequence[str]] | None = None,
         model_labelled: Mapping[str, Any] | None = None,
+        fold: Sequence[int] | None = None,
+        val_country: str | None = None,
         **kwargs: Any,
     ) -> None:
         self.mix = Mix(classes, repeats or {}, empty_repeats, labelled_classes or {}, model_labelled or {})
         self.split, self.drop_unlabelled = split, drop_unlabelled
+        if fold is not None and val_country is not None:
+            raise UserError("`fold` and `val_country` each choose the validation images: set one of them.")
+        self.fold, self.val_country = fold, val_country
         self.added_sets = [added_sets] if isinstance(added_sets, str) else list(added_sets)
         siblings = (os.path.normpath(os.path.join(data_root, os.pardir, name)) for name in sibling_sets)
         # A set that is the data itself, or holds it, would bring the validation images into training.
@@ -90,9 +97,15 @@ class RDD2022Dataset(BaseDataset):
             known[key] = load_dataset(root, **self.rule)
         return known[key]
 
+    def divided(self) -> Dataset:
+        dataset, train_only = self.read(self.data_root), self.rule["train_only_folders"]
+        if self.fold is not None:
+            return with_fold(dataset, self.fold, self.rule["seed"], train_only)
+        return dataset if self.val_country is None else with_country(dataset, self.val_country, train_only)
+
     def select(self) -> list[LabelledImage]:
         """This split's images. Leaves an account of what was found in `self.report`."""
-        dataset = self.read(self.data_root)
+        dataset = self.divided()
         images = list(dataset.images(self.split))
         report = [dataset.summary()]
         if self.split == "train":
@@ -107,7 +120,7 @@ class RDD2022Dataset(BaseDataset):
             if taught := self.mix.model_labelled_images():
                 images += taught
                 report.append(f"Added to training, model-labelled: {len(taught):,} images.")
-            report += self.mix.check_names(images, [os.path.basename(root) for root in absent])
+            report += self.mix.check_names(images, [*map(os.path.basename, absent), str(self.val_country)])
         if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
             labelled = [image for image in images if len(image.truth)]
             report.append(f"Left out of {self.split}: {len(images) - len(labelled)} images without a box.")

@@ -16,18 +16,24 @@ PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float
 MAX_WORKERS = 16
 
 
-def select_device(device: str | None) -> str:
-    """Makes mmengine use the device, and returns its kind."""
+def parse_device(device: str | None) -> tuple[str, int | None]:
+    """Its kind, and its number if it names one."""
     match = re.fullmatch(r"cpu|cuda|(?:cuda:)?(\d+)", device or ("cuda" if torch.cuda.is_available() else "cpu"))
     if not match:
         raise UserError(
             f"--device {device} is not a device: use cpu, cuda or cuda:N, and tools/dist_train.sh for several."
         )
     kind = "cpu" if match[0] == "cpu" else "cuda"
+    if kind == "cuda" and int(match[1] or 0) >= torch.cuda.device_count():
+        raise UserError(f"--device {device}: PyTorch sees {torch.cuda.device_count()} GPUs; use --device cpu.")
+    return kind, int(match[1]) if match[1] else None
+
+
+def select_device(device: str | None) -> str:
+    """Makes mmengine use the device, and returns its kind."""
+    kind, number = parse_device(device)
     if kind == "cuda":
-        if int(match[1] or 0) >= torch.cuda.device_count():
-            raise UserError(f"--device {device}: PyTorch sees {torch.cuda.device_count()} GPUs; use --device cpu.")
-        torch.cuda.set_device(int(match[1] or 0))
+        torch.cuda.set_device(number or 0)
     mmengine.device.utils.DEVICE = kind
     return kind
 

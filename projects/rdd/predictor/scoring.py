@@ -22,6 +22,7 @@ from rdd.scoring.pairing import PairedPredictions, pair_with_labels
 class ScoredFile:
     report: Report
     pairing: PairedPredictions
+    truths: list[Detections]
     skipped_labels: Mapping[str, int]
     foreign_labels: Counter[str]  # predicted under names that the dataset lacks
     losses: list[Problem]  # labels that the figures leave out
@@ -35,7 +36,11 @@ def score_file(
     classes: Sequence[str] | None = None,
     aliases: Mapping[str, str] | None = None,
 ) -> ScoredFile:
-    """Without `classes`, the challenge's four count, and any other that the file names."""
+    """Without `classes`, the challenge's four count, and any other that the file names.
+
+    The split `predicted` is the images that the file has an entry for, such as one fold.
+    """
+    only_predicted, split = split == "predicted", "all" if split == "predicted" else split
     entries = [_renamed(entry, lambda name: canonical_name(name, aliases)) for entry in read_predictions(path)]
     predicted = Counter(name for entry in entries for name in entry.names)
     names = classes or [*RDD_CLASSES, *(name for entry in entries for name in entry.classes)]
@@ -61,10 +66,14 @@ def score_file(
         raise UserError(
             f"{path} has no entry for any image of {data} (--split {split}): check both, or try --split all."
         )
-    report = score(
-        pairing.predictions, [image.truth for image in images], [image.country for image in images], score_thr
-    )
-    return ScoredFile(report, pairing, dataset.skipped_labels, foreign, dataset.losses(split))
+    if only_predicted:
+        missing = set(pairing.missing)
+        rows = [row for row, image in enumerate(images) if image.truth.image not in missing]
+        images = [images[row] for row in rows]
+        pairing = replace(pairing, predictions=[pairing.predictions[row] for row in rows], missing=[])
+    truths = [image.truth for image in images]
+    report = score(pairing.predictions, truths, [image.country for image in images], score_thr)
+    return ScoredFile(report, pairing, truths, dataset.skipped_labels, foreign, dataset.losses(split))
 
 
 def _pair(entries: list[Detections], dataset: Dataset, split: str, path: Path) -> PairedPredictions:

@@ -13,6 +13,15 @@ def precision_by_recall(hits: np.ndarray, truths: int) -> np.ndarray:
     return np.append(best_from_here, 0.0)[np.searchsorted(found / truths, RECALL_POINTS)]
 
 
+def mean_average_precision(labels: np.ndarray, hits: np.ndarray, truth_labels: np.ndarray) -> np.ndarray | None:
+    """For each column of `hits`, the mean over the classes that have a labelled box."""
+    by_class = [
+        [precision_by_recall(column, count).mean() for column in hits[labels == label].T]
+        for label, count in zip(*np.unique(truth_labels, return_counts=True), strict=True)
+    ]
+    return np.mean(by_class, axis=0) if by_class else None
+
+
 def counts_at(scores: np.ndarray, hits: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each threshold, how many predictions score at least that, and how many of those are right."""
     kept = np.searchsorted(-scores, -thresholds, side="right")

@@ -43,6 +43,16 @@ class Matches:
     truth_labels: np.ndarray
     truth_images: np.ndarray
     pairs: Pairs
+    order: np.ndarray  # where each prediction stood among all images' boxes, as they were given
+
+    def same_class(self) -> np.ndarray:
+        """For each of the pairs."""
+        return self.labels[self.pairs.prediction] == self.truth_labels[self.pairs.truth]
+
+    def by_image(self, count: int) -> tuple[list[np.ndarray], np.ndarray]:
+        """For each image, the rows of its predictions in the order given, and the index of its first labelled box."""
+        ends = np.bincount(self.images, minlength=count).cumsum()
+        return np.split(np.argsort(self.order), ends)[:-1], np.searchsorted(self.truth_images, np.arange(count))
 
     def confusion(self, score_thr: float) -> np.ndarray:
         """Counts by [labelled class, predicted class] at IoU 0.5; the last row and column stand for no box."""
@@ -50,7 +60,7 @@ class Matches:
         missed = np.ones(len(self.truth_labels), dtype=bool)
         spare = self.scores >= score_thr
         matrix = np.zeros((nothing + 1, nothing + 1), dtype=int)
-        same_class = self.labels[pairs.prediction] == self.truth_labels[pairs.truth]
+        same_class = self.same_class()
         for allowed in (same_class, ~same_class):  # right ones first, so that the diagonal is F1's true positives
             predictions, truths = pairs.assign(allowed & spare[pairs.prediction] & missed[pairs.truth])
             np.add.at(matrix, (self.truth_labels[truths], self.labels[predictions]), 1)
@@ -74,7 +84,13 @@ def match(predictions: Sequence[Detections], truths: Sequence[Detections]) -> Ma
     for column, threshold in enumerate(IOU_THRESHOLDS):
         hits[pairs.assign(same_class & (pairs.iou >= threshold))[0], column] = True
     counts_for_ap = _rank_within(images * len(classes) + labels) < COCO_MAX_BOXES
-    return Matches(classes, scores[order], labels, images, hits, counts_for_ap, truth_labels, truth_images, pairs)
+    return Matches(
+        classes, scores[order], labels, images, hits, counts_for_ap, truth_labels, truth_images, pairs, order
+    )
+
+
+def all_boxes(images: Sequence[Detections]) -> np.ndarray:
+    return _join([each.boxes.ravel() for each in images], float).reshape(-1, 4)
 
 
 def _join(arrays: list[np.ndarray], dtype: type) -> np.ndarray:

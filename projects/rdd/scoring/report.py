@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich.cells import cell_len, set_cell_size
 
 from rdd.detections import DEFAULT_SCORE_THR, Detections
+from rdd.io.tables import Table, fraction
 from rdd.scoring import curves
 from rdd.scoring.matching import Matches, match
 
@@ -57,17 +57,15 @@ class Report:
 
     def table(self) -> str:
         groups = [("all", self.overall), *self.per_class.items(), *self.per_country.items()]
-        rows = [["", "images", "boxes", "precision", "recall", "F1", "best F1", "mAP50", "mAP50-95"]]
+        header, rows = ["", "images", "boxes", "precision", "recall", "F1", "best F1", "mAP50", "mAP50-95"], []
         for name, each in groups:
             fractions = (each.precision, each.recall, each.f1, each.best_f1, each.map50, each.map50_95)
-            cells = ["-" if value is None else f"{value:.3f}" for value in fractions]
-            rows.append([name, str(each.images), str(each.boxes), *cells])
-        first, *widths = (max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True))
-        lines = [set_cell_size(name, first) + "".join(map(str.rjust, cells, widths)) for name, *cells in rows]
+            rows.append([name, str(each.images), str(each.boxes), *map(fraction, fractions)])
+        table = Table("", header, rows).as_plain()
         if self.overall.score_thr is None:
-            return "\n".join([*lines, "The predictions have no scores: every box counts, and AP is undefined."])
+            return f"{table}\nThe predictions have no scores: every box counts, and AP is undefined."
         thresholds = f"score {self.overall.score_thr:.3f}; the best pooled F1 is at {self.best_score_thr:.3f}"
-        return "\n".join([*lines, f"Precision, recall and F1 are at {thresholds}."])
+        return f"{table}\nPrecision, recall and F1 are at {thresholds}."
 
 
 def score(
@@ -129,16 +127,16 @@ def _measure(matches: Matches, images: _Images, labels: Sequence[int], score_thr
     """The figures for the given classes on those images. No threshold means no scores."""
     rows = images.rows[np.isin(matches.labels[images.rows], labels)]
     scores, hits = matches.scores[rows], matches.hits[rows, 0]
-    truths = np.bincount(images.truth_labels, minlength=len(matches.classes))
-    boxes = int(truths[list(labels)].sum())
+    truths = images.truth_labels[np.isin(images.truth_labels, labels)]
+    boxes = len(truths)
     kept, right = (int(count[0]) for count in curves.counts_at(scores, hits, np.array([score_thr or 0.0])))
     best_f1, best_score_thr = _best(scores, hits, boxes)
-
-    average_precisions = []
-    for label in labels:
-        if truths[label] and score_thr is not None:
-            ranked = matches.hits[rows[(matches.labels[rows] == label) & matches.counts_for_ap[rows]]]
-            average_precisions.append([curves.precision_by_recall(each, truths[label]).mean() for each in ranked.T])
+    ranked = rows[matches.counts_for_ap[rows]]
+    ap = (
+        None
+        if score_thr is None
+        else curves.mean_average_precision(matches.labels[ranked], matches.hits[ranked], truths)
+    )
     return Metrics(
         f1=2 * right / max(kept + boxes, 1),
         precision=right / max(kept, 1),
@@ -146,8 +144,8 @@ def _measure(matches: Matches, images: _Images, labels: Sequence[int], score_thr
         score_thr=score_thr,
         best_f1=best_f1,
         best_score_thr=None if score_thr is None else best_score_thr,
-        map50=float(np.mean(average_precisions, axis=0)[0]) if average_precisions else None,
-        map50_95=float(np.mean(average_precisions)) if average_precisions else None,
+        map50=None if ap is None else float(ap[0]),
+        map50_95=None if ap is None else float(ap.mean()),
         images=images.number,
         boxes=boxes,
     )

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from data_builders import build, kinds, stems, voc
+from data_builders import build, clips_by_side, film, frame, kinds, stems
 from rdd.data.check import check_dataset
 from rdd.data.dataset import load_dataset
 from rdd.data.findings import Kind
@@ -13,28 +13,6 @@ from rdd.data.splits.lists import write_split
 from rdd.data.splits.rule import choose_validation
 from rdd.io.predictions import write_jsonl
 from rdd.predictor.scoring import score_file
-
-
-def frame(clip, step):
-    """A camera pans over blotches that differ from clip to clip."""
-    blotches = np.random.default_rng(clip).integers(30, 226, (8, 16, 3), np.uint8)
-    return cv2.resize(blotches, (256, 128), interpolation=cv2.INTER_CUBIC)[:, step : step + 128]
-
-
-def film(root, clips, steps, name):
-    """Returns the clip of each file's stem."""
-    clip_of = {}
-    for clip in range(clips):
-        for step in steps:
-            path = root / f"{name(clip, step)}.jpg"
-            build(path.parent, {f"{path.stem}.xml": voc(size=None)})
-            cv2.imwrite(str(path), frame(clip, step))
-            clip_of[path.stem] = clip
-    return clip_of
-
-
-def clips_by_side(dataset, clip_of):
-    return [{clip_of[stem] for stem in stems(dataset, side)} for side in ("train", "val")]
 
 
 @pytest.mark.parametrize(

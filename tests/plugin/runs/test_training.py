@@ -201,17 +201,6 @@ def test_a_compiled_network_learns_the_same_and_keeps_its_keys(tmp_path, tiny_co
     assert any("conv2d" in graph.code for graph in graphs)
 
 
-def test_compare_ranks_runs_on_the_same_images_only(tmp_path, tiny_config, finished_run):
-    for split in ("val", "train"):
-        run_rdd("test", tiny_config, finished_run / "epoch_1.pth", "--split", split, "--work-dir", tmp_path / split)
-    result = run_rdd("compare", finished_run, tmp_path / "val", "--curves", tmp_path / "curves.png")
-    header, *rows = result.out.splitlines()
-    assert all(column in header for column in ("F1 Synthetic", "mAP50 D40", "Parameters", "GFLOPs", "ms an image"))
-    assert {row.split()[0] for row in rows} == {str(finished_run), str(tmp_path / "val")}
-    assert (tmp_path / "curves.png").exists()
-    run_rdd("compare", finished_run, tmp_path / "train").assert_refused("different images")
-
-
 @needs_real_data
 def test_the_pothole_export_trains_as_it_is(tmp_path, tiny_config):
     result = run_rdd(

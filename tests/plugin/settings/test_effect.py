@@ -25,6 +25,8 @@ CHANGES = {
     "val_fraction": "0.5",
     "split_seed": "1",
     "train_only_folders": ("data_root = '{two}'", "('north',)"),
+    "fold": "(1, 2)",
+    "val_country": ("data_root = '{two}'", "'north'"),
     "drop_unlabelled": ("classes = ('D40',)", "True"),
     "added_sets": "('{other}',)",
     "sibling_sets": ("data_root = '{two}'", "('other',)"),

@@ -25,7 +25,7 @@ _ROBOFLOW_COPY = re.compile(r"\.rf\.[0-9a-zA-Z]{20,}$")
 _LAST_NUMBER = re.compile(r"(\d+)\D*$")
 
 
-def _hash(text: str, seed: int) -> bytes:
+def lot(text: str, seed: int) -> bytes:
     return hashlib.sha256(f"{seed}/{text}".encode(errors="surrogateescape")).digest()
 
 
@@ -34,11 +34,11 @@ def _draw(name: str, seed: int) -> float:
 
     Ten names that differ only in their last digit fall one into each tenth, so that numbered files split evenly.
     """
-    draw = int.from_bytes(_hash(name, seed)[:8]) / 2**64
+    draw = int.from_bytes(lot(name, seed)[:8]) / 2**64
     if not (number := _LAST_NUMBER.search(name)):
         return draw
     last = number.end(1) - 1
-    lots = _hash(name[:last] + name[last + 1 :], seed)
+    lots = lot(name[:last] + name[last + 1 :], seed)
     return (sorted(range(10), key=lots.__getitem__).index(int(name[last])) + draw) / 10
 
 

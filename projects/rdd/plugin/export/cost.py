@@ -3,21 +3,15 @@
 import time
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 import torch
 from mmdet.structures import DetDataSample
 
 from rdd.plugin.models.size import count_gflops, count_parameters
 from rdd.plugin.weights.files import load_model
+from rdd.scoring.comparing.comparison import Cost
 
 WARM_UPS, REPEATS = 2, 7
-
-
-class Cost(NamedTuple):
-    parameters: int
-    gflops: float
-    milliseconds: float
 
 
 def measure_cost(weights: Path, img_size: int) -> Cost:

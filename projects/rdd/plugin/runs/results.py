@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -18,24 +18,21 @@ from rdd.io.drawing import contact_sheet, draw_detections
 from rdd.io.images import read_image, write_image
 from rdd.io.predictions import write_jsonl
 from rdd.scoring import Report
+from rdd.scoring.outcomes import Outcomes
 from rdd.scoring.plots import save_plots
 
 SHOWN = 8
 CELL = 400
 
 
-def fingerprint(truths: Sequence[Detections]) -> str:
-    """The same for the same images and labels, wherever the data lies."""
-    images = sorted(
-        (
-            Path(truth.image).name,
-            truth.width,
-            truth.height,
-            sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True)),
-        )
-        for truth in truths
-    )
-    return sha256(repr(images).encode()).hexdigest()[:16]
+def identity(truth: Detections) -> tuple[str, int, int, list]:
+    """The same for the same image and labels, wherever the data lies."""
+    boxes = sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True))
+    return Path(truth.image).name, truth.width, truth.height, boxes
+
+
+def fingerprint(truths: Iterable[Detections]) -> str:
+    return sha256(repr(sorted(map(identity, truths))).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,7 @@ class Evaluation:
     report: Report
     predictions: Sequence[Detections]
     truths: Sequence[Detections]
+    tta: bool = False
 
     def write(self, cfg: Config, weights: Path, show_dir: Path | None = None) -> None:
         folder = Path(cfg.work_dir)
@@ -53,7 +51,10 @@ class Evaluation:
             "weights": weights.name if own else str(weights.resolve()),
             "img_size": cfg.img_size,
             "scored_on": fingerprint(self.truths),
+            "method": json.dumps([self.tta, cfg.test_cfg.get("precision"), cfg.model.get("test_cfg")], sort_keys=True),
         }
+        in_order = sorted(range(len(self.truths)), key=lambda index: identity(self.truths[index]))
+        Outcomes.of(self.report.matches, in_order).save(folder)
         write_jsonl(folder / "predictions.jsonl", self.predictions)
         write_text(folder / "metrics.json", json.dumps(figures, indent=1))
         write_text(folder / "scored.json", json.dumps(run, indent=1))

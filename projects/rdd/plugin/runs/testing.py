@@ -123,5 +123,5 @@ def evaluate(
         # Validation during the run used reduced precision.
         info = replace(read_model_info(weights), score_thr=metric.report.best_score_thr)
         save_model_file(weights, read_checkpoint(weights)["state_dict"], info, validation=read_validation(weights))
-    Evaluation(metric.report, metric.predictions, metric.truths).write(cfg, weights, show_dir)
+    Evaluation(metric.report, metric.predictions, metric.truths, bool(predict)).write(cfg, weights, show_dir)
     return metric.report

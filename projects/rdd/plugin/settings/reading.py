@@ -106,7 +106,8 @@ def check_model(cfg: Config) -> None:
 
 def is_repeatable(key: str, value: Any) -> bool:
     """Text could name a component or a file to write, and a checkpoint may come from anyone."""
-    return key in (*SETTINGS, "precision", "teacher") or (isinstance(value, int | float) and key != "resume")
+    is_named = key in (*SETTINGS, "precision", "teacher", "fold", "val_country")
+    return is_named or (isinstance(value, int | float) and key != "resume")
 
 
 def repeatable_flags(cfg: Config) -> dict[str, Any]:

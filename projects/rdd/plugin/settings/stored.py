@@ -19,6 +19,7 @@ from rdd.plugin.weights.model_config import SCOPES, check_model_config, without_
 NAME = "config.py"
 # Without where this run was and how it went on, a child config or a test starts a run of its own.
 THIS_RUN = ("work_dir", "resume_from", "launcher")
+NOT_PLAIN = (SyntaxError, ValueError, TypeError, AttributeError)
 
 
 def store_config(cfg: Config, folder: Path) -> None:
@@ -51,16 +52,21 @@ def literal(node: ast.expr) -> Any:
     return ast.literal_eval(node)
 
 
+def read_settings(path: Path) -> dict[str, Any]:
+    """Raises one of NOT_PLAIN for a file that is more than assignments of plain values."""
+    lines: list[Any] = ast.parse(path.read_bytes()).body
+    return {line.targets[0].id: literal(line.value) for line in lines}
+
+
 def read_stored(path: Path, named: Config) -> Config:
     """In the place of `named`. The user did not name this file, and it may come from anyone, so it runs no code."""
     try:
-        lines: list[Any] = ast.parse(path.read_bytes()).body
-        settings = {line.targets[0].id: literal(line.value) for line in lines}
+        settings = read_settings(path)
         settings["custom_imports"] = named.custom_imports
         check_model_config(without_sources(Config(copy.deepcopy(settings)).model), path)
         for keys, value in walk(settings):
             if keys[-1:] in (("type",), ("constructor",)) and str(value).rpartition(".")[0] not in ("", *SCOPES):
                 raise ValueError(f"it names {value}")
-    except (SyntaxError, ValueError, TypeError, AttributeError) as error:
+    except NOT_PLAIN as error:
         raise UserError(f"{path} is more than plain settings ({error}): to run it, name it as the config.") from error
     return Config(settings, filename=named.filename, cfg_text=" ", format_python_code=False)

@@ -1,0 +1,1 @@
+_base_ = "../_base_/mobile_ablation.py"

@@ -1,0 +1,3 @@
+_base_ = "../_base_/mobile_ablation.py"
+
+model = dict(backbone=dict(plugins=[dict(cfg=dict(type="SimAM", e_lambda=1e-4))]))

@@ -1,0 +1,81 @@
+"""Tables as plain text, Markdown, LaTeX and CSV. Whatever a cell holds stays text."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from io import StringIO
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+
+from rdd.io.spreadsheet import as_text
+
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "{}$&#%_"}
+    | {sign: f"{{{sign}}}" for sign in "[*`"}  # a row's end would take the first two for its arguments
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$"}
+)
+
+
+class Table(NamedTuple):
+    """The first column holds names, and the others figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def as_plain(self) -> str:
+        """Without the title."""
+        rows = [self.header, *self.rows]
+        first, *widths = (max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True))
+        return "\n".join(set_cell_size(name, first) + "".join(map(str.rjust, cells, widths)) for name, *cells in rows)
+
+    def as_titled(self) -> str:
+        return f"{self.title}\n{self.as_plain()}"
+
+    def as_markdown(self) -> str:
+        header, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in (self.header, *self.rows))
+        return "\n".join([_markdown(self.title), "", header, "|---|" + "--:|" * len(self.header[1:]), *rows])
+
+    def as_latex(self) -> str:
+        header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))
+        lines = [
+            r"\begin{table}[htbp] % needs \usepackage{booktabs,graphicx}",
+            rf"\centering\caption{{{_latex(self.title)}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * len(self.header[1:])}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines)
+
+
+def fraction(value: float | None, sign: str = "") -> str:
+    """With `sign="+"`, a gain shows its plus."""
+    return "-" if value is None else f"{value:{sign}z.3f}"
+
+
+def _markdown(cell: str) -> str:
+    """An underscore inside a word means nothing to Markdown."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(cell))
+
+
+def _latex(cell: str) -> str:
+    text = re.sub(r"-(?=-)", "-{}", _one_line(cell).translate(_LATEX))
+    return re.sub(r"(?<!\S)[-+]\d+\.\d+(?!\S)", r"$\g<0>$", text)  # for a true minus sign
+
+
+def _one_line(cell: str) -> str:
+    return "".join(sign if sign.isprintable() else " " for sign in cell)
+
+
+def as_csv(records: Sequence[Mapping[str, object]]) -> str:
+    def cell(value: object) -> object:
+        return as_text(value) if isinstance(value, str) else round(value, 6) if isinstance(value, float) else value
+
+    columns = list(dict.fromkeys(name for record in records for name in record))
+    rows = [columns, *([record.get(name) for name in columns] for record in records)]
+    csv.writer(text := StringIO(), lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return text.getvalue()

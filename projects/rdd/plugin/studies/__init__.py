@@ -1,0 +1,1 @@
+"""`rdd study` and `rdd compare`: many runs, and their table."""

@@ -1,0 +1,1 @@
+"""Runs, gathered into the rows of a table, with intervals for their differences."""
