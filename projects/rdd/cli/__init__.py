@@ -30,11 +30,12 @@ COMMANDS = {
     "study": "study",
     "models": "models",
     "data": "data",
+    "calibrate": "calibrate",
     "export": "export",
     "import": "import_",
 }
 # Training and surveys save their own state, and clear up when they go on.
-WRITERS = ("predict", "explain", "data", "export", "import", "worklist", "review")
+WRITERS = ("predict", "explain", "data", "calibrate", "export", "import", "worklist", "review")
 
 
 def build_app(names: Sequence[str]) -> typer.Typer:

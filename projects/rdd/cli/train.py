@@ -29,6 +29,7 @@ def command(
     cache_dir: Annotated[str | None, Option(metavar="DIR", help="Keep shrunk copies of large images there.")] = None,
     compile_network: Annotated[bool | None, Option("--compile", help="Use torch.compile.")] = None,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Also log to TensorBoard.")] = False,
+    int8: Annotated[bool, Option("--int8", help="Calibrate the best model, as `rdd calibrate` does.")] = False,
     amp: shared.Amp = None,
     cfg_options: shared.CfgOptions = None,
     imports: Imports = None,
@@ -59,12 +60,21 @@ def command(
     }
     if not follows_links(cfg):
         given = {flag: value for flag, (_, value) in flags.items()}
-        stock.prepare(cfg, given | {"--pretrained": pretrained, "--tensorboard": tensorboard}, device, launcher)
+        stock.prepare(
+            cfg, given | {"--pretrained": pretrained, "--tensorboard": tensorboard, "--int8": int8}, device, launcher
+        )
         return stock.train(cfg, amp, resume)
     options |= shared.config_options(None, dict(flags.values(), precision=shared.precision_of(amp)))
     change(cfg, options)
     report = train(
-        cfg, options, pretrained=pretrained, resume=resume, device=device, launcher=launcher, tensorboard=tensorboard
+        cfg,
+        options,
+        pretrained=pretrained,
+        resume=resume,
+        device=device,
+        launcher=launcher,
+        tensorboard=tensorboard,
+        int8=int8,
     )
     if report:
         print(report.table())

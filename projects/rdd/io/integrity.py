@@ -22,8 +22,11 @@ _EXPORT_GAP = bytes(65536)
 
 def with_checksum(serialise: Callable[[dict[str, str]], bytes], metadata: dict[str, str]) -> bytes:
     """A model file's content. `serialise` makes it from the metadata."""
-    _, data = _header_and_data(serialise(metadata))
-    return serialise(metadata | {CHECKSUM_KEY: hashlib.sha256(data).hexdigest()})
+    return serialise(metadata | {CHECKSUM_KEY: checksum_of(serialise(metadata))})
+
+
+def checksum_of(content: bytes) -> str:
+    return hashlib.sha256(_header_and_data(content)[1]).hexdigest()
 
 
 def require_intact_weights(path: Path) -> None:

@@ -66,13 +66,17 @@ class ModelInfo:
         return info
 
 
-def read_model_info(path: str | Path) -> ModelInfo:
+def read_metadata(path: str | Path) -> dict[str, str]:
     """Reads the header only."""
     try:
         with safe_open(path, framework="numpy") as file:
-            metadata = file.metadata() or {}
+            return file.metadata() or {}
     except (OSError, SafetensorError) as error:
         raise UserError(f"{path} cannot be read as a model file ({error}): check the path, or get it again.") from error
+
+
+def read_model_info(path: str | Path) -> ModelInfo:
+    metadata = read_metadata(path)
     if METADATA_KEY not in metadata:
         raise UserError(f"{path} holds bare weights, not a model: use a file that `rdd train` or `rdd import` wrote.")
     return ModelInfo.from_json(metadata[METADATA_KEY], path)

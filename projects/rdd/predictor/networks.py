@@ -13,11 +13,12 @@ from rdd.errors import UserError
 from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime
 from rdd.inference.runtimes.devices import has_gpu
 from rdd.io.cache import cached, digest_files
+from rdd.io.calibration import Calibration, network_of, read_calibration
 from rdd.io.model_file import ModelInfo, read_model_info
 from rdd.predictor.components import import_components, source_files
 
 RuntimeName = Literal["auto", "openvino", "onnx", "torch"]
-Precision = Literal["auto", "fp32"]
+Precision = Literal["auto", "fp32", "int8"]
 
 # What can run each kind of file, the fastest on a CPU first.
 RUNTIMES = {
@@ -52,6 +53,8 @@ def load_runtime(
     kind, weights = _kind(path), Weights(path, imports)
     if kind == "a model file" and not weights.info.is_traceable:
         kind = "an mmdet detector"
+    if precision == "int8":
+        return _load_int8(weights, kind, runtime, device), weights.info
     runtime, device = _choose(path, kind, runtime, device)
     fp32 = precision == "fp32"
     if runtime == "torch":
@@ -67,12 +70,34 @@ def load_runtime(
         info = weights.info
         if runtime == "onnx":
             return onnx.OnnxRuntime(cached((weights.key, "onnx"), weights.to_onnx)), info
+        if not fp32 and weights.calibration and weights.calibration.trial.proves_int8 and openvino.gains_from_int8():
+            return _load_int8(weights, kind, runtime, device), info
         return openvino.OpenVINORuntime(lambda: openvino.from_onnx(weights.to_onnx()), weights.key, fp32), info
     model, info = openvino.read_export(path)
     if runtime == "onnx":
         return onnx.OnnxRuntime(path.read_bytes()), info
     key = digest_files(path, path.with_suffix(".bin")) if kind == "an OpenVINO export" else digest_files(path)
     return openvino.OpenVINORuntime(lambda: model, key, fp32, int8=openvino.is_quantised(model)), info
+
+
+def _load_int8(weights: "Weights", kind: str, runtime: str, device: str | None) -> Runtime:
+    if kind != "a model file" or not weights.calibration:
+        raise UserError(
+            f"--precision int8 needs a calibrated model file, which {weights.path} is not: see `rdd calibrate`."
+        )
+    if runtime not in ("auto", "openvino") or device not in (None, "auto", "cpu"):
+        raise UserError("--precision int8 runs with OpenVINO on the CPU: leave out --runtime and --device.")
+    from rdd.inference.runtimes import openvino, rounding
+
+    if not openvino.has_exact_int8():
+        raise UserError("--precision int8 would overflow on this processor, which lacks VNNI: leave it out.")
+    grids = weights.calibration.grids
+
+    def build() -> Any:
+        return rounding.rounded(openvino.from_onnx(weights.to_onnx()), grids)
+
+    # What is not rounded stays in fp32, as it was in the model's trial.
+    return openvino.OpenVINORuntime(build, f"{weights.key} int8", fp32=True, int8=True)
 
 
 def _kind(path: Path) -> str:
@@ -124,7 +149,13 @@ class Weights:
         key = (self.key, "info")
         return ModelInfo.from_json(cached(key, lambda: self._loaded[1].to_json().encode()).decode(), self.path)
 
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        return read_calibration(self.path) if self.path.suffix.lower() == ".safetensors" else None
+
     def to_onnx(self) -> bytes:
+        if calibration := self.calibration:
+            return self._unchanged(lambda: network_of(calibration.outline, self.path))
         console.print(f"Compiling {self.path} for this computer; later runs start at once.")
         loaded = self._loaded
         del self._loaded  # an unfolded copy of a large model is worth freeing
@@ -140,8 +171,11 @@ class Weights:
 
     @cached_property
     def _loaded(self) -> tuple[Any, ModelInfo]:
+        return self._unchanged(lambda: load_source(self.path, self.imports))
+
+    def _unchanged(self, read: Callable[[], Any]) -> Any:
         before = self._digest
-        loaded = load_source(self.path, self.imports)
+        loaded = read()
         if digest_files(self.path) != before:  # it would be cached under the old weights' key
             raise UserError(f"{self.path} changed while it was read: run again, on a copy if its training goes on.")
         return loaded

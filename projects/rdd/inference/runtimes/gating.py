@@ -33,7 +33,7 @@ def _gate(first: ov.Node, result: ov.Output, is_open: ov.Node) -> None:
     feature = first.input_value(0).get_node()
     gated = ops.multiply(first.input_value(0), batch)
     if feature.get_type_name() == "FakeQuantize":  # an int8 convolution must read straight from its rounding
-        gated = ops.fake_quantize(gated, *feature.input_values()[1:], feature.get_attributes()["levels"])
+        gated = ops.fake_quantize(gated, *feature.input_values()[3:] * 2, feature.get_attributes()["levels"])
     first.input(0).replace_source_output(gated.output(0))
 
     readers = result.get_target_inputs()

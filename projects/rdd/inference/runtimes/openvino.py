@@ -11,8 +11,9 @@ import numpy as np
 import openvino as ov
 
 from rdd.errors import UserError
-from rdd.inference.runtimes import gating
+from rdd.inference.runtimes import gating, rounding
 from rdd.io.cache import cached, digest_files
+from rdd.io.calibration import Grid
 from rdd.io.integrity import require_intact_export
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.machine import usable_cores
@@ -57,6 +58,39 @@ def is_quantised(model: ov.Model) -> bool:
     return any(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
 
 
+def compile_plainly(model: ov.Model) -> ov.CompiledModel:
+    """For one call at a time, without bf16."""
+    return core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+
+
+@cache
+def _int8_probe() -> tuple[str, bool]:
+    """The kernel that runs an 8-bit convolution here, and whether it can add the largest products."""
+    channels, largest = 64, rounding.LEVELS - 1
+    source = ov.opset13.parameter([1, channels, 8, 8], np.float32)
+    source.output(0).set_names({"source"})
+    ones = np.ones((channels, channels, 3, 3), np.float32)
+    model = ov.Model(ov.opset13.convolution(source, ones, [1, 1], [0, 0], [0, 0], [1, 1]), [source])
+    compiled = compile_plainly(rounding.rounded(model, {"source": Grid(0, np.ones(channels), np.zeros(channels))}))
+    kernels = " ".join(node.rt_info["primitiveType"].astype(str) for node in compiled.get_runtime_model().get_ops())
+    sums = compiled(np.full(source.shape, largest, np.float32))[0]
+    return kernels, np.allclose(sums, largest * ones[0].size, rtol=1e-3)
+
+
+def has_exact_int8() -> bool:
+    """An x86 processor without VNNI adds pairs of products in 16 bits, which overflow."""
+    return _int8_probe()[1]
+
+
+def has_amx() -> bool:
+    return "amx" in _int8_probe()[0]
+
+
+def gains_from_int8() -> bool:
+    """With AMX, bf16 is quick already, and int8 would be compiled for each shape. No ARM processor was measured."""
+    return has_exact_int8() and "avx" in _int8_probe()[0] and not has_amx()
+
+
 class OpenVINORuntime:
     """Runs single images on parallel streams, which beats batches on a CPU.
 
@@ -66,7 +100,9 @@ class OpenVINORuntime:
     batch_size = 1
 
     def __init__(self, build: Callable[[], ov.Model], key: str | None, fp32: bool, int8: bool = False) -> None:
-        self._build, self._key, self._int8, self._core = build, key, int8, core()
+        self._build, self._key, self._core = build, key, core()
+        # One network takes every shape at nearly full speed. But with free shapes, int8 is reported to crash on AMX.
+        self._fixed_shapes = int8 and has_amx()
         native_bf16 = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
         bf16 = native_bf16 and not fp32
         self.streams = min(usable_cores(), MAX_STREAMS)
@@ -81,13 +117,12 @@ class OpenVINORuntime:
         }
         self._compiling = Lock()
         self._idle_requests = lru_cache(STATIC_SHAPES_KEPT)(self._compile)
-        if not int8:
+        if not self._fixed_shapes:
             self._idle_requests(None)
 
     def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
-        # One float network takes every shape at full speed. With free shapes, int8 is reported to crash on AMX.
         with self._compiling:
-            idle = self._idle_requests(images.shape[1:] if self._int8 else None)
+            idle = self._idle_requests(images.shape[1:] if self._fixed_shapes else None)
         request = idle.get()
         try:
             outputs = []
@@ -107,8 +142,7 @@ class OpenVINORuntime:
             model = self._build().clone()
             model.reshape([1, *(shape or (-1, -1, 3))])
             threshold = ov.opset13.parameter([1], np.float32)
-            # Gates make shapes free again. A processor with fp16 is likely to have AMX.
-            if not (self._int8 and "FP16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")):
+            if not self._fixed_shapes:  # gates make shapes free again
                 gating.gate_box_branches(model, threshold)
             model.add_parameters([threshold])
             model.validate_nodes_and_infer_types()
@@ -120,7 +154,7 @@ class OpenVINORuntime:
             processor = [
                 self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
             ]
-            code = digest_files(Path(__file__), Path(gating.__file__))
+            code = digest_files(Path(__file__), Path(gating.__file__), Path(rounding.__file__))
             key = (self._key, code, ov.__version__, processor, self._settings, shape)
             content = cached(key, lambda: compile_anew().export_model().getvalue())
             compiled = self._core.import_model(content, "CPU", self._settings)

@@ -9,8 +9,10 @@ from typing import Any
 
 from mmengine.config import Config
 from mmengine.dist import barrier, broadcast_object_list, is_main_process
+from mmengine.registry import DATASETS
 
 from rdd import zoo
+from rdd.console import console
 from rdd.errors import UserError
 from rdd.io.model_file import ModelInfo
 from rdd.machine import keep_freed_memory
@@ -22,9 +24,11 @@ from rdd.plugin.settings.reading import change, is_repeatable
 from rdd.plugin.settings.stored import NAME as STORED_CONFIG
 from rdd.plugin.settings.stored import read_stored
 from rdd.plugin.train import work_folder
-from rdd.plugin.weights.files import BEST
+from rdd.plugin.weights.files import BEST, model_info
 from rdd.plugin.weights.split import keep_split
 from rdd.scoring import Report
+
+CALIBRATION_LOADERS = ("train_dataloader", "val_dataloader")
 
 
 def choose_pretrained(cfg: Config, source: str) -> None:
@@ -66,6 +70,7 @@ def train(
     device: str | None = None,
     launcher: str = "none",
     tensorboard: bool = False,
+    int8: bool = False,
 ) -> Report | None:
     """Returns the best model's validation report, on the main process.
 
@@ -86,10 +91,32 @@ def train(
             choose_pretrained(cfg, pretrained)
         if tensorboard:
             add_tensorboard(cfg)
+        if int8:
+            check_calibration(cfg)
         size_loaders(cfg)
         RDDRunner.from_cfg(cfg).train()
         barrier()
-        return evaluate(cfg, Path(cfg.work_dir, BEST), retune=True) if cfg.get("test_dataloader") else None
+        report = evaluate(cfg, Path(cfg.work_dir, BEST), retune=True) if cfg.get("test_dataloader") else None
+        if int8 and is_main_process():
+            calibrate_best(cfg)
+        return report
+
+
+def check_calibration(cfg: Config) -> None:
+    """Before the hours of training."""
+    datasets = [(cfg.get(name) or {}).get("dataset", {}) for name in CALIBRATION_LOADERS]
+    if not model_info(cfg).is_traceable or not all(
+        str(each.get("type")).endswith("RDD2022Dataset") for each in datasets
+    ):
+        raise UserError("--int8 needs a YOLO model, and an RDD2022Dataset for training and validation: leave it out.")
+
+
+def calibrate_best(cfg: Config) -> None:
+    from rdd.plugin.export.int8 import calibrate
+
+    train, val = (DATASETS.build(dict(cfg[name].dataset, pipeline=[], lazy_init=True)) for name in CALIBRATION_LOADERS)
+    photos, truths = [image.path for image in train.select()], [image.truth for image in val.select()]
+    console.print(calibrate(Path(cfg.work_dir, BEST), photos, truths))
 
 
 def add_tensorboard(cfg: Config) -> None:

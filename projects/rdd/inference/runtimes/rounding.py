@@ -1,0 +1,135 @@
+"""Turns the convolutions of an OpenVINO network into 8-bit ones, given a grid for each tensor that they read.
+
+Each channel has a step of its own. That costs nothing: a tensor is held in whole steps, and the weights that read it
+take the steps in.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import openvino as ov
+from openvino import opset13 as ops
+from openvino.utils.node_factory import NodeFactory
+
+from rdd.io.calibration import Grid, Grids
+
+CONVOLUTIONS = ("Convolution", "GroupConvolution")
+LEVELS = 256
+LARGEST_WEIGHT = 127
+SILU_ZERO, BELOW_SILU = 16, -0.3  # SiLU never gives less than -0.28, so it needs few steps under zero
+# A channel's step lies this far from the widest channel's towards its own, on a log scale. That leaves room for values
+# that calibration did not see, and keeps the weights that read the channels alike in size.
+OWN_SHARE = 0.75
+FINEST_STEP = 1 / 64
+
+
+def measure_grids(model: ov.Model, inputs: Sequence[np.ndarray], compile_model: Callable[[ov.Model], Any]) -> Grids:
+    """A grid for each tensor that a convolution reads, which holds all its values on these inputs."""
+    model = model.clone()
+    tensors = {name: value for layer in _convolutions(model) for name, value in _sources(layer.input_value(0))}
+    reductions, axes = (ops.reduce_min, ops.reduce_max, ops.reduce_mean), np.array([0, 2, 3])
+    outputs = [ops.concat([reduce(value, axes) for reduce in reductions], 0).output(0) for value in tensors.values()]
+    network = compile_model(ov.Model(outputs, model.get_parameters()))
+    grids = {}
+    for name, seen in zip(tensors, zip(*(network(each).to_tuple() for each in inputs), strict=True), strict=True):
+        lows, highs, means = np.reshape(seen, (len(inputs), len(reductions), -1)).swapaxes(0, 1)
+        grids[name] = _grid(lows.min(axis=0), highs.max(axis=0), means.mean(axis=0))
+    return grids
+
+
+def _grid(lows: np.ndarray, highs: np.ndarray, means: np.ndarray) -> Grid:
+    zero = 0 if lows.min() >= 0 else SILU_ZERO if lows.min() > BELOW_SILU else LEVELS // 2
+    own = np.maximum(highs / (LEVELS - 1 - zero), -lows / max(zero, 1))
+    widest = max(own.max(), 1e-9)
+    steps = widest * (own / widest).clip(min=FINEST_STEP) ** OWN_SHARE
+    return Grid(zero, steps.astype(float), means.astype(float))
+
+
+def layer_sources(model: ov.Model) -> list[tuple[str, ...]]:
+    """For each convolution, the names of the grids that it needs."""
+    layers = (tuple(name for name, _ in _sources(layer.input_value(0))) for layer in _convolutions(model))
+    return list(dict.fromkeys(layers))
+
+
+def _convolutions(model: ov.Model) -> list[ov.Node]:
+    nodes = (node for node in model.get_ordered_ops() if node.get_type_name() in CONVOLUTIONS)
+    plain = (node for node in nodes if node.input_value(1).get_node().get_type_name() == "Constant")
+    return [node for node in plain if len(node.output(0).partial_shape) == 4]
+
+
+def _sources(value: ov.Output) -> Iterator[tuple[str, ov.Output]]:
+    """The named tensors of which this one is a mere rearrangement. Rounded there, it needs no pass of its own."""
+    if parts := _parts(value.get_node()):
+        for part in parts:
+            yield from _sources(part)
+    elif value.get_names() and value.partial_shape[1].is_static:
+        yield value.get_any_name(), value
+
+
+def _parts(node: ov.Node) -> list[ov.Output]:
+    kind = node.get_type_name()
+    if kind == "Concat" and node.get_attributes()["axis"] == 1:
+        return node.input_values()
+    if kind == "MaxPool" or (kind in ("Split", "VariadicSplit") and _constant(node.input_value(1)).item() == 1):
+        return [node.input_value(0)]
+    return []
+
+
+def _constant(value: ov.Output) -> np.ndarray:
+    return value.get_node().get_data()
+
+
+def rounded(model: ov.Model, grids: Grids) -> ov.Model:
+    """A copy in which each convolution has 8 bits, if all that it reads has a grid."""
+    model = model.clone()
+
+    @cache
+    def rearranged(node: ov.Node) -> list[tuple[ov.Output, Grid]] | None:
+        parts = [part for part in map(in_steps, _parts(node)) if part]
+        if len(parts) < len(_parts(node)) or len({grid.zero for _, grid in parts}) > 1:
+            return None
+        inputs = [*(value for value, _ in parts), *node.input_values()[len(parts) :]]
+        copy = NodeFactory(node.get_type_info().version_id).create(node.get_type_name(), inputs, node.get_attributes())
+        zero, rows = parts[0][1].zero, np.hstack([grid[1:] for _, grid in parts])
+        ends = np.cumsum([value.partial_shape[1].get_length() for value in copy.outputs()])
+        return [(value, Grid(zero, *own)) for value, own in zip(copy.outputs(), np.hsplit(rows, ends), strict=False)]
+
+    @cache
+    def in_steps(value: ov.Output) -> tuple[ov.Output, Grid] | None:
+        if _parts(value.get_node()):
+            outputs = rearranged(value.get_node())
+            return outputs[value.get_index()] if outputs else None
+        grid = next((grids[name] for name in value.get_names() if name in grids), None)
+        return (_to_steps(value, grid), grid) if grid else None
+
+    for convolution in _convolutions(model):
+        if source := in_steps(convolution.input_value(0)):
+            _round(convolution, *source)
+    model.validate_nodes_and_infer_types()
+    return model
+
+
+def _to_steps(value: ov.Output, grid: Grid) -> ov.Output:
+    low, high = np.float32(-grid.zero), np.float32(LEVELS - 1 - grid.zero)
+    steps = grid.steps.astype(np.float32).reshape(1, -1, 1, 1)
+    return ops.fake_quantize(value, low * steps, high * steps, low, high, LEVELS).output(0)
+
+
+def _round(convolution: ov.Node, source: ov.Output, grid: Grid) -> None:
+    """Gives it 8-bit weights, with a scale for each filter, for a source that is counted in steps."""
+    weights, filter_axes = _constant(convolution.input_value(1)), (-3, -2, -1)
+    by_channel = (len(weights), 1, -1, 1, 1) if weights.ndim == 5 else (-1, 1, 1)  # five axes: groups come first
+    exact = weights * grid.steps.reshape(by_channel)
+    scales = np.abs(exact).max(axis=filter_axes, keepdims=True).clip(min=1e-12) / LARGEST_WEIGHT
+    whole = np.rint(exact / scales)
+    scaled = ops.multiply(ops.convert(ops.constant(whole.astype(np.int8)), np.float32), scales.astype(np.float32))
+    convolution.set_arguments([source, scaled.output(0)])
+
+    # What the rounded weights lose on an average input is added back.
+    lost = ((exact - whole * scales) * (grid.means / grid.steps).reshape(by_channel)).sum(axis=filter_axes)
+    readers = convolution.output(0).get_target_inputs()
+    corrected = ops.add(convolution, lost.astype(np.float32).reshape(1, -1, 1, 1))
+    for reader in readers:
+        reader.replace_source_output(corrected.output(0))
