@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from rdd.errors import UserError
 from rdd.inference.crop import lower_left_window
 from rdd.inference.decoding import candidates
 from rdd.inference.fusion import KEEP_ALL_IOU, MAX_BOXES, concatenate, nms, scores_of, weighted_box_fusion
-from rdd.inference.runtimes import Runtime
+from rdd.inference.runtimes import DeviceRuntime, Runtime
 from rdd.inference.tiles import detail_windows, join_tiles, new_details, tile_windows
 from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, View, Window
 from rdd.io.images import Picture
@@ -62,6 +62,7 @@ class Detector:
     def __init__(self, networks: Sequence[Network], settings: Settings) -> None:
         self.networks, self.settings, self.classes = networks, settings, networks[0].classes
         self._labels = [_labels_by_name(network, networks[0]) for network in networks]
+        self._on_device = [isinstance(network.runtime, DeviceRuntime) for network in networks]
         self._augmentations = TEST_TIME_AUGMENTATION if settings.tta else PLAIN
         self._votes = settings.fusion == "wbf" and len(networks) * len(self._augmentations) > 1
         self._lowest_score = min(settings.score_thr, VOTING_SCORE) if self._votes else settings.score_thr
@@ -87,9 +88,10 @@ class Detector:
             for index, network in enumerate(self.networks):
                 for scale, mirrored in self._augmentations:
                     view = View(window, round(network.img_size * scale), mirrored)
-                    if view not in rendered:
-                        rendered[view] = view.apply(picture)
-                    inputs.append(NetworkInput(index, view, rendered[view]))
+                    render = View.for_device if self._on_device[index] else View.apply
+                    if (view, render) not in rendered:
+                        rendered[view, render] = render(view, picture)
+                    inputs.append(NetworkInput(index, view, rendered[view, render]))
         return inputs
 
     def detect(self, pictures: Sequence[list[NetworkInput]]) -> list[Detections]:
@@ -97,17 +99,27 @@ class Detector:
         inputs = [each for picture in pictures for each in picture]
         alike = defaultdict(list)
         for index, each in enumerate(inputs):
-            alike[each.network, each.pixels.shape].append(index)
+            alike[each.network, each.view.letterbox.shape].append(index)
         found = {}
-        for (network, _), indices in alike.items():
+        for indices in alike.values():
             for start in range(0, len(indices), self.settings.batch_size):
                 batch = indices[start : start + self.settings.batch_size]
-                images = np.stack([inputs[index].pixels for index in batch])
-                outputs = self.networks[network].runtime(images, self._lowest_score)
+                outputs = self._run([inputs[index] for index in batch])
                 for index, boxes, scores in zip(batch, *outputs, strict=True):
                     found[index] = self._decode(inputs[index], boxes, scores)
         in_order = (found[index] for index in range(len(inputs)))
         return [self._merge([(each.view.window, next(in_order)) for each in picture]) for picture in pictures]
+
+    def _run(self, batch: list[NetworkInput]) -> tuple[np.ndarray, np.ndarray]:
+        first, images = batch[0], [each.pixels for each in batch]
+        runtime = self.networks[first.network].runtime
+        if not self._on_device[first.network]:
+            return runtime(np.stack(images), self._lowest_score)
+        settings = (self._lowest_score, self._nms_iou(first), self.settings.multi_label)
+        return cast(DeviceRuntime, runtime).search(images, [each.view for each in batch], *settings)
+
+    def _nms_iou(self, source: NetworkInput) -> float:
+        return self.settings.nms_iou if self.networks[source.network].needs_nms else KEEP_ALL_IOU
 
     def _decode(self, source: NetworkInput, boxes: np.ndarray, scores: np.ndarray) -> Detections:
         settings = self.settings
@@ -116,7 +128,7 @@ class Detector:
             raise UserError(f"{name} gives scores that are not numbers: try --precision fp32, or train it again.")
         found = nms(
             candidates(boxes, scores, self.classes, self._lowest_score, settings.multi_label),
-            settings.nms_iou if self.networks[source.network].needs_nms else KEEP_ALL_IOU,
+            self._nms_iou(source),
             settings.max_boxes,
         )
         found = replace(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rdd.inference.letterbox import Letterbox
+from rdd.inference.letterbox import Letterbox, resize
 from rdd.io.images import Picture
 
 Window = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the full upright picture
@@ -13,6 +13,7 @@ Window = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the full uprig
 # Scale, and whether the view is mirrored.
 PLAIN = ((1.0, False),)
 TEST_TIME_AUGMENTATION = ((1.0, False), (0.83, True), (0.67, False))
+LARGEST_UPLOAD = 2  # times the input size
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,23 @@ class View:
         x1, y1, x2, y2 = self.window
         return Letterbox.fit(x2 - x1, y2 - y1, self.img_size)
 
-    def apply(self, picture: Picture) -> np.ndarray:
-        """The network's input, in RGB."""
+    def cut(self, picture: Picture) -> np.ndarray:
+        """The window's pixels."""
         rows, columns = picture.pixels.shape[:2]
         reduction = (columns / picture.width, rows / picture.height) * 2
         x1, y1, x2, y2 = (round(side * factor) for side, factor in zip(self.window, reduction, strict=True))
-        pixels = cv2.cvtColor(self.letterbox.apply(picture.pixels[y1:y2, x1:x2]), cv2.COLOR_BGR2RGB)
+        return picture.pixels[y1:y2, x1:x2]
+
+    def apply(self, picture: Picture) -> np.ndarray:
+        """The network's input, in RGB."""
+        pixels = cv2.cvtColor(self.letterbox.apply(self.cut(picture)), cv2.COLOR_BGR2RGB)
         return cv2.flip(pixels, 1) if self.mirrored else pixels
+
+    def for_device(self, picture: Picture) -> np.ndarray:
+        """BGR pixels from which a GPU makes the input. Very many would take longer to upload than to shrink here."""
+        pixels, letterbox = self.cut(picture), self.letterbox
+        is_large = max(pixels.shape) > LARGEST_UPLOAD * self.img_size
+        return resize(pixels, letterbox.inner_width, letterbox.inner_height) if is_large else pixels
 
     def restore(self, boxes: np.ndarray) -> np.ndarray:
         """Maps (N, 4) boxes from the network's input to the picture, clipped to the window."""

@@ -58,11 +58,12 @@ def load_runtime(
     runtime, device = _choose(path, kind, runtime, device)
     fp32 = precision == "fp32"
     if runtime == "torch":
-        from rdd.inference.runtimes import pytorch
+        from rdd.inference.runtimes import gpu, pytorch
 
         pytorch.check_device(device)
         network, info = pytorch.read_export(path) if kind == "a traced export" else weights.deployed()
-        return pytorch.PyTorchRuntime(network, device, fp32), info
+        runner = pytorch.PyTorchRuntime if device == "cpu" else gpu.GPURuntime
+        return runner(network, device, fp32), info
 
     from rdd.inference.runtimes import onnx, openvino
 

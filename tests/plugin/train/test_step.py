@@ -1,5 +1,4 @@
 import copy
-from collections import Counter
 from contextlib import nullcontext
 
 import pytest
@@ -8,7 +7,6 @@ from mmengine.model import BaseModel
 from mmengine.optim import build_optim_wrapper
 from mmyolo.models.layers import ExpMomentumEMA
 from torch import nn
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from rdd.errors import UserError
 from rdd.plugin.models.stock import loss_arguments
@@ -18,25 +16,7 @@ from rdd.plugin.train.optim.muon import RDDMuon
 from rdd.plugin.train.optim.schedule import Position, Schedule
 from rdd.plugin.train.step import TrainStep
 from training_helpers import batch_of, run_rdd, shipped_config, shipped_model, trained_weights
-
-WAITING = {"_local_scalar_dense", "item", "nonzero", "masked_select", "_unique2", "unique_dim", "bincount", "equal"}
-WAITING |= {"lift_fresh"}  # a tensor made of Python numbers has to be uploaded
-
-
-class Waits(TorchDispatchMode):
-    """Counts the calls that make a host wait for its GPU."""
-
-    def __init__(self):
-        super().__init__()
-        self.calls = Counter()
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        name = function.overloadpacket.__name__
-        masks = name.startswith("index") and isinstance(args[1], list | tuple)
-        if name in WAITING or (masks and any(each is not None and each.dtype == torch.bool for each in args[1])):
-            self.calls[name] += 1
-
-        return function(*args, **kwargs or {})
+from waiting import Waits
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
 """The libraries that run a deployed network. Each is imported only when it is chosen."""
 
 import os
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
 
 import numpy as np
+
+from rdd.inference.views import View
 
 # These libraries send usage events unless told otherwise before their first import.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
@@ -25,4 +28,17 @@ class Runtime(Protocol):
         """RGB uint8 (batch, height, width, 3) to boxes (batch, 4, N) and scores (batch, classes, N).
 
         A box may be left uncomputed if all its scores are under `score_thr`.
+        """
+
+
+@runtime_checkable
+class DeviceRuntime(Protocol):
+    """A runtime that also does the work before and after its network, so that its device need not wait for the host."""
+
+    def search(
+        self, pixels: Sequence[np.ndarray], views: Sequence[View], score_thr: float, nms_iou: float, multi_label: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """From `View.for_device` of views whose letterboxes have one shape, to a Runtime's outputs.
+
+        Boxes under `score_thr`, and those that NMS would drop, may be left out.
         """

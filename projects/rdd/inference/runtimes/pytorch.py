@@ -12,8 +12,6 @@ from rdd.inference.runtimes import TRACED_INFO_FILE
 from rdd.io.integrity import require_intact_archive
 from rdd.io.model_file import ModelInfo
 
-GPU_BATCH_SIZE = 16
-
 
 def has_cuda() -> bool:
     return torch.cuda.is_available()
@@ -41,6 +39,7 @@ def read_export(path: Path) -> tuple[torch.nn.Module, ModelInfo]:
 
 
 class PyTorchRuntime:
+    batch_size = 1
     streams = 1
 
     def __init__(self, network: torch.nn.Module, device: str = "cpu", fp32: bool = False) -> None:
@@ -49,10 +48,13 @@ class PyTorchRuntime:
         self._half = self._device.type == "cuda" and not fp32 and not self._traced
         self._network = network.to(self._device, memory_format=torch.channels_last)
         self._running = Lock()
-        self.batch_size = 1 if self._device.type == "cpu" else GPU_BATCH_SIZE
         self.description = f"PyTorch on {self._device}, {'fp16' if self._half else 'fp32'}"
 
     def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        boxes, scores = self._forward(torch.from_numpy(images).to(self._device))
+        return boxes.cpu().numpy(), scores.cpu().numpy()
+
+    def _forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         # Autocast, not `half()`: SimAM's statistics and the box decoder stay in fp32. TF32 would not be fp32.
         with (
             self._running,
@@ -61,5 +63,4 @@ class PyTorchRuntime:
             torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
             torch.jit.optimized_execution(False),  # which would compile anew for each shape
         ):
-            boxes, scores = self._network(torch.from_numpy(images).to(self._device))
-            return boxes.cpu().numpy(), scores.cpu().numpy()
+            return self._network(images)

@@ -108,7 +108,7 @@ def _detect(model: Any, info: ModelInfo, paths: Sequence[Path]) -> list[Detectio
     """As `rdd test` would."""
     runtime = openvino.OpenVINORuntime(lambda: model, None, fp32=True, int8=openvino.is_quantised(model))
     settings = Settings(LOWEST_SCORE, info.nms_iou, multi_label=True)
-    detector = Detector([Network("The model", runtime, info.classes, info.img_size)], settings)
+    detector = Detector([Network("The model", runtime, info.classes, info.img_size, info.needs_nms)], settings)
 
     def detect(path: Path) -> Detections:
         return detector.detect([detector.prepare(read_image(path, info.img_size))])[0]

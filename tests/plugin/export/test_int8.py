@@ -1,0 +1,146 @@
+"""A model file's calibration, from the commands that add it to the predictions that use it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from prediction_helpers import assert_same_boxes, model_file  # noqa: F401
+from rdd import Predictor
+from rdd.data.dataset import load_dataset
+from rdd.data.sample import write_sample
+from rdd.errors import UserError
+from rdd.inference.runtimes import openvino
+from rdd.io.calibration import CALIBRATION_KEY, Trial, read_calibration, write_calibration
+from rdd.io.integrity import with_checksum
+from rdd.io.model_file import read_metadata
+from rdd.plugin.export import int8
+from rdd.scoring import score
+from training_helpers import run_rdd
+
+# ruff: noqa: F811  (pytest finds the imported fixture by its name)
+
+needs_vnni = pytest.mark.skipif(not openvino.gains_from_int8(), reason="this processor does not use int8")
+PROVEN = Trial(0.5, 0.496, 200, 300)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return write_sample(tmp_path_factory.mktemp("int8") / "data", images=60, size=96, seed=2)
+
+
+@pytest.fixture(scope="module")
+def calibrated(data, learnt_run):
+    path = shutil.copy(learnt_run / "best.safetensors", data.with_name("best.safetensors"))
+    result = run_rdd("calibrate", path, "--data", data)
+    assert result.status == 0 and "too few to tell" in result.out, result.err
+    return path
+
+
+def with_trial(calibrated, folder, trial):
+    path = shutil.copy(calibrated, folder / "copy.safetensors")
+    write_calibration(path, replace(read_calibration(path), trial=trial))
+    return path
+
+
+def rewritten(source, target, tensors=None, **metadata):
+    tensors = tensors or safetensors.numpy.load_file(source)
+    target.write_bytes(
+        with_checksum(lambda each: safetensors.numpy.save(tensors, each), read_metadata(source) | metadata)
+    )
+    return target
+
+
+def test_the_weights_and_the_fp32_boxes_stay(calibrated, learnt_run, data):
+    source = learnt_run / "best.safetensors"
+    assert read_metadata(source).items() < read_metadata(calibrated).items()  # with the weights' checksum
+    photo = next(image.path for image in load_dataset(data).images("val") if len(image.truth))
+    (found,) = Predictor(calibrated, precision="fp32", score_thr=0.05, device="cpu").predict(photo)
+    assert_same_boxes(found, next(Predictor(source, runtime="torch", score_thr=0.05, device="cpu").predict(photo)))
+
+
+@needs_vnni
+def test_the_trial_is_what_a_user_measures(calibrated, data):
+    trial, truths = read_calibration(calibrated).trial, [image.truth for image in load_dataset(data).images("val")]
+    for precision, recorded in (("fp32", trial.fp32_map50), ("int8", trial.int8_map50)):
+        predictor = Predictor(calibrated, precision=precision, score_thr=0.001, multi_label=True, device="cpu")
+        found = list(predictor.predict(truth.image for truth in truths))
+        assert precision in predictor.runtime
+        assert score(found, truths, [""] * len(truths)).map50 == pytest.approx(recorded, abs=1e-3)
+    assert 0 < trial.fp32_map50 < trial.int8_map50 + 0.05
+
+
+@needs_vnni
+@pytest.mark.parametrize(
+    ("trial", "is_default"),
+    [(PROVEN, True), (replace(PROVEN, int8_map50=0.494), False), (replace(PROVEN, boxes=20), False)],
+)
+def test_int8_is_the_default_only_where_it_is_proven(calibrated, tmp_path, trial, is_default):
+    assert ("int8" in Predictor(with_trial(calibrated, tmp_path, trial), device="cpu").runtime) == is_default
+
+
+@needs_vnni
+@pytest.mark.parametrize(("instructions", "precision"), [("ALL", "int8"), ("AVX2", "fp32")])
+def test_a_first_run_needs_no_pytorch_and_suits_the_processor(calibrated, data, tmp_path, instructions, precision):
+    program = "import sys; sys.modules['torch'] = None; from rdd.cli import main; main()"
+    photo, model = next(data.rglob("*.jpg")), with_trial(calibrated, tmp_path, PROVEN)
+    options = ["--model", model, "--device", "cpu", "--img-size", "160", "--score-thr", "0.001"]
+    environment = os.environ | {"RDD_CACHE_DIR": str(tmp_path / "empty"), "ONEDNN_MAX_CPU_ISA": instructions}
+    command = [sys.executable, "-c", program, "predict", photo, *options]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert f"OpenVINO, {precision}," in run.stderr and json.loads(run.stdout)["detections"], run.stderr
+
+
+def test_layers_are_left_in_floating_point_until_the_loss_is_small(calibrated, data, tmp_path, monkeypatch):
+    """One layer gets a grid that is far too coarse."""
+    measure, name = int8._measure, list(read_calibration(calibrated).grids)[1]
+
+    def spoilt(*args):
+        grids = measure(*args)
+        return grids | {name: grids[name]._replace(steps=1000 * grids[name].steps)}
+
+    monkeypatch.setattr(int8, "_measure", spoilt)
+    monkeypatch.setattr(int8, "MIN_BOXES", 1)
+    monkeypatch.setattr(int8, "FLOAT_LAYERS", (1, 2))
+    monkeypatch.setattr(int8, "RUN_LAYERS", 32)
+    monkeypatch.setattr(int8.rounding, "layer_sources", lambda model, all=int8.rounding.layer_sources: all(model)[:4])
+    path = shutil.copy(calibrated, tmp_path / "best.safetensors")
+    result = run_rdd("calibrate", tmp_path, "--data", data)
+    plain, mended = map(float, re.findall(r"([\d.]+) in int8 with", result.err)[:2])
+    assert name not in read_calibration(path).grids and plain < 0.5 * mended
+
+
+def test_other_weights_do_not_inherit_a_calibration(calibrated, tmp_path):
+    tensors = {name: np.array(2 * tensor) for name, tensor in safetensors.numpy.load_file(calibrated).items()}
+    assert read_calibration(rewritten(calibrated, tmp_path / "same.safetensors"))
+    assert read_calibration(rewritten(calibrated, tmp_path / "other.safetensors", tensors)) is None
+
+
+def test_damage_is_refused(calibrated, tmp_path):
+    cut = {CALIBRATION_KEY: read_metadata(calibrated)[CALIBRATION_KEY][:1000]}
+    with pytest.raises(UserError, match="damaged calibration"):
+        Predictor(rewritten(calibrated, tmp_path / "cut.safetensors", **cut), device="cpu")
+    (tmp_path / "zeros.safetensors").write_bytes(calibrated.read_bytes()[:-100] + bytes(100))
+    with pytest.raises(UserError, match="checksum"):
+        Predictor(tmp_path / "zeros.safetensors", device="cpu")
+
+
+def test_training_calibrates_its_best_model(tiny_config, tmp_path):
+    result = run_rdd("train", tiny_config, "--int8", "--epochs", "1", "--work-dir", tmp_path, "--device", "cpu")
+    assert result.status == 0, result.err
+    tested = json.loads((tmp_path / "metrics.json").read_text())
+    assert read_calibration(tmp_path / "best.safetensors").trial.fp32_map50 == pytest.approx(tested["map50"], abs=1e-3)
+
+
+def test_mistakes(model_file, calibrated, data, learnt_run):
+    run_rdd("predict", data, "--model", model_file, "--precision", "int8").assert_refused("rdd calibrate")
+    run_rdd("predict", data, "--model", calibrated, "--precision", "int8", "--runtime", "onnx").assert_refused("CPU")
+    for model in ("rdd_yolo_mobile", next(learnt_run.glob("*.pth"))):
+        run_rdd("calibrate", model, "--data", data).assert_refused(".safetensors")
