@@ -89,13 +89,14 @@ def test_int8_is_the_default_only_where_it_is_proven(calibrated, tmp_path, trial
 @needs_vnni
 @pytest.mark.parametrize(("instructions", "precision"), [("ALL", "int8"), ("AVX2", "fp32")])
 def test_a_first_run_needs_no_pytorch_and_suits_the_processor(calibrated, data, tmp_path, instructions, precision):
-    program = "import sys; sys.modules['torch'] = None; from rdd.cli import main; main()"
+    program = "import sys, rdd.cli\ntry: rdd.cli.main()\nfinally: assert 'torch' not in sys.modules"
     photo, model = next(data.rglob("*.jpg")), with_trial(calibrated, tmp_path, PROVEN)
     options = ["--model", model, "--device", "cpu", "--img-size", "160", "--score-thr", "0.001"]
     environment = os.environ | {"RDD_CACHE_DIR": str(tmp_path / "empty"), "ONEDNN_MAX_CPU_ISA": instructions}
     command = [sys.executable, "-c", program, "predict", photo, *options]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert f"OpenVINO, {precision}," in run.stderr and json.loads(run.stdout)["detections"], run.stderr
+    assert run.returncode == 0 and f"OpenVINO, {precision}," in run.stderr, run.stderr
+    assert json.loads(run.stdout)["detections"]
 
 
 def test_layers_are_left_in_floating_point_until_the_loss_is_small(calibrated, data, tmp_path, monkeypatch):
