@@ -1,8 +1,9 @@
-"""The whole-process speed and peak memory of `rdd survey` on 1080p H.264 video, 30 frames a second, at 50 km/h.
+"""The whole-process speed and peak memory of `rdd survey` on video at 30 frames a second and 50 km/h.
 
-    python benchmarks/survey_speed.py DATA [--model MODEL] [--seconds 60 600]
+    python benchmarks/survey_speed.py DATA [--model MODEL] [--rows h264-1080p ...] [--seconds 60 600]
 
-A clip of the simulated road is encoded once, as a dashcam would (High profile, 16 Mbit/s), and repeated to each length.
+For each row, a clip of the simulated road is encoded once, as a dash-cam would, and repeated to each length.
+`decoding alone` is the speed at which the same cores decode every frame and do nothing else.
 """
 
 import argparse
@@ -13,24 +14,62 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
 from survey_drive import FRAME_RATE, build_road, nod, simulation
 
+from rdd.io.video import read_frames
+
 SPEED = 50 / 3.6
-CLIP_SECONDS = 10
-ENCODER = {"preset": "veryfast", "profile": "high", "b": "16M", "g": "30"}
+H264 = {"preset": "veryfast", "profile": "high", "g": "30"}
+# A camera's encoder keeps to one pattern. Left to itself, x264 uses next to no B-frames on a road.
+B_FRAMES = {"x264-params": "bframes=2:b-adapt=0:b-pyramid=none:scenecut=0"}
+HEVC = {"preset": "ultrafast", "x265-params": "keyint=30:open-gop=0:bframes=0:log-level=error"}
 
 
-def encode_clip(data, path):
-    road, _ = build_road(data, SPEED * CLIP_SECONDS + 20, seed=0)
-    times, camera = np.arange(CLIP_SECONDS * FRAME_RATE) / FRAME_RATE, simulation.Camera(size=(1920, 1080))
+class Row(NamedTuple):
+    size: tuple[int, int]
+    codec: str
+    options: dict[str, str]
+    clip_seconds: int
+
+
+ROWS = {
+    "h264-1080p": Row((1920, 1080), "libx264", H264 | {"b": "16M"}, 10),
+    "h264-1080p-b": Row((1920, 1080), "libx264", H264 | B_FRAMES | {"b": "16M"}, 10),
+    "h264-1080p-8M": Row((1920, 1080), "libx264", H264 | {"b": "8M"}, 5),
+    "hevc-1080p": Row((1920, 1080), "libx265", HEVC | {"b": "10M"}, 5),
+    "h264-4k": Row((3840, 2160), "libx264", H264 | {"b": "45M"}, 2),
+    "hevc-4k": Row((3840, 2160), "libx265", HEVC | {"b": "30M"}, 2),
+}
+
+
+def encode_clip(data, path, row, seed=0):
+    """Returns the defects' rectangles."""
+    road, defects = build_road(data, SPEED * row.clip_seconds + 20, seed)
+    times, camera = np.arange(row.clip_seconds * FRAME_RATE) / FRAME_RATE, simulation.Camera(size=row.size)
     pictures = (camera.shoot(road, along, nod(along)) for along in SPEED * times)
-    simulation.write_video(path.with_suffix(".mov"), times, pictures, options=ENCODER).rename(path)
+    simulation.write_video(path.with_suffix(".mov"), times, pictures, options=row.options, codec=row.codec).rename(path)
+    return defects
 
 
-def repeat(clip, path, count):
+def clip_of(name, data, work_dir):
+    clip = work_dir / f"{name}.mp4"
+    if not clip.exists():
+        work_dir.mkdir(parents=True, exist_ok=True)
+        in_own_process(encode_clip, data, clip, ROWS[name])
+    return clip
+
+
+def in_own_process(function, *arguments):
+    """A child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def repeat(clip, clip_seconds, path, count):
     with av.open(str(path), "w") as target:
         target.metadata["creation_time"] = simulation.START.isoformat()
         for index in range(count):
@@ -39,47 +78,67 @@ def repeat(clip, path, count):
                     stream = target.add_stream_from_template(source.streams.video[0])
                 for packet in source.demux(video=0):
                     if packet.dts is not None:
-                        shift = round(index * CLIP_SECONDS / packet.time_base)
+                        shift = round(index * clip_seconds / packet.time_base)
                         packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
                         target.mux(packet)
 
 
-def measure(clip, seconds, options, folder):
-    """Wall seconds, CPU seconds and peak megabytes."""
-    video, times = folder / "drive.mp4", np.arange(seconds + 1)
-    repeat(clip, video, seconds // CLIP_SECONDS)
-    gpx = simulation.write_gpx(folder / "drive.gpx", times, map(simulation.position, SPEED * times))
-    command = [sys.executable, "-m", "rdd", "survey", video, "--track", gpx, "--out", folder / str(seconds), *options]
+def write_track(path, seconds, seed=0):
+    """With a receiver's drift and jitter."""
+    times = np.arange(seconds + 1)
+    errors = simulation.gps_noise(len(times), seed)
+    places = [simulation.displace(simulation.position(SPEED * t), *e) for t, e in zip(times, errors, strict=True)]
+    return simulation.write_gpx(path, times, places)
+
+
+def decoding_speed(clip):
     began = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-    if status:
-        sys.exit("The survey failed.")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return sum(1 for _ in read_frames(clip)) / FRAME_RATE / (time.perf_counter() - began)
+
+
+def measure(name, seconds, data, work_dir, model=None):
+    """Wall seconds, CPU seconds and peak megabytes of a row's survey."""
+    clip, clip_seconds = clip_of(name, data, work_dir), ROWS[name].clip_seconds
+    with tempfile.TemporaryDirectory(dir=work_dir) as folder:
+        video, gpx = Path(folder, "drive.mp4"), write_track(Path(folder, "track.gpx"), seconds)
+        repeat(clip, clip_seconds, video, seconds // clip_seconds)
+        command = [sys.executable, "-m", "rdd", "survey", video, "--track", gpx, "--out", Path(folder, "out")]
+        began = time.perf_counter()
+        process = subprocess.Popen(command + (["--model", model] if model else []), stdout=sys.stderr)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit("The survey failed.")
+        return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def warm_up(model):
+    """The first run on a computer compiles the model, perhaps for each shape."""
+    code = f"import numpy, rdd; list(rdd.Predictor({model!r}).predict(numpy.zeros((1080, 1920, 3), 'uint8')))"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="RDD2022, with its Chinese folders")
     parser.add_argument("--model")
-    parser.add_argument("--seconds", type=int, nargs="*", default=[60, 600], help=f"multiples of {CLIP_SECONDS}")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--seconds", type=int, nargs="+", default=[60], help="multiples of 10")
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/survey_speed"))
     args = parser.parse_args()
 
-    clip, options = args.work_dir / "clip.mp4", ["--model", args.model] if args.model else []
-    if not clip.exists():
-        args.work_dir.mkdir(parents=True, exist_ok=True)
-        # In a process of its own: a child's peak memory starts from its parent's.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(encode_clip, args.data, clip).result()
-    print(f"{8e-6 * clip.stat().st_size / CLIP_SECONDS:.1f} Mbit/s, {len(os.sched_getaffinity(0))} cores")
-    # The first run on a computer compiles the model.
-    subprocess.run([sys.executable, "-c", f"import rdd; rdd.Predictor({args.model!r})"], check=True)
-    for seconds in args.seconds:
-        with tempfile.TemporaryDirectory(dir=args.work_dir) as folder:
-            wall, cpu, megabytes = measure(clip, seconds, options, Path(folder))
-        print(
-            f"{seconds} s driven: {wall:.1f} s ({seconds / wall:.1f} times faster), {cpu:.1f} CPU s, {megabytes:.0f} MB"
-        )
+    warm_up(args.model)
+    print(f"| Video | Mbit/s | Driven | On {len(os.sched_getaffinity(0))} cores | Times as fast ", end="")
+    print("| Decoding alone | CPU | Memory |\n" + "|---" * 8 + "|")
+    for name in args.rows:
+        clip = clip_of(name, args.data, args.work_dir)
+        rate, decoding = 8e-6 * clip.stat().st_size / ROWS[name].clip_seconds, in_own_process(decoding_speed, clip)
+        for seconds in args.seconds:
+            wall, cpu, megabytes = measure(name, seconds, args.data, args.work_dir, args.model)
+            print(
+                f"| `{name}` | {rate:.0f} | {seconds} s | {wall:.1f} s | {seconds / wall:.1f} | {decoding:.1f} "
+                f"| {cpu:.1f} s | {megabytes:.0f} MB |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -141,3 +141,59 @@ def test_data_streams_that_begin_in_mid_file_cost_no_frame(tmp_path, streams):
     middle = len(content) // 2 // 188 * 188
     path.write_bytes(content[:middle] + packets + content[middle:])
     assert [frame.time for frame in read_frames(path)] == list(range(30))
+
+
+ENCODINGS = {
+    "P-frames": ("libx264", "bframes=0:scenecut=0"),
+    "B-pyramid": ("libx264", "bframes=3:b-adapt=0:scenecut=0"),
+    "open groups": ("libx264", "bframes=2:b-adapt=0:scenecut=0:open-gop=1"),
+    "intra refresh": ("libx264", "intra-refresh=1"),
+    "HEVC": ("libx265", "bframes=3:b-adapt=0:scenecut=0:open-gop=0:log-level=none"),
+    "open HEVC": ("libx265", "bframes=3:b-adapt=0:scenecut=0:log-level=none"),
+    "layered HEVC": ("libx265", "bframes=3:b-adapt=0:temporal-layers=2:open-gop=0:log-level=none"),
+}
+
+
+def write_pan(path, encoding):
+    codec, settings = ENCODINGS[encoding]
+    ground = np.random.default_rng(0).integers(0, 256, (16, 64, 3), np.uint8).repeat(4, 0).repeat(4, 1)
+    with av.open(str(path), "w") as container:
+        options = {f"{codec[3:]}-params": f"keyint=12:{settings}"}
+        stream = container.add_stream(codec, rate=10, width=64, height=64, options=options)
+        for index in range(48):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(ground[:, index : index + 64].copy(), "bgr24")))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_chosen_frames_come_without_the_rest_and_to_the_pixel(tmp_path, encoding, suffix):
+    path = write_pan(tmp_path / f"a.{suffix}", encoding)
+    every = {frame.time: frame.picture().pixels for frame in read_frames(path)}
+    wanted = {list(every)[index] for index in (1, 5, 11, 26, 29, 41)}
+    offered = []
+    frames = list(read_frames(path, choose=lambda group: offered.extend(group.times) or wanted))
+    assert offered == list(every) and wanted <= {frame.time for frame in frames}
+    assert all(np.array_equal(frame.picture().pixels, every[frame.time]) for frame in frames)
+    assert len(frames) <= {"intra refresh": 48, "open groups": 38, "open HEVC": 36, "layered HEVC": 36}.get(
+        encoding, 30
+    )
+
+
+def test_choosing_frames_hides_no_cut(tmp_path):
+    path = write_clip(tmp_path / "cut.mp4")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UnreadableVideo, match="stops decoding"):
+        list(read_frames(path, choose=lambda group: group.times[:1]))
+
+
+def test_a_gpu_that_is_not_there_leaves_the_work_to_the_processor(tmp_path):
+    assert len(list(read_frames(write_clip(tmp_path / "a.mp4"), gpu=99))) == len(STEADY)
+
+
+@pytest.mark.parametrize("long_side", [None, 48, 20])
+def test_grey_is_the_pictures_brightness(tmp_path, long_side):
+    *_, frame = read_frames(write_clip(tmp_path / "a.mp4", rotation=90))
+    brightness = frame.picture(long_side).pixels @ [0.114, 0.587, 0.299]
+    assert np.median(np.abs(frame.grey(long_side) - brightness)) < 3

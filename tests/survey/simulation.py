@@ -128,13 +128,13 @@ def nmea_sentence(second, place):
     return f"${body}*{np.bitwise_xor.reduce(list(body.encode())):02X}\n"
 
 
-def write_video(path, times, pictures, created=START, options=None, tags=None):
-    """H.264, with each picture at its time."""
+def write_video(path, times, pictures, created=START, options=None, tags=None, codec="libx264"):
+    """With each picture at its time."""
     with av.open(str(path), "w", options={"movflags": "faststart" + "+use_metadata_tags" * bool(tags)}) as container:
         container.metadata.update(tags or {})
         if created:
             container.metadata["creation_time"] = created.isoformat()
-        stream = container.add_stream("libx264", 30, options=options or {"preset": "ultrafast", "g": "30"})
+        stream = container.add_stream(codec, 30, options=options or {"preset": "ultrafast", "g": "30"})
         stream.codec_context.time_base = unit = Fraction(1, 30000)
         for time, picture in zip(times, pictures, strict=True):
             frame = av.VideoFrame.from_ndarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")

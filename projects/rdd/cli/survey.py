@@ -11,6 +11,7 @@ from typer import Argument, Option
 from rdd import zoo
 from rdd.console import console
 from rdd.errors import UserError
+from rdd.machine import keep_freed_memory
 from rdd.survey.settings import SurveySettings
 from rdd.survey.times import parse_start
 
@@ -93,7 +94,6 @@ def command(
     from rdd.survey.folder.store import split_inputs
     from rdd.survey.footage.reading import read_footage
     from rdd.survey.publish import REPORT
-    from rdd.survey.roads.network.reading import read_roads
     from rdd.survey.run import merge_surveys
 
     first_frame = None if start is None else parse_start(start)
@@ -109,7 +109,12 @@ def command(
     for_footage = tracks or model or any(options.values()) or settings != SurveySettings(stretch_length=stretch_length)
     if for_footage and not sources:
         raise UserError("A survey's folder is taken as it is: give options for footage in that survey's own command.")
-    context = SurveyContext.read(surveys, since, read_roads(roads, road_name, road_id) if roads else None)
+    network = None
+    if roads:
+        from rdd.survey.roads.network.reading import read_roads  # GDAL is slow to load
+
+        network = read_roads(roads, road_name, road_id)
+    context = SurveyContext.read(surveys, since, network)
     if sources:
         footage = read_footage(sources, tracks or [], settings)
         detector = load_detector(model or zoo.DEFAULT_MODEL, options, device, imports or [])
@@ -133,6 +138,7 @@ def search_footage(
 
     from rdd.survey.run import run_survey
 
+    keep_freed_memory()
     on_placed = partial(show_footage, footage, {})
     columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -156,6 +162,7 @@ def search_footage(
 
 
 def load_detector(model: str, options: dict[str, Any], device: str | None, imports: list[str]) -> "DefectFinder":
+    from rdd.inference.runtimes.devices import has_gpu
     from rdd.io.cache import digest_files
     from rdd.predictor import Predictor
     from rdd.predictor.networks import find_model
@@ -177,6 +184,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
         full_frames=options["large"] not in (None, "resize"),
         bundled_options=options if model == zoo.DEFAULT_MODEL else None,
         score_thr=predictor.score_thr,
+        gpu=int((device or "").partition(":")[2] or 0) if device != "cpu" and has_gpu() else None,
     )
 
 

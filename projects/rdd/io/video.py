@@ -1,10 +1,10 @@
 """The one video reader: upright frames of square pixels and ordinary contrast, each with its own timestamp."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import get_ident
 from typing import TYPE_CHECKING
@@ -14,9 +14,11 @@ import numpy as np
 from rdd.errors import UserError
 from rdd.io.hdr import HLG, PQ, tone_map
 from rdd.io.images import Picture, turn_upright
+from rdd.io.packets import Role, groups, needed, role_reader
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
+    from av.codec.hwaccel import HWAccel
     from av.container import InputContainer
     from av.video.reformatter import VideoReformatter
 
@@ -37,6 +39,10 @@ ORIENTATIONS = {
     (0, -1, 1, 0): 8,
 }
 TIME_MARK = "#t="
+BYTE_LUMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12")
+FULL_RANGE = 2
+# Each thread holds one of a GPU decoder's few surfaces.
+GPU_THREADS = 4
 
 
 class UnreadableVideo(UserError):
@@ -75,7 +81,19 @@ class Frame:
         return Picture(pixels, height, width) if self._orientation > 4 else Picture(pixels, width, height)
 
     def grey(self, long_side: int | None = None) -> np.ndarray:
-        return self._convert("gray", long_side)
+        """Quickly, for measuring motion: most video holds its brightness in a plane of bytes."""
+        import cv2
+
+        if self._decoded.format.name not in BYTE_LUMA:
+            return self._convert("gray", long_side)
+        plane, size = self._decoded.planes[0], self._reduced(long_side)
+        luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        while luma.shape[1] >= 2 * size[0] and luma.shape[0] >= 2 * size[1]:  # OpenCV's fast way to average
+            luma = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        luma = cv2.resize(luma, size)
+        if self._decoded.color_range != FULL_RANGE:
+            luma = cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)
+        return turn_upright(luma, self._orientation)
 
     @property
     def _size(self) -> tuple[int, int]:
@@ -83,13 +101,34 @@ class Frame:
         aspect = self._pixel_aspect
         return round(self._decoded.width * max(1, aspect)), round(self._decoded.height / min(1, aspect))
 
-    def _convert(self, pixel_format: str, long_side: int | None) -> np.ndarray:
+    def _reduced(self, long_side: int | None) -> tuple[int, int]:
         width, height = self._size
         scale = min(1, long_side / max(width, height)) if long_side else 1
-        size = max(1, round(width * scale)), max(1, round(height * scale))
+        return max(1, round(width * scale)), max(1, round(height * scale))
+
+    def _convert(self, pixel_format: str, long_side: int | None) -> np.ndarray:
+        size = self._reduced(long_side)
         reformatter = _reformatter(get_ident(), pixel_format, size)
         converted = reformatter.reformat(self._decoded, *size, format=pixel_format, interpolation="AREA", threads=1)
         return turn_upright(np.ascontiguousarray(converted.to_ndarray()), self._orientation)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Frames that have not been decoded yet. `times` are in order, and no other frame needs the `spare` ones.
+
+    `following` is the time of the next group's first frame, where that needs nothing of this group. `ends` decodes
+    just the two groups' first frames, where both can be decoded alone.
+    """
+
+    times: list[float]
+    spare: set[float]
+    following: float | None
+    ends: Callable[[], list[Frame]]
+
+
+# From a group to the times of the frames that are wanted of it.
+Chooser = Callable[[Group], Collection[float]]
 
 
 @lru_cache(maxsize=16)
@@ -111,13 +150,16 @@ def read_video_header(path: str | Path) -> VideoHeader:
         return VideoHeader(_duration(container, stream), float(stream.average_rate or 0) or None, created, phone)
 
 
-def read_frames(path: str | Path, start: float = 0) -> Iterator[Frame]:
-    """The frames from `start` seconds on.
+def read_frames(
+    path: str | Path, start: float = 0, choose: Chooser | None = None, gpu: int | None = None
+) -> Iterator[Frame]:
+    """The frames from `start` seconds on: all, or those that are chosen and those that had to be decoded for them.
 
+    `gpu` is the number of an NVIDIA GPU to decode on.
     A damaged video yields all that decodes, and then raises UnreadableVideo, saying how much was missed.
     """
-    with _open(path) as (container, stream):
-        stream.thread_type = "AUTO"
+    with _open(path, gpu) as (container, stream):
+        stream.thread_type, stream.thread_count = "AUTO", GPU_THREADS if stream.codec_context.is_hwaccel else 0
         first, unit = stream.start_time or 0, stream.time_base or 1
         usual_step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
         duration = _duration(container, stream)
@@ -126,11 +168,12 @@ def read_frames(path: str | Path, start: float = 0) -> Iterator[Frame]:
         if start > 0 and "mp4" in container.format.name:  # other containers may land after the time asked for
             container.seek(first + int(start / unit), stream=stream)
         end, undecodable, orientation = 0.0, 0, 0
-        for decoded in _decode(container, stream):
+        packets = _packets(container, stream)
+        for decoded in _decode(_chosen(packets, stream, start, choose) if choose else packets):
             if decoded is None:
                 undecodable += 1
                 continue
-            time = end if decoded.pts is None else float((decoded.pts - first) * unit)
+            time = end if decoded.pts is None else _seconds(stream, decoded.pts)
             end = time + (float(decoded.duration * unit) or usual_step)
             orientation = orientation or _orientation(decoded)
             if time >= start:
@@ -148,12 +191,13 @@ def read_frames(path: str | Path, start: float = 0) -> Iterator[Frame]:
 
 
 @contextmanager
-def _open(path: str | Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+def _open(path: str | Path, gpu: int | None = None) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     import av
 
+    decoder = None if gpu is None else _gpu_decoder(gpu)
     try:
         # FFmpeg would take the start of a relative name such as `12:30.mp4` for a protocol.
-        container = av.open(str(Path(path).absolute()), metadata_errors="replace")
+        container = av.open(str(Path(path).absolute()), metadata_errors="replace", hwaccel=decoder)
     except av.FFmpegError as error:
         cause = f"cannot be opened as a video ({error.strerror})"
         raise UnreadableVideo(f"{path} {cause}: check the path, or copy it again from the camera.") from error
@@ -163,12 +207,65 @@ def _open(path: str | Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
         yield container, container.streams.video[0]
 
 
-def _decode(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame | None"]:
+@cache
+def _gpu_decoder(gpu: int) -> "HWAccel | None":
+    """None where FFmpeg cannot reach the GPU. What that cannot decode, PyAV gives to the processor."""
+    import av
+    from av.codec.hwaccel import HWAccel
+
+    decoder = HWAccel("cuda", str(gpu))
+    with suppress(av.FFmpegError):
+        return decoder if av.CodecContext.create("h264", "r", decoder).is_hwaccel else None
+    return None
+
+
+def _chosen(packets: Iterator["Packet"], stream: "VideoStream", start: float, choose: Chooser) -> Iterator["Packet"]:
+    if not (role := role_reader(stream)):
+        yield from packets
+        return
+    alone = lru_cache(maxsize=2)(partial(_decode_alone, stream))
+    for group, fresh in groups(packets, role):
+        if any(packet.pts is None for packet in (*group, fresh) if packet and packet.size):
+            yield from group
+            continue
+        timed = {n: _seconds(stream, packet.pts) for n, packet in enumerate(group) if packet.pts is not None}
+        shown = {n: time for n, time in timed.items() if time >= start and not group[n].is_discard}
+        spare = [n in timed and role(packet) is Role.SPARE for n, packet in enumerate(group)]
+        ends = [group[0], fresh] if fresh and role(group[0]) is Role.FRESH else []
+        offer = Group(
+            sorted(shown.values()),
+            {time for n, time in shown.items() if spare[n]},
+            _seconds(stream, fresh.pts or 0) if fresh else None,
+            partial(lambda ends: [frame for packet in ends for frame in alone(packet)], ends),
+        )
+        chosen = set(choose(offer)) if shown else set()
+        wanted = {n for n, time in shown.items() if time in chosen}
+        yield from (group[n] for n in needed(spare, wanted, fresh is not None))
+
+
+def _decode_alone(stream: "VideoStream", packet: "Packet") -> list[Frame]:
+    """As it is stored, neither turned nor stretched. None comes of a damaged packet."""
+    import av
+
+    decoder = av.CodecContext.create(stream.codec_context.name, "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.extradata, decoder.thread_count = stream.codec_context.extradata, 1
+    with suppress(av.FFmpegError):
+        decoded = [*decoder.decode(packet), *decoder.decode(None)]
+        return [Frame(_seconds(stream, packet.pts or 0), each, 1, 1) for each in decoded]
+    return []
+
+
+def _seconds(stream: "VideoStream", pts: int) -> float:
+    return float((pts - (stream.start_time or 0)) * (stream.time_base or 1))
+
+
+def _decode(packets: Iterable["Packet"]) -> Iterator["VideoFrame | None"]:
     """Yields None for each packet that does not decode, and goes on: the next key frame mends the picture."""
     import av
 
     try:
-        for packet in _packets(container, stream):
+        for packet in packets:
             try:
                 yield from packet.decode()  # type: ignore[misc]
             except av.FFmpegError:

@@ -123,4 +123,5 @@ def test_lane_dashes_in_real_highway_footage_count_once(field, tmp_path):
     # A reflector between two dashes is on the row for one frame only.
     dashes = sum(on_row and len(list(frames)) > 1 for on_row, frames in groupby(crossing))
     assert dashes > 15
-    assert len(survey([video], tmp_path, using=detector(find_dashes)).defects) == pytest.approx(dashes, abs=2)
+    # One more is in view at the end, and a thin line is now and then lost and counted again.
+    assert dashes <= len(survey([video], tmp_path, using=detector(find_dashes)).defects) <= dashes + 3

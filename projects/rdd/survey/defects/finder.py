@@ -17,6 +17,7 @@ class DefectFinder:
     `name` is shown in the report, and `version` changes whenever the results would. `full_frames` keeps video from
     being shrunk first. `bundled_options` are what the user asked of the bundled model, and None for any other.
     A detection that scores under `score_thr` is no defect, but shows that an earlier one has not gone.
+    `gpu` is the number of the GPU in use, which decodes the video too.
     """
 
     predict: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]]
@@ -27,3 +28,4 @@ class DefectFinder:
     full_frames: bool = False
     bundled_options: dict[str, Any] | None = None
     score_thr: float = 0
+    gpu: int | None = None

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 MARGIN_PIXELS = 12
+SEARCH_PIXELS = 64
 CORNERS_PER_BOX = 24
 FLOW = {"winSize": (15, 15), "maxLevel": 4, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03)}
 # The road comes closer faster in height than in width, more so than SIFT tolerates unaided.
@@ -31,17 +32,29 @@ def share_covered(target: np.ndarray, box: np.ndarray, motion: np.ndarray) -> fl
     return shared / np.prod(target[2:] - target[:2])
 
 
-def motions_by_flow(before: np.ndarray, after: np.ndarray, boxes: Sequence[np.ndarray]) -> list[np.ndarray | None]:
-    """For neighbouring video frames."""
-    corners = [_corners(before, box) for box in boxes]
-    start = np.concatenate(corners)
-    if not len(start) or before.shape != after.shape:
-        return [None] * len(boxes)
-    end, found, _ = cv2.calcOpticalFlowPyrLK(before, after, start, None, **FLOW)
-    back, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, end, None, **FLOW)
-    good = (found & found_back).ravel().astype(bool) & (np.linalg.norm(back - start, axis=1) < 1.5)
-    owners = np.repeat(np.arange(len(boxes)), [len(points) for points in corners])
-    return [_fit(start[good & (owners == index)], end[good & (owners == index)], 1.5, 4) for index in range(len(boxes))]
+def prolonged(motion: np.ndarray, factor: float) -> np.ndarray:
+    return np.eye(3) + factor * (motion - np.eye(3))
+
+
+def motion_by_flow(before: np.ndarray, after: np.ndarray, box: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
+    """For nearby video frames. The `guess` is undone first: flow finds a shift, but not the stretch of a long step."""
+    corners = _corners(before, box)
+    if not len(corners) or before.shape != after.shape:
+        return None
+    patch, origin = _surroundings(before, box, SEARCH_PIXELS)
+    start = corners - origin
+    for tried in (guess, np.eye(3)) if (guess != np.eye(3)).any() else (guess,):
+        to_after = np.c_[tried[:2, :2], tried[:2] @ [*origin, 1]]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        undone = cv2.warpAffine(after, to_after, patch.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        end, found, _ = cv2.calcOpticalFlowPyrLK(patch, undone, start, None, **FLOW)
+        back, found_back, _ = cv2.calcOpticalFlowPyrLK(undone, patch, end, None, **FLOW)
+        end = end @ to_after[:, :2].T + to_after[:, 2]
+        good = (found & found_back).ravel().astype(bool) & (np.linalg.norm(back - start, axis=1) < 1.5)
+        good &= ((end >= 0) & (end < after.shape[::-1])).all(axis=1)
+        if (motion := _fit(corners[good], end[good], 1.5, 4, tries=100)) is not None:
+            return motion
+    return None
 
 
 def motions_by_features(before: np.ndarray, after: np.ndarray, boxes: Sequence[np.ndarray]) -> list[np.ndarray | None]:
@@ -83,11 +96,11 @@ def _corners(grey: np.ndarray, box: np.ndarray) -> np.ndarray:
     return np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2) + origin
 
 
-def _fit(start: np.ndarray, end: np.ndarray, tolerance: float, least: int) -> np.ndarray | None:
+def _fit(start: np.ndarray, end: np.ndarray, tolerance: float, least: int, tries: int = 2000) -> np.ndarray | None:
     if len(start) < least:
         return None
     affine, inliers = cv2.estimateAffine2D(
-        start.astype(np.float32), end.astype(np.float32), ransacReprojThreshold=tolerance
+        start.astype(np.float32), end.astype(np.float32), ransacReprojThreshold=tolerance, maxIters=tries
     )
     if affine is None or inliers.sum() < least or not np.isfinite(affine).all():
         return None

@@ -1,35 +1,33 @@
 """Chooses the pictures that the detector sees: video frames by distance driven, and every photo."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from rdd.io.images import Picture, UnreadableImage, read_image
-from rdd.io.video import Frame, UnreadableVideo, read_frames
-from rdd.survey.footage.clips import JOIN_SECONDS, Clip
-from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, is_moving
+from rdd.io.video import UnreadableVideo, read_frames
+from rdd.survey.defects.pace import STEP_METRES, Moment, Pace
+from rdd.survey.footage.movement import GREY_SIDE, MovementMeter
 from rdd.survey.footage.recordings import Recording
-from rdd.survey.gps.track import STANDING_SPEED, Place
+from rdd.survey.gps.track import Place
 
 # Frames between two samples show how the road moved. One is kept after this far or this long.
 APPROACH_METRES = 0.3
 APPROACH_SECONDS = 0.25
+STEP_GROWTH = 2.2
 MAX_APPROACH = 32
 # Optical flow follows the road across steps up to this long.
 FLOW_METRES = 1.6
-# Frames' times are stored to the millisecond.
-TIME_SLACK = 0.001
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`file` indexes the recording's files. `approach` has the grey frames from the last sample to this one.
+    """`file` indexes the recording's files. `approach` has the grey frames from the last sample to this one,
+    each so many `step_metres` after the one before.
 
     `source` is what the detector gets, and None for a frame that it has seen before. Its boxes are within `size`.
     """
@@ -40,6 +38,7 @@ class Sample:
     source: np.ndarray | Path | None
     size: tuple[int, ...]
     approach: list[np.ndarray]
+    step_metres: list[float]
     far_from_last: bool
     full_picture: Callable[[], Picture]
 
@@ -56,13 +55,14 @@ class Bookmark:
 class Sampler:
     """Frames are shrunk to `long_side`, if there is one. `seen` has the times of those that were looked at before.
 
-    What cannot be read is passed over, with its file's index and a message in `problems`.
+    What cannot be read is passed over, with its file's index and a message in `problems`. `gpu` decodes.
     """
 
     recording: Recording
     spacing: float
     long_side: int | None
     seen: Mapping[int, Sequence[float]] = field(default_factory=dict)
+    gpu: int | None = None
     problems: list[tuple[int, str]] = field(default_factory=list)
 
     def samples(self, start: Bookmark) -> Iterator[Sample]:
@@ -77,66 +77,51 @@ class Sampler:
                 continue
             grey = shrink(cv2.cvtColor(picture.pixels, cv2.COLOR_BGR2GRAY), GREY_SIDE)
             size, full_picture = (picture.width, picture.height), cache(partial(read_image, photo.path))
-            yield Sample(index, None, photo.place, photo.path, size, [grey], True, full_picture)
+            yield Sample(index, None, photo.place, photo.path, size, [grey], [0], True, full_picture)
 
     def _frames(self, start: Bookmark) -> Iterator[Sample]:
-        moments = self._moments(start)
-        if not (moment := next(moments, None)):
-            return
-        sampled = kept = None
+        pace = Pace(self.recording, self.spacing, self.seen)
+        kept: Moment | None = None
         approach: list[np.ndarray] = []
-        for following in chain(moments, [None]):
-            # Looking one frame ahead keeps samples no further apart than `spacing`.
-            due = not sampled or moment.seen or (following or moment).progress - sampled.progress > self.spacing
+        steps: list[float] = []
+        for moment, following, due in pace.follow(self._decoded(start, pace)):
+            assert moment.frame and moment.grey
             step = moment.progress - kept.progress if kept else 0
-            if due or step >= APPROACH_METRES or (kept and moment.time - kept.time >= APPROACH_SECONDS):
+            # A short step foretells a longer one, so a frame is left out if the next will do.
+            can_wait = steps and following.frame and kept and following.progress - kept.progress <= _reach(steps[-1])
+            if (
+                due
+                or (step >= APPROACH_METRES and not can_wait)
+                or (kept and moment.time - kept.time >= APPROACH_SECONDS)
+            ):
+                steps.append(step)
                 kept = moment
                 approach.append(moment.grey())
                 if len(approach) > MAX_APPROACH:  # a stop: its middle shows no motion
-                    del approach[MAX_APPROACH // 2]
+                    del approach[MAX_APPROACH // 2], steps[MAX_APPROACH // 2]
             if due:
                 frame, place = moment.frame, self.recording.locate(moment.time)
                 pixels = None if moment.seen else frame.picture(self.long_side).pixels
                 size = (1, 1) if pixels is None else pixels.shape[1::-1]
-                yield Sample(moment.file, frame.time, place, pixels, size, approach, step > FLOW_METRES, frame.picture)
-                sampled, approach = moment, []
-            moment = following or moment
+                far = step > FLOW_METRES
+                yield Sample(moment.file, frame.time, place, pixels, size, approach, steps, far, frame.picture)
+                approach, steps = [], []
 
-    def _moments(self, start: Bookmark) -> Iterator["_Moment"]:
-        last = None
+    def _decoded(self, start: Bookmark, pace: Pace) -> Iterator[Moment]:
         for index, clip in enumerate(self.recording.clips[start.file :], start.file):
-            meter, seen = MovementMeter(clip.readings), self.seen.get(index, ())
-            first = (start.video_time or 0) if index == start.file else 0
-            looks = bisect_right(seen, first - TIME_SLACK)
+            meter, first = MovementMeter(clip.readings), (start.video_time or 0) if index == start.file else 0
+            pace.begin_clip(index, first)
             try:
-                for frame in read_frames(clip.path, first):
-                    time, grey = clip.clock(frame.time), cache(partial(frame.grey, GREY_SIDE))
+                for frame in read_frames(clip.path, first, pace.choose, self.gpu):
+                    grey = cache(partial(frame.grey, GREY_SIDE))
                     meter.watch(frame.time, grey)
-                    # Dashcams begin a file with the last second of the one before.
-                    if not last or not 0 <= last.time - time <= JOIN_SECONDS:
-                        progress = last.progress + self._driven(last.time, time, clip, frame) if last else 0
-                        looks, before = bisect_right(seen, frame.time + TIME_SLACK), looks
-                        last = _Moment(index, frame, time, progress, looks > before, grey)
-                        yield last
+                    yield from pace.reach(frame, grey)
             except UnreadableVideo as error:
                 self.problems.append((index, str(error)))
 
-    def _driven(self, before: float, time: float, clip: Clip, frame: Frame) -> float:
-        """Metres by the track, unless that stands still while the picture moves."""
-        track, seconds = self.recording.track, abs(time - before)
-        metres = abs(track.progress(time) - track.progress(before))
-        frozen = metres < STANDING_SPEED * seconds and is_moving(clip.readings, frame.time)
-        return track.usual_speed * seconds if frozen else metres
 
-
-@dataclass(frozen=True)
-class _Moment:
-    file: int
-    frame: Frame
-    time: float
-    progress: float
-    seen: bool
-    grey: Callable[[], np.ndarray]
+def _reach(last_step: float) -> float:
+    return min(STEP_GROWTH * last_step, STEP_METRES)
 
 
 def shrink(pixels: np.ndarray, long_side: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
@@ -22,6 +23,7 @@ from rdd.survey.footage.recordings import Footage, Recording
 from rdd.survey.settings import SurveySettings
 
 SAMPLES_PER_ENTRY = 25
+SAMPLES_AHEAD = 3
 # Frames that were chosen by another clock or track are good enough, unless they skip this much road.
 SKIPPED_METRES = 10
 SKIPPED_SHARE = 0.05
@@ -62,9 +64,10 @@ def scan(
         photos=[file for file in this.files if isinstance(file, Photo)],
     )
     long_side = None if detector.full_frames else detector.img_size
-    sampler = Sampler(recording, settings.spacing, long_side, dict(enumerate(seen.get(f, []) for f in this.files)))
+    earlier = dict(enumerate(seen.get(file, []) for file in this.files))
+    sampler = Sampler(recording, settings.spacing, long_side, earlier, detector.gpu)
     tracker = Tracker(len(record.scans) - 1, save_picture)
-    samples = sampler.samples(Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark())
+    samples = _read_ahead(sampler.samples(Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark()))
     if this.resume and (last := next(samples, None)):
         tracker.restore(this.resume["tracker"], last)
 
@@ -102,6 +105,18 @@ def _best_sightings(record: SurveyRecord) -> dict[tuple[Clip | Photo, float | No
 def _as_detections(sightings: Sequence[Sighting]) -> Detections:
     boxes = np.reshape([sighting.box for sighting in sightings], (-1, 4))
     return Detections(boxes, np.array([sighting.label for sighting in sightings], int), None, ())
+
+
+def _read_ahead(samples: Iterator[Sample]) -> Iterator[Sample]:
+    """In a thread, so that the decoder does not wait while defects are followed."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, samples, None) for _ in range(SAMPLES_AHEAD))
+        while sample := coming.popleft().result():
+            coming.append(pool.submit(next, samples, None))
+            yield sample
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple[Sample, Detections | None]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import atan, cos, pi, sin
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # which loads each part, slowly, at its first use
 
 from rdd.survey.defects.defect import Sighting
 from rdd.survey.defects.record import SurveyRecord
@@ -101,7 +101,7 @@ def fit_camera(steps: np.ndarray, height: float) -> RoadCamera | None:
     horizon = np.percentile(start[:, 1], 5) - 0.1
     guess = [np.clip(atan(-horizon / 0.8), 0, 1), 0.8, 0 if np.median(end[:, 1] - start[:, 1]) > 0 else pi]
     bounds = np.transpose([PITCHES, FOCAL_LENGTHS, (-pi, 2 * pi)])
-    fit = least_squares(misfit, guess, bounds=bounds, loss="soft_l1", f_scale=FLOW_NOISE)
+    fit = scipy.optimize.least_squares(misfit, guess, bounds=bounds, loss="soft_l1", f_scale=FLOW_NOISE)
     errors = np.linalg.norm(fit.fun.reshape(-1, 2), axis=1)
     if fit.active_mask.any() or np.median(errors) > MAX_MISFIT * np.median(np.linalg.norm(end - start, axis=1)):
         return None

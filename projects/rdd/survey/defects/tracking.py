@@ -10,7 +10,7 @@ import numpy as np
 from rdd.detections import Detections, box_area, box_intersection, box_iou
 from rdd.io.images import Picture
 from rdd.survey.defects.defect import Defect, FlowStep, Sighting
-from rdd.survey.defects.motion import motions_by_features, motions_by_flow, move_box, share_covered
+from rdd.survey.defects.motion import motion_by_flow, motions_by_features, move_box, prolonged, share_covered
 from rdd.survey.defects.sampling import Sample
 from rdd.survey.gps.track import Place
 
@@ -28,11 +28,15 @@ LOOK_ALIKE_METRES = 4
 # Further than a camera sees damage. A crack that runs on is counted again, so that every stretch gets its share.
 MAX_METRES = 40
 MAX_FLOW_STEPS = 4
+# A new defect moves as the last one did in the same band of rows, or in one nearby.
+BANDS, NEARBY_BANDS = 24, 3
+# A step that the track calls shorter has no length to go by.
+LEAST_STEP_METRES = 0.1
 
 
 @dataclass(eq=False)
 class Followed:
-    """A defect in view: its last `box` in grey pixels, and the `motion` since.
+    """A defect in view: its last `box` in grey pixels, and the `motion` since. `last_step` was `step_metres` long.
 
     `metres` were driven since it was first seen. `unsaved` gives its best picture, until that is written.
     One that an earlier scan has `counted` is only followed.
@@ -42,6 +46,7 @@ class Followed:
     box: np.ndarray
     motion: np.ndarray = field(default_factory=lambda: np.eye(3))
     last_step: np.ndarray = field(default_factory=lambda: np.eye(3))
+    step_metres: float = 0
     metres: float = 0
     misses: float = 0
     counted: bool = False
@@ -58,6 +63,7 @@ class Tracker:
     def __init__(self, scan: int, save_picture: Callable[[Defect, Picture], None]) -> None:
         self._scan, self._save_picture = scan, save_picture
         self._followed: list[Followed] = []
+        self._motion_a_metre: dict[int, np.ndarray] = {}
         self._count = 0
         self._grey: np.ndarray | None = None
         self._place: Place | None = None
@@ -106,9 +112,11 @@ class Tracker:
         self._save(self._followed)
         return {
             "count": self._count,
+            "bands": [(band, motion.tolist()) for band, motion in self._motion_a_metre.items()],
             "followed": [
                 {"defect": asdict(item.defect), "metres": item.metres, "misses": item.misses, "counted": item.counted}
                 | {name: getattr(item, name).tolist() for name in ("box", "motion", "last_step")}
+                | {"step_metres": item.step_metres}
                 for item in self._followed
             ],
         }
@@ -116,6 +124,7 @@ class Tracker:
     def restore(self, state: dict[str, Any], last: Sample) -> None:
         self._count, self._grey, self._place = state["count"], last.approach[-1], last.place
         self._moment = last.file, last.video_time
+        self._motion_a_metre = {band: np.array(motion) for band, motion in state.get("bands", ())}
         for fields in state["followed"]:
             arrays = {name: np.array(fields[name]) for name in ("box", "motion", "last_step")}
             self._followed.append(Followed(**fields | arrays | {"defect": Defect.from_dict(fields["defect"])}))
@@ -125,16 +134,17 @@ class Tracker:
         passed, before = [], self._grey
         earlier = {item: item.expected for item in self._followed}
         measured = {item for item in self._followed if not item.misses}
-        for grey in sample.approach:
+        for grey, metres in zip(sample.approach, sample.step_metres, strict=True):
             if before is None or not self._followed:
                 break
-            far = sample.far_from_last and grey is sample.approach[-1]
-            measure = motions_by_features if far else motions_by_flow
-            steps, gone = measure(before, grey, [item.expected for item in self._followed]), []
+            far, gone = sample.far_from_last and grey is sample.approach[-1], []
+            if far:
+                steps = motions_by_features(before, grey, [item.expected for item in self._followed])
+            else:
+                steps = [self._flow(item, before, grey, metres) for item in self._followed]
             for item, step in zip(self._followed, steps, strict=True):
-                # From one frame to the next the road moves much as it just did. Between photos, nothing is known.
-                item.last_step = item.last_step if step is None else step
-                item.motion = item.last_step @ item.motion
+                item.last_step = self._guess(item, metres, len(grey)) if step is None else step
+                item.motion, item.step_metres = item.last_step @ item.motion, max(metres, LEAST_STEP_METRES)
                 if step is None:
                     measured.discard(item)
                 if (far and step is None) or not box_area(item.expected.clip(0, grey.shape[::-1] * 2)) > 1:
@@ -153,6 +163,22 @@ class Tracker:
             if item.misses > MAX_MISSES or item.metres > MAX_METRES or look_alike:
                 gone.append(item)
         return passed + self._drop(gone)
+
+    def _flow(self, item: Followed, before: np.ndarray, after: np.ndarray, metres: float) -> np.ndarray | None:
+        step = motion_by_flow(before, after, item.expected, self._guess(item, metres, len(after)))
+        if step is not None and metres > LEAST_STEP_METRES:
+            self._motion_a_metre[_band(item.expected, len(after))] = prolonged(step, 1 / metres)
+        return step
+
+    def _guess(self, item: Followed, metres: float, height: int) -> np.ndarray:
+        """From one frame to the next the road moves much as it just did."""
+        if item.step_metres:
+            return prolonged(item.last_step, max(metres, LEAST_STEP_METRES) / item.step_metres)
+        band = _band(item.expected, height)
+        nearest = min(self._motion_a_metre, key=lambda other: abs(other - band), default=None)
+        if nearest is None or abs(nearest - band) > NEARBY_BANDS:
+            return item.last_step
+        return prolonged(self._motion_a_metre[nearest], metres)
 
     def _note_flow(self, item: Followed, sample: Sample) -> None:
         """Of the middles of a box's sides, as `size` counts coordinates."""
@@ -197,6 +223,10 @@ class Tracker:
             if item.unsaved and not item.counted:
                 self._save_picture(item.defect, item.unsaved())
                 item.unsaved = None
+
+
+def _band(box: np.ndarray, height: int) -> int:
+    return int(BANDS * box[1::2].clip(0, height).mean() / height)
 
 
 def _scores(detections: Detections) -> np.ndarray:

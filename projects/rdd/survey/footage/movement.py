@@ -1,7 +1,7 @@
 """How the whole picture moves: a witness of the drive that owes nothing to GPS or to a clock."""
 
-from bisect import bisect_right
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -18,6 +18,7 @@ LEAST_POINTS = 8
 MOVING_SHARE = 0.3
 # In long sides a second. An idling engine shakes the picture less.
 MOVING = 0.05
+STILL_PIXELS = 1
 
 
 class Reading(NamedTuple):
@@ -36,6 +37,19 @@ def is_moving(readings: list[Reading], video_time: float) -> bool:
     """By the latest reading."""
     index = bisect_right(readings, video_time, key=lambda reading: reading.video_time)
     return bool(index) and readings[index - 1].motion > MOVING
+
+
+def same_view(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether two grey pictures, however long apart, were surely taken from one spot."""
+    shifts = _shifts(_small(before), _small(after))
+    return shifts is not None and bool(np.quantile(np.hypot(*shifts.T), 1 - MOVING_SHARE) < STILL_PIXELS)
+
+
+def reading_times(times: Sequence[float], every: float = READING_SECONDS) -> set[float]:
+    """Of the frames at `times`, those that make a reading `every` so many seconds."""
+    firsts = {int(time / every + 1e-6): time for time in reversed(times)}.values()
+    partners = (bisect_left(times, time + LEAST_SECONDS) for time in firsts)
+    return {*firsts, *(times[index] for index in partners if index < len(times))}
 
 
 class MovementMeter:

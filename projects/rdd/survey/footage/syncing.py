@@ -19,13 +19,15 @@ from rdd.survey.footage.clock_error import (
     track_signals,
 )
 from rdd.survey.footage.frozen import find_frozen_spans
-from rdd.survey.footage.movement import GREY_SIDE, MovementMeter
+from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, reading_times
 from rdd.survey.footage.placing import lay_on_offered_track, require_overlap
 from rdd.survey.footage.recordings import Footage, Recording
 
 # Video is watched in advance only so that frames can be chosen by distance. The scan shows the rest for free.
 WATCH_STEP_SECONDS = 60
 WATCH_SECONDS_A_CAMERA = 240
+# A track whose highest speed is within this factor of its lowest calls for much the same frames at any offset.
+STEADY_SPEEDS = 1.5
 SET_THE_TIME = "set the time with --start or --offset"
 
 
@@ -39,6 +41,8 @@ def watch_ahead(footage: Footage, on_readings: Callable[[], object]) -> None:
     settled: list[Clip] = []
     placed = any(recording.track.routes for recording in footage.recordings)
     for recording in filter(has_clock_to_find, footage.recordings):
+        if _is_paced_at_any_offset(recording):
+            continue
         first = recording.clips[0]
         steps = ((clip, end) for clip in recording.clips for end in _step_ends(clip))
         clear = first.nearest_on_same_clock(settled) is not None or _fit(recording).clear
@@ -113,6 +117,12 @@ def _track_signals(recording: Recording) -> Signals | None:
     return track_signals(recording.offered.track, *span)
 
 
+def _is_paced_at_any_offset(recording: Recording) -> bool:
+    signals = _track_signals(recording)
+    speeds = signals.speed**2 if signals and recording.track.routes else None
+    return speeds is not None and bool(speeds.max() < STEADY_SPEEDS * speeds.min())
+
+
 def _fit(recording: Recording) -> ClockFit:
     picture = picture_signals(_readings(recording))
     track = picture and _track_signals(recording)
@@ -136,7 +146,7 @@ def _watch(clip: Clip, end: float) -> bool:
         return False
     meter = MovementMeter(clip.readings)
     with suppress(UnreadableVideo):  # the scan reports it
-        for frame in read_frames(clip.path, start):
+        for frame in read_frames(clip.path, start, lambda group: reading_times(group.times)):
             if frame.time >= end:
                 break
             meter.watch(frame.time, partial(frame.grey, GREY_SIDE))

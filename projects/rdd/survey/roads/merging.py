@@ -6,9 +6,7 @@ from itertools import groupby
 from math import dist
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-from scipy.spatial import KDTree
+import scipy  # which loads each part, slowly, at its first use
 
 from rdd.classes import canonical_name
 from rdd.survey.gps.fixes import to_points
@@ -147,8 +145,8 @@ def pair(spots: Sequence[Spot], known: Grid[Spot]) -> dict[Spot, Spot]:
         """Each spot also has a column of its own, which stands for no partner."""
         alone = np.arange(len(spots))
         costs = 1 + np.r_[(ahead - shifts[rows]) ** 2 + aside**2, np.full(len(spots), REACH_METRES**2)]
-        graph = csr_array((costs, (np.r_[rows, alone], np.r_[columns, len(others) + alone])))
-        return min_weight_full_bipartite_matching(graph)[1][rows] == columns
+        graph = scipy.sparse.csr_array((costs, (np.r_[rows, alone], np.r_[columns, len(others) + alone])))
+        return scipy.sparse.csgraph.min_weight_full_bipartite_matching(graph)[1][rows] == columns
 
     chosen = choose(np.zeros(len(spots)))
     chosen = choose(_shifts(spots, rows[chosen], ahead[chosen]))
@@ -162,7 +160,7 @@ def _shifts(spots: Sequence[Spot], paired: np.ndarray, ahead: np.ndarray) -> np.
         return np.zeros(len(spots))
     points = np.array([spot.point for spot in spots])
     headings = np.array([spot.heading or (0, 0, 0) for spot in spots])
-    distances, nearest = KDTree(points[paired]).query(points, list(range(1, min(len(paired), 8) + 1)))
+    distances, nearest = scipy.spatial.KDTree(points[paired]).query(points, list(range(1, min(len(paired), 8) + 1)))
     same_way = (headings[:, None] * headings[paired[nearest]]).sum(axis=2) > SAME_DIRECTION
     weights = np.exp(-distances / DRIFT_METRES) * same_way * (paired[nearest] != np.arange(len(spots))[:, None])
     return (weights * ahead[nearest]).sum(axis=1) / (weights.sum(axis=1) + 0.3)

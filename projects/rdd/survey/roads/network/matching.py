@@ -10,10 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import scipy  # which loads each part, slowly, at its first use
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from rdd.survey.roads.findings import FilmedRoute, Road
 from rdd.survey.roads.network.plan import Plan
@@ -142,8 +140,9 @@ def _edges(lines: np.ndarray) -> Iterator[tuple[int, float, float, int, int]]:
     crossings = shapely.intersection(lines[first[first < second]], lines[second[first < second]])
     ends = [shapely.get_point(lines, 0), shapely.get_point(lines, -1)]
     junctions = shapely.get_coordinates(np.concatenate([*ends, crossings]))
-    close = KDTree(junctions).query_pairs(JUNCTION_METRES, output_type="ndarray").T
-    _, nodes = connected_components(coo_array((np.ones(close.shape[1]), close), (len(junctions),) * 2))
+    close = scipy.spatial.KDTree(junctions).query_pairs(JUNCTION_METRES, output_type="ndarray").T
+    links = scipy.sparse.coo_array((np.ones(close.shape[1]), close), (len(junctions),) * 2)
+    _, nodes = scipy.sparse.csgraph.connected_components(links)
     distinct = np.unique(nodes, return_index=True)[1]
     points = shapely.points(junctions[distinct])
     at, on = tree.query(points, "dwithin", JUNCTION_METRES)

@@ -1,0 +1,93 @@
+"""Whether `rdd survey` finds what another version of it finds with the same weights, on simulated drives at 50 km/h.
+
+    python benchmarks/survey_recall.py DATA OTHER_CHECKOUT --model MODEL [--seeds 1 2] [--seconds 40] [--height 1080]
+
+Odd seeds are filmed without B-frames, and even ones with them. Seed 0 was used in tuning.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from survey_drive import CAMERA, defects_under, simulation
+from survey_speed import B_FRAMES, SPEED, Row, encode_clip, write_track
+
+from rdd.survey.defects.record import SurveyRecord
+from rdd.survey.footage.reading import read_footage
+from rdd.survey.journal import Journal
+from rdd.survey.settings import SurveySettings
+
+
+def record(data, folder, seed, seconds, height):
+    video, gpx, truth = folder / "drive.mp4", folder / "track.gpx", folder / "truth.npy"
+    if not truth.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        options = {"preset": "ultrafast", "g": "30", "b": str(16_000_000 * height**2 // 1080**2)}
+        row = Row((height * 16 // 9, height), "libx264", options | ({} if seed % 2 else B_FRAMES), seconds)
+        write_track(gpx, seconds, seed)
+        np.save(truth, encode_clip(data, video, row, seed))
+    return video, gpx, np.load(truth)
+
+
+def survey(checkout, video, gpx, model, out):
+    command = ["survey", video, "--track", gpx, "--model", model, "--camera-height", str(CAMERA.height), "--out", out]
+    environment = os.environ | {"PYTHONPATH": str(checkout.resolve() / "projects")}
+    subprocess.run([sys.executable, "-m", "rdd", *command], check=True, stdout=sys.stderr, env=environment)
+
+
+def judge(video, gpx, out, truth):
+    """For each reported defect: the true one or -1, and its errors in length and position, or NaN."""
+    files = read_footage([video], [gpx], SurveySettings()).files
+    best = [defect.best for _, defect in SurveyRecord(Journal(out), files).defects()]
+    for feature in json.loads((out / "defects.geojson").read_bytes())["features"]:
+        facts = feature["properties"]
+        sighting = best[facts["id"] - 1]
+        (owner,) = defects_under(np.array([sighting.box]) * (CAMERA.size * 2), SPEED * sighting.video_time, truth)
+        if owner < 0 or not facts.get("length_m"):
+            yield owner, np.nan, np.nan
+        else:
+            _, near, _, far = truth[owner]
+            off = simulation.metres_between(feature["geometry"]["coordinates"], simulation.position((near + far) / 2))
+            yield owner, abs(facts["length_m"] - (far - near)), off
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="RDD2022, with its Chinese folders")
+    parser.add_argument("other", type=Path, help="the other version's checkout")
+    parser.add_argument("--model", required=True, help="a model file that both versions read")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4])
+    parser.add_argument("--seconds", type=int, default=40)
+    parser.add_argument("--height", type=int, default=1080)
+    parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/survey_recall"))
+    args = parser.parse_args()
+
+    rows = {"other": [], "this": []}
+    for seed in args.seeds:
+        folder = args.work_dir / f"seed{seed}-{args.seconds}s-{args.height}p"
+        video, gpx, truth = record(args.data, folder, seed, args.seconds, args.height)
+        for name, checkout in (("other", args.other), ("this", Path(__file__).resolve().parents[1])):
+            out = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=folder))
+            survey(checkout, video, gpx, args.model, out)
+            rows[name] += [(seed, *row) for row in judge(video, gpx, out, truth)]
+
+    found = {name: Counter((seed, owner) for seed, owner, *_ in each if owner >= 0) for name, each in rows.items()}
+    for name, each in rows.items():
+        real, false = len(found[name]), len(each) - found[name].total()
+        length, position = np.nanmedian(np.array(each)[:, 2:], axis=0)
+        print(
+            f"{name}: {real} real, {len(each) - real - false} repeats, {false} false; "
+            f"median errors {length:.2f} m in length and {position:.2f} m in position"
+        )
+    both = len(found["other"].keys() & found["this"].keys())
+    print(f"This version finds {both} of the other's {len(found['other'])}: {both / len(found['other']):.1%}.")
+
+
+if __name__ == "__main__":
+    main()
