@@ -76,6 +76,6 @@ def as_csv(records: Sequence[Mapping[str, object]]) -> str:
         return as_text(value) if isinstance(value, str) else round(value, 6) if isinstance(value, float) else value
 
     columns = list(dict.fromkeys(name for record in records for name in record))
-    rows = [columns, *([record.get(name) for name in columns] for record in records)]
+    rows: list[Sequence[object]] = [columns, *([record.get(name) for name in columns] for record in records)]
     csv.writer(text := StringIO(), lineterminator="\n").writerows(map(cell, row) for row in rows)
     return text.getvalue()

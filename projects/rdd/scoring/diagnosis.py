@@ -104,7 +104,7 @@ class Diagnosis:
             by_threshold.append(
                 mean_average_precision(matches.labels[kept], hits[kept], matches.truth_labels[truths_inside])
             )
-        return np.ravel(by_threshold)
+        return np.array(by_threshold).ravel()
 
 
 def _thinness(boxes: np.ndarray) -> np.ndarray:

@@ -3,6 +3,9 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -89,6 +92,8 @@ def test_folds_score_each_image_once(trained, synthetic_data):
     assert json.loads(again.out)["map50_95"] == pytest.approx(
         read_json("study/plain/fold1-seed0/metrics.json")["map50_95"]
     )
+    assert run_rdd("test", "plain.py", "study/plain/fold2-seed0", "--work-dir", "study/tested").status == 0
+    assert scored("tested") == second
     shutil.rmtree("study/still/fold2-seed0")
     run_rdd("compare", "study").assert_refused("different images", "same folds")
 
@@ -144,6 +149,15 @@ def test_processes_side_by_side_a_failure_and_an_interruption(monkeypatch, finis
     assert "1 of 1 are finished" in finished.err and list(table()) == ["plain"]
     Path("stopper.py").write_text(Path("stopper.py").read_text() + "# changed\n")
     run_rdd(*STUDY).assert_refused("stopper.py was")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="this system binds no process to a core")
+def test_a_slots_process_keeps_to_its_core():
+    cores = os.sched_getaffinity(0)
+    command = [sys.executable, "-c", "import os; print(*os.sched_getaffinity(0), os.environ['OMP_NUM_THREADS'])"]
+    with ThreadPoolExecutor() as pool:
+        printed = pool.submit(lambda: subprocess.check_output(command, env=Slot("cpu", (max(cores),)).occupy()))
+    assert (printed.result().split(), os.sched_getaffinity(0)) == ([b"%d" % max(cores), b"1"], cores)
 
 
 def test_gpus_and_cores_are_shared_out(monkeypatch):

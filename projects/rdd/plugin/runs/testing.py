@@ -23,6 +23,9 @@ from rdd.plugin.dataset import shared_reads
 from rdd.plugin.metric import RDDMetric
 from rdd.plugin.runs.results import Evaluation
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
+from rdd.plugin.settings.reading import change
+from rdd.plugin.settings.stored import NAME as STORED_CONFIG
+from rdd.plugin.settings.stored import NOT_PLAIN, read_settings
 from rdd.plugin.train import work_folder
 from rdd.plugin.weights.files import model_info, read_validation, save_model_file
 from rdd.plugin.weights.model_config import changed_parts
@@ -50,7 +53,21 @@ def prepare(cfg: Config, path: Path) -> None:
         for metric in road_metrics(cfg):
             if metric.get("score_thr") is None:
                 metric.score_thr = info.score_thr
+    keep_held_out(cfg, path.parent / STORED_CONFIG)
     cfg.work_dir = cfg.get("work_dir") or str(work_folder.ROOT / f"{Path(cfg.filename).stem}-test")
+
+
+def keep_held_out(cfg: Config, stored: Path) -> None:
+    """On the same data, a model is tested on its own fold or country: it has learnt the usual validation images."""
+    keys = ("fold", "val_country")
+    try:
+        trained = read_settings(stored)
+        is_same_data = Path(trained["data_root"]).resolve() == Path(cfg.data_root).resolve()
+    except (OSError, KeyError, *NOT_PLAIN):
+        return
+    held_out = {key: trained[key] for key in keys if trained.get(key)}
+    if held_out and is_same_data and not any(cfg.get(key) or key in overridden(cfg) for key in keys):
+        change(cfg, held_out)
 
 
 def shown_settings(cfg: Config) -> dict[str, float]:

@@ -31,7 +31,8 @@ class Queue:
 
     def work_off(self, slots: Sequence[Slot]) -> None:
         with self.signals.noted(), ThreadPoolExecutor(len(slots)) as pool:
-            workers, told = [pool.submit(self.serve, slot) for slot in slots], set()
+            workers = [pool.submit(self.serve, slot) for slot in slots]
+            told: set[subprocess.Popen[str]] = set()
             while wait(workers, POLL_SECONDS).not_done:
                 for process in self.running.copy() - told if self.signals.received else ():
                     process.terminate()  # it saves first
