@@ -185,3 +185,9 @@ def test_auto_finds_what_shrinking_loses_and_no_pieces_of_the_rest():
 @pytest.mark.parametrize(("size", "views"), [((800, 450), 1), ((801, 450), 7), ((4000, 3000), 10), ((3000, 4000), 10)])
 def test_auto_suits_the_size(size, views):
     assert len(detector(large="auto").windows(*size)) == views
+
+
+@pytest.mark.parametrize(("score", "scores"), [(0.9, [0.9, 0.54]), (0.3, [0.3])])
+def test_auto_wants_more_evidence_from_a_tile_than_from_the_whole_view(score, scores):
+    pixels = painted(1600, 900, (100, 100, 104, 300), (700, 200, 1500, 800))
+    assert detect(detector(runtime=PaintFinder(score), large="auto"), pixels).scores == pytest.approx(scores)

@@ -146,7 +146,8 @@ class Detector:
         whole, *windows = by_window
         joined = join_tiles(tiles, windows)
         if self.settings.large == "auto":
-            joined = new_details(joined, main, max(whole))
+            details = new_details(joined, main, max(whole))
+            joined = details[scores_of(details) >= self.settings.score_thr]
         return nms(concatenate([main, joined]), self.settings.nms_iou, self.settings.max_boxes * len(by_window))
 
     def _fuse(self, opinions: list[Detections]) -> Detections:

@@ -19,8 +19,9 @@ MIN_SCORE_RATIO = 0.2  # a faint guess must not stretch a sure box
 # For `--large auto`; chosen with benchmarks/large_images.py.
 MOST_SHRINKING = 5  # a picture that the network's input shrinks more than this gets tiles
 TILE_SHARE = 0.39  # of the long side: three tiles span it
-LARGEST_DETAIL = 0.1  # the root of a box's area, over the picture's long side
+LARGEST_DETAIL = 0.06  # the root of a box's area, over the picture's long side
 MOST_COVERED = 0.3
+DETAIL_TRUST = 0.6  # a tile's score is worth this much of the whole view's
 
 
 def tile_windows(width: int, height: int, side: int) -> list[Window]:
@@ -41,13 +42,15 @@ def detail_windows(width: int, height: int, img_size: int) -> list[Window]:
 def new_details(found: Detections, whole: Detections, long_side: int) -> Detections:
     """Those of the tiles' boxes that the whole view was too coarse for, and that are no pieces of its own boxes.
 
-    Tiles lack context: what is large enough for the whole view, and was not found there, is seldom damage.
+    Tiles lack context: what is large enough for the whole view, and was not found there, is seldom damage. And
+    enlarged grain passes for small damage, so the rest is marked down.
     """
     areas = box_area(found.boxes)
     # The faint boxes of a low threshold must not hide better ones.
     is_sure = scores_of(whole) >= np.minimum(scores_of(found), DEFAULT_SCORE_THR)[:, None]
     is_covered = (is_sure & (box_intersection(found.boxes, whole.boxes) >= MOST_COVERED * areas[:, None])).any(axis=1)
-    return found[~is_covered & (areas < (LARGEST_DETAIL * long_side) ** 2)]
+    details = found[~is_covered & (areas < (LARGEST_DETAIL * long_side) ** 2)]
+    return replace(details, scores=DETAIL_TRUST * scores_of(details))
 
 
 def _starts(length: int, side: int) -> list[int]:
