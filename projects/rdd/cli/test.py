@@ -31,9 +31,7 @@ def command(
 ) -> None:
     """Score a model on labelled images. Classes, input size and thresholds come from its weights."""
     path, weights = zoo.find_config(config), zoo.find_weights(checkpoint)
-    from rdd.predictor.components import import_components
-
-    import_components(imports)
+    shared.load_plugin(imports)
     from rdd.plugin.compat.config_links import follows_links
     from rdd.plugin.compat.model_zoo import nms_iou_key
     from rdd.plugin.runs import stock, testing

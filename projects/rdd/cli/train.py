@@ -38,9 +38,7 @@ def command(
 ) -> None:
     """Train a model, and score the best one on the validation images."""
     path = zoo.find_config(config)
-    from rdd.predictor.components import import_components
-
-    import_components(imports)
+    shared.load_plugin(imports)
     from rdd.plugin.compat.config_links import follows_links
     from rdd.plugin.runs import stock
     from rdd.plugin.runs.training import train

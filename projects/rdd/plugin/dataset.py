@@ -16,6 +16,7 @@ from rdd.data.dataset import Dataset, LabelledImage, load_dataset
 from rdd.data.splits.folds import with_country, with_fold
 from rdd.errors import UserError
 from rdd.io.drawing import class_colour
+from rdd.machine import collector_paused
 from rdd.plugin.mix import Mix
 from rdd.plugin.sampler import SeededIndex
 
@@ -88,7 +89,8 @@ class RDD2022Dataset(BaseDataset):
             near_copies=near_copies,
         )
         metainfo = {"classes": tuple(classes), "palette": [class_colour(index) for index in range(len(classes))]}
-        super().__init__(data_root=str(data_root), metainfo=metainfo, **kwargs)
+        with collector_paused():
+            super().__init__(data_root=str(data_root), metainfo=metainfo, **kwargs)
 
     def read(self, root: str) -> Dataset:
         known = _shared[-1] if _shared else {}

@@ -16,6 +16,7 @@ from rdd.console import console
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.model_file import box_settings, read_model_info
+from rdd.machine import keep_freed_memory
 from rdd.plugin.compat.checkpoints import checkpoint_info, read_checkpoint
 from rdd.plugin.compat.config_links import is_overridden, overridden
 from rdd.plugin.compat.model_zoo import adopt_weights_settings, nms_iou_key
@@ -111,6 +112,7 @@ def test(
     """Returns the report, on the main process. `predict` takes the place of the config's model."""
     cfg.launcher = join_processes(launcher, device)
     size_loaders(cfg)
+    keep_freed_memory()
     with shared_reads(), plain_errors():
         dataset = DATASETS.build(dict(cfg.test_dataloader.dataset, pipeline=[]))
         if is_main_process():

@@ -5,15 +5,19 @@ from itertools import groupby
 from typing import Any
 
 import torch
+from mmengine.device import get_device
 from mmengine.evaluator import Evaluator
 from mmengine.registry import LOOPS
 from mmengine.runner import Runner, TestLoop, ValLoop
 from mmengine.structures import InstanceData
 
 from rdd.detections import Detections
+from rdd.inference.pipeline import batched
 from rdd.plugin.hardware import autocast, compute_dtype
 from rdd.plugin.models.stock import undo_letterboxes
 from rdd.plugin.train.state import detector
+
+CPU_VALUES = 2 * 3 * 640 * 640  # the feature maps of more would not fit into a processor's cache
 
 
 class ByShape:
@@ -39,10 +43,12 @@ class ByShape:
         step = getattr(self.runner.model, f"{self.mode}_step")
         outputs = []
         pairs = zip(data_batch["inputs"], data_batch["data_samples"], strict=True)
-        for _, alike in groupby(pairs, key=lambda pair: pair[0].shape):
-            inputs, samples = map(list, zip(*alike, strict=True))
-            with autocast(self.dtype):
-                outputs += step({"inputs": inputs, "data_samples": samples})
+        for shape, alike in groupby(pairs, key=lambda pair: pair[0].shape):
+            at_once = max(1, CPU_VALUES // shape.numel()) if get_device() == "cpu" else len(data_batch["inputs"])
+            for part in batched(alike, at_once):
+                inputs, samples = map(list, zip(*part, strict=True))
+                with autocast(self.dtype):
+                    outputs += step({"inputs": inputs, "data_samples": samples})
         return outputs
 
 
