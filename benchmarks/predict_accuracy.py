@@ -1,6 +1,6 @@
 """What each way of predicting gains and costs, on a dataset's validation images.
 
-    python benchmarks/predict_accuracy.py DATA MODEL [--second MODEL] [--int8 EXPORT] [--rows ROW ...]
+    python benchmarks/predict_accuracy.py DATA MODEL [--second MODEL] [--rows ROW ...]
 
 Accuracy is taken at score 0.001. The cost is processor time per image, over all cores, at the model's own threshold.
 The enlarged and 16:9 images are made from the validation images, so those rows are simulated.
@@ -25,6 +25,7 @@ from rdd.scoring import score
 
 TIMED_IMAGES = 30
 ENLARGED_WIDTH = 2048
+OTHER_SIZE = 640
 
 
 def measure(
@@ -54,12 +55,11 @@ def padded_square(path: str) -> np.ndarray:
 
 
 def main() -> None:
-    rows = ["precision", "nms", "shortcuts", "tta", "ensemble"]
+    rows = ["precision", "framing", "nms", "shortcuts", "tta", "ensemble"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data")
     parser.add_argument("model")
     parser.add_argument("--second", help="The other model of the ensemble.")
-    parser.add_argument("--int8", help="An int8 export of the model.")
     parser.add_argument("--rows", nargs="*", choices=rows, default=rows)
     args = parser.parse_args()
     model, truths = args.model, [image.truth for image in load_dataset(args.data).images("val")]
@@ -70,8 +70,6 @@ def main() -> None:
         measure("fp32", model, truths, precision="fp32")
     if "nms" in args.rows:
         measure("NMS at IoU 0.7", model, truths, nms_iou=0.7)
-    if args.int8:
-        measure("int8", args.int8, truths)
     for fusion in ("nms", "wbf") if "tta" in args.rows else ():
         measure(f"TTA, {fusion}", model, truths, tta=True, fusion=fusion)
     if "ensemble" in args.rows and args.second:
@@ -79,8 +77,11 @@ def main() -> None:
         for fusion in ("nms", "wbf"):
             measure(f"ensemble, {fusion}", [model, args.second], truths, fusion=fusion)
     with tempfile.TemporaryDirectory() as folder:
+        wide = list(widescreen(truths, Path(folder))) if {"framing", "shortcuts"} & set(args.rows) else []
+        for precision in ("auto", "fp32") if "framing" in args.rows else ():
+            measure(f"16:9 at {OTHER_SIZE} px, {precision}", model, wide, img_size=OTHER_SIZE, precision=precision)
         if "shortcuts" in args.rows:
-            large, wide = list(enlarged(truths, Path(folder), ENLARGED_WIDTH)), list(widescreen(truths, Path(folder)))
+            large = list(enlarged(truths, Path(folder), ENLARGED_WIDTH))
             measure("enlarged, decoded in full", model, large, cv2.imread, large="resize")
             measure("enlarged, decoded at reduced size", model, large, large="resize")
             measure("16:9, padded to a square", model, wide, padded_square, shift=0.5)

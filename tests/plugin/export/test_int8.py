@@ -87,15 +87,29 @@ def test_int8_is_the_default_only_where_it_is_proven(calibrated, tmp_path, trial
 
 
 @needs_vnni
-@pytest.mark.parametrize(("instructions", "precision"), [("ALL", "int8"), ("AVX2", "fp32")])
-def test_a_first_run_needs_no_pytorch_and_suits_the_processor(calibrated, data, tmp_path, instructions, precision):
+def test_a_processor_without_vnni_is_found_out():
+    program = "from rdd.inference.runtimes import openvino as o; print(o.has_exact_int8(), o.gains_from_int8())"
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "False False\n"
+
+
+def test_a_processor_that_would_overflow_gets_no_int8(calibrated, tmp_path, monkeypatch):
+    monkeypatch.setattr(openvino, "has_exact_int8", lambda: False)
+    model = with_trial(calibrated, tmp_path, PROVEN)
+    assert "int8" not in Predictor(model, device="cpu").runtime
+    with pytest.raises(UserError, match="VNNI"):
+        Predictor(model, precision="int8")
+
+
+@needs_vnni
+def test_a_first_run_needs_no_pytorch(calibrated, data, tmp_path):
     program = "import sys, rdd.cli\ntry: rdd.cli.main()\nfinally: assert 'torch' not in sys.modules"
     photo, model = next(data.rglob("*.jpg")), with_trial(calibrated, tmp_path, PROVEN)
     options = ["--model", model, "--device", "cpu", "--img-size", "160", "--score-thr", "0.001"]
-    environment = os.environ | {"RDD_CACHE_DIR": str(tmp_path / "empty"), "ONEDNN_MAX_CPU_ISA": instructions}
+    environment = os.environ | {"RDD_CACHE_DIR": str(tmp_path / "empty")}
     command = [sys.executable, "-c", program, "predict", photo, *options]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert run.returncode == 0 and f"OpenVINO, {precision}," in run.stderr, run.stderr
+    assert run.returncode == 0 and "OpenVINO, int8," in run.stderr, run.stderr
     assert json.loads(run.stdout)["detections"]
 
 
