@@ -117,7 +117,7 @@ def true_place(time):
     return simulation.position(simulation.distances([time], SPEEDS)[0], radius=BEND_RADIUS)
 
 
-def defects_under(boxes, along, truth):
+def defects_under(boxes, along, truth, camera=CAMERA):
     """For each box, the defect that it lies on, or -1.
 
     They must share half of the smaller one. A box eight times a defect's area has it inside by chance.
@@ -125,7 +125,7 @@ def defects_under(boxes, along, truth):
     ahead = np.flatnonzero((truth[:, 3] > along + 1) & (truth[:, 1] < along + simulation.VIEW_METRES))
     if not len(ahead):
         return np.full(len(boxes), -1)
-    expected = np.array([CAMERA.box(*truth[index], along, nod(along)) for index in ahead])
+    expected = np.array([camera.box(*truth[index], along, nod(along)) for index in ahead])
     shared, areas = box_intersection(boxes, expected), (box_area(boxes)[:, None], box_area(expected)[None])
     on = (shared >= 0.5 * np.minimum(*areas)) & (shared > 0) & (areas[0] <= 8 * areas[1])
     return np.where(on.any(axis=1), ahead[np.argmax(on * shared / (sum(areas) - shared + 1e-9), axis=1)], -1)

@@ -2,7 +2,8 @@
 
     python benchmarks/survey_recall.py DATA OTHER_CHECKOUT --model MODEL [--seeds 1 2] [--seconds 40] [--height 1080]
 
-Odd seeds are filmed without B-frames, and even ones with them. Seed 0 was used in tuning.
+Odd seeds are filmed without B-frames, and even ones with them. Seeds 3 and 4 of every four see the sky, and the others
+only road. Seed 0 was used in tuning.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,10 @@ from rdd.survey.journal import Journal
 from rdd.survey.settings import SurveySettings
 
 
+def camera_of(seed):
+    return replace(CAMERA, height=1.3, pitch=3) if seed % 4 in (3, 0) else CAMERA
+
+
 def record(data, folder, seed, seconds, height):
     video, gpx, truth = folder / "drive.mp4", folder / "track.gpx", folder / "truth.npy"
     if not truth.exists():
@@ -31,24 +37,25 @@ def record(data, folder, seed, seconds, height):
         options = {"preset": "ultrafast", "g": "30", "b": str(16_000_000 * height**2 // 1080**2)}
         row = Row((height * 16 // 9, height), "libx264", options | ({} if seed % 2 else B_FRAMES), seconds)
         write_track(gpx, seconds, seed)
-        np.save(truth, encode_clip(data, video, row, seed))
+        np.save(truth, encode_clip(data, video, row, seed, camera_of(seed)))
     return video, gpx, np.load(truth)
 
 
-def survey(checkout, video, gpx, model, out):
-    command = ["survey", video, "--track", gpx, "--model", model, "--camera-height", str(CAMERA.height), "--out", out]
+def survey(checkout, video, gpx, model, out, camera):
+    command = ["survey", video, "--track", gpx, "--model", model, "--camera-height", str(camera.height), "--out", out]
     environment = os.environ | {"PYTHONPATH": str(checkout.resolve() / "projects")}
     subprocess.run([sys.executable, "-m", "rdd", *command], check=True, stdout=sys.stderr, env=environment)
 
 
-def judge(video, gpx, out, truth):
+def judge(video, gpx, out, truth, camera=CAMERA):
     """For each reported defect: the true one or -1, and its errors in length and position, or NaN."""
     files = read_footage([video], [gpx], SurveySettings()).files
     best = [defect.best for _, defect in SurveyRecord(Journal(out), files).defects()]
     for feature in json.loads((out / "defects.geojson").read_bytes())["features"]:
         facts = feature["properties"]
         sighting = best[facts["id"] - 1]
-        (owner,) = defects_under(np.array([sighting.box]) * (CAMERA.size * 2), SPEED * sighting.video_time, truth)
+        boxes = np.array([sighting.box]) * (camera.size * 2)
+        (owner,) = defects_under(boxes, SPEED * sighting.video_time, truth, camera)
         if owner < 0 or not facts.get("length_m"):
             yield owner, np.nan, np.nan
         else:
@@ -74,8 +81,8 @@ def main():
         video, gpx, truth = record(args.data, folder, seed, args.seconds, args.height)
         for name, checkout in (("other", args.other), ("this", Path(__file__).resolve().parents[1])):
             out = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=folder))
-            survey(checkout, video, gpx, args.model, out)
-            rows[name] += [(seed, *row) for row in judge(video, gpx, out, truth)]
+            survey(checkout, video, gpx, args.model, out, camera_of(seed))
+            rows[name] += [(seed, *row) for row in judge(video, gpx, out, truth, camera_of(seed))]
 
     found = {name: Counter((seed, owner) for seed, owner, *_ in each if owner >= 0) for name, each in rows.items()}
     for name, each in rows.items():
@@ -85,6 +92,9 @@ def main():
             f"{name}: {real} real, {len(each) - real - false} repeats, {false} false; "
             f"median errors {length:.2f} m in length and {position:.2f} m in position"
         )
+    for seed in args.seeds:
+        ours, theirs = ({key for key in found[name] if key[0] == seed} for name in ("this", "other"))
+        print(f"Seed {seed}: {len(ours)} real, among them {len(ours & theirs)} of the other's {len(theirs)}.")
     both = len(found["other"].keys() & found["this"].keys())
     print(f"This version finds {both} of the other's {len(found['other'])}: {both / len(found['other']):.1%}.")
 

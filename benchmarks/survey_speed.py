@@ -13,12 +13,13 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
-from survey_drive import FRAME_RATE, build_road, nod, simulation
+from survey_drive import CAMERA, FRAME_RATE, build_road, nod, simulation
 
 from rdd.io.video import read_frames
 
@@ -46,10 +47,10 @@ ROWS = {
 }
 
 
-def encode_clip(data, path, row, seed=0):
+def encode_clip(data, path, row, seed=0, camera=CAMERA):
     """Returns the defects' rectangles."""
     road, defects = build_road(data, SPEED * row.clip_seconds + 20, seed)
-    times, camera = np.arange(row.clip_seconds * FRAME_RATE) / FRAME_RATE, simulation.Camera(size=row.size)
+    times, camera = np.arange(row.clip_seconds * FRAME_RATE) / FRAME_RATE, replace(camera, size=row.size)
     pictures = (camera.shoot(road, along, nod(along)) for along in SPEED * times)
     simulation.write_video(path.with_suffix(".mov"), times, pictures, options=row.options, codec=row.codec).rename(path)
     return defects

@@ -175,16 +175,18 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
     views = ["--tta"] * options["tta"] + [f"--large {options['large']}"] * bool(options["large"])
     digest, classes, img_size = digest_files(*files), predictor.classes, predictor.img_size
     facts = [f"{img_size} px", f"scores from {predictor.score_thr:.2f}", *views]
+    full_frames = options["large"] not in (None, "resize")
     return DefectFinder(
         predictor.with_score_thr(WEAK_SHARE * predictor.score_thr).predict,
         classes,
         img_size,
         name=f"{path.name} ({', '.join(facts)})",
         version=" ".join([digest, str(predictor.score_thr), *views]),
-        full_frames=options["large"] not in (None, "resize"),
+        full_frames=full_frames,
         bundled_options=options if model == zoo.DEFAULT_MODEL else None,
         score_thr=predictor.score_thr,
         gpu=int((device or "").partition(":")[2] or 0) if device != "cpu" and has_gpu() else None,
+        road_only=not full_frames,
     )
 
 

@@ -17,7 +17,7 @@ class DefectFinder:
     `name` is shown in the report, and `version` changes whenever the results would. `full_frames` keeps video from
     being shrunk first. `bundled_options` are what the user asked of the bundled model, and None for any other.
     A detection that scores under `score_thr` is no defect, but shows that an earlier one has not gone.
-    `gpu` is the number of the GPU in use, which decodes the video too.
+    `gpu` is the number of the GPU in use, which decodes the video too. `road_only` spares it sky and bonnet.
     """
 
     predict: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]]
@@ -29,3 +29,4 @@ class DefectFinder:
     bundled_options: dict[str, Any] | None = None
     score_thr: float = 0
     gpu: int | None = None
+    road_only: bool = False

@@ -40,7 +40,7 @@ class SurveyRecord:
             self._take(entry)
             for number, readings in entry.get("readings", []):
                 for clip in self._clips([files[number]]):
-                    clip.readings += map(Reading._make, readings)
+                    clip.readings += (Reading(*values) for values in readings)
                     self._stored[clip] = len(clip.readings)
 
     def begin_scan(self, files: Sequence[Clip | Photo], model: str, model_version: str) -> None:

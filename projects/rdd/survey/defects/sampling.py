@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from threading import Event
 
 import cv2
 import numpy as np
 
+from rdd.inference.letterbox import STRIDE
 from rdd.io.images import Picture, UnreadableImage, read_image
-from rdd.io.video import UnreadableVideo, read_frames
+from rdd.io.video import Frame, UnreadableVideo, read_frames
 from rdd.survey.defects.pace import STEP_METRES, Moment, Pace
-from rdd.survey.footage.movement import GREY_SIDE, MovementMeter
+from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, off_road
 from rdd.survey.footage.recordings import Recording
 from rdd.survey.gps.track import Place
 
@@ -29,7 +31,8 @@ class Sample:
     """`file` indexes the recording's files. `approach` has the grey frames from the last sample to this one,
     each so many `step_metres` after the one before.
 
-    `source` is what the detector gets, and None for a frame that it has seen before. Its boxes are within `size`.
+    `source` is what the detector gets, and None for a frame that it has seen before. It is the part of a picture
+    of that `size` which begins at row `top`.
     """
 
     file: int
@@ -41,6 +44,7 @@ class Sample:
     step_metres: list[float]
     far_from_last: bool
     full_picture: Callable[[], Picture]
+    top: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,8 @@ class Bookmark:
 class Sampler:
     """Frames are shrunk to `long_side`, if there is one. `seen` has the times of those that were looked at before.
 
-    What cannot be read is passed over, with its file's index and a message in `problems`. `gpu` decodes.
+    What cannot be read is passed over, with its file's index and a message in `problems`.
+    `gpu` and `road_only` are the detector's. `stop` ends the samples, even in the middle of a long halt.
     """
 
     recording: Recording
@@ -63,6 +68,8 @@ class Sampler:
     long_side: int | None
     seen: Mapping[int, Sequence[float]] = field(default_factory=dict)
     gpu: int | None = None
+    road_only: bool = False
+    stop: Event = field(default_factory=Event)
     problems: list[tuple[int, str]] = field(default_factory=list)
 
     def samples(self, start: Bookmark) -> Iterator[Sample]:
@@ -100,12 +107,18 @@ class Sampler:
                 if len(approach) > MAX_APPROACH:  # a stop: its middle shows no motion
                     del approach[MAX_APPROACH // 2], steps[MAX_APPROACH // 2]
             if due:
-                frame, place = moment.frame, self.recording.locate(moment.time)
-                pixels = None if moment.seen else frame.picture(self.long_side).pixels
-                size = (1, 1) if pixels is None else pixels.shape[1::-1]
-                far = step > FLOW_METRES
-                yield Sample(moment.file, frame.time, place, pixels, size, approach, steps, far, frame.picture)
+                frame, place, far = moment.frame, self.recording.locate(moment.time), step > FLOW_METRES
+                pixels, size, top = (None, (1, 1), 0) if moment.seen else self._view(moment.file, frame)
+                yield Sample(moment.file, frame.time, place, pixels, size, approach, steps, far, frame.picture, top)
                 approach, steps = [], []
+
+    def _view(self, file: int, frame: Frame) -> tuple[np.ndarray, tuple[int, int], int]:
+        """Whole strides are cut off, and never from the long side, so the network sees the road as it would have."""
+        pixels = frame.picture(self.long_side).pixels
+        height, width = pixels.shape[:2]
+        shares = off_road(self.recording.clips[file].readings, frame.time)
+        top, bottom = (STRIDE * int(share * height / STRIDE) * (self.road_only and width >= height) for share in shares)
+        return pixels[top : height - bottom], (width, height), top
 
     def _decoded(self, start: Bookmark, pace: Pace) -> Iterator[Moment]:
         for index, clip in enumerate(self.recording.clips[start.file :], start.file):
@@ -113,6 +126,8 @@ class Sampler:
             pace.begin_clip(index, first)
             try:
                 for frame in read_frames(clip.path, first, pace.choose, self.gpu):
+                    if self.stop.is_set():
+                        return
                     grey = cache(partial(frame.grey, GREY_SIDE))
                     meter.watch(frame.time, grey)
                     yield from pace.reach(frame, grey)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
@@ -65,31 +66,31 @@ def scan(
     )
     long_side = None if detector.full_frames else detector.img_size
     earlier = dict(enumerate(seen.get(file, []) for file in this.files))
-    sampler = Sampler(recording, settings.spacing, long_side, earlier, detector.gpu)
+    sampler = Sampler(recording, settings.spacing, long_side, earlier, detector.gpu, detector.road_only)
     tracker = Tracker(len(record.scans) - 1, save_picture)
-    samples = _read_ahead(sampler.samples(Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark()))
-    if this.resume and (last := next(samples, None)):
-        tracker.restore(this.resume["tracker"], last)
 
     passed: list[Defect] = []
     looks: list[tuple[int, float | None]] = []
     weak: list[tuple[int, float | None, int, float]] = []
     counted = _best_sightings(record)
-    for sample, detections in _detect(samples, detector):
-        file, video_time = this.files[sample.file], sample.video_time and round(sample.video_time, 3)
-        if detections is None:
-            passed += tracker.update(sample, _as_detections(counted.get((file, video_time), [])), counted=True)
-        else:
-            scores = np.ones(len(detections)) if detections.scores is None else detections.scores
-            sure = scores >= detector.score_thr
-            passed += tracker.update(sample, detections[sure])
-            for label in np.unique(detections.labels[~sure]).tolist():
-                score = float(scores[~sure & (detections.labels == label)].max())
-                weak.append((sample.file, video_time, label, round(score, 3)))
-            looks.append((sample.file, video_time))
-        if len(looks) == SAMPLES_PER_ENTRY:
-            store({"bookmark": asdict(Bookmark(sample.file, sample.video_time)), "tracker": tracker.state()})
-        yield file, video_time or 0
+    with _reading_ahead(sampler, Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark()) as samples:
+        if this.resume and (last := next(samples, None)):
+            tracker.restore(this.resume["tracker"], last)
+        for sample, detections in _detect(samples, detector):
+            file, video_time = this.files[sample.file], sample.video_time and round(sample.video_time, 3)
+            if detections is None:
+                passed += tracker.update(sample, _as_detections(counted.get((file, video_time), [])), counted=True)
+            else:
+                scores = np.ones(len(detections)) if detections.scores is None else detections.scores
+                sure = scores >= detector.score_thr
+                passed += tracker.update(sample, detections[sure])
+                for label in np.unique(detections.labels[~sure]).tolist():
+                    score = float(scores[~sure & (detections.labels == label)].max())
+                    weak.append((sample.file, video_time, label, round(score, 3)))
+                looks.append((sample.file, video_time))
+            if len(looks) == SAMPLES_PER_ENTRY:
+                store({"bookmark": asdict(Bookmark(sample.file, sample.video_time)), "tracker": tracker.state()})
+            yield file, video_time or 0
     passed += tracker.finish()
     store(None)
 
@@ -107,15 +108,21 @@ def _as_detections(sightings: Sequence[Sighting]) -> Detections:
     return Detections(boxes, np.array([sighting.label for sighting in sightings], int), None, ())
 
 
-def _read_ahead(samples: Iterator[Sample]) -> Iterator[Sample]:
+@contextmanager
+def _reading_ahead(sampler: Sampler, start: Bookmark) -> Iterator[Iterator[Sample]]:
     """In a thread, so that the decoder does not wait while defects are followed."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        coming = deque(pool.submit(next, samples, None) for _ in range(SAMPLES_AHEAD))
+
+    def arriving() -> Iterator[Sample]:
+        coming = deque(pool.submit(lambda: next(samples, None)) for _ in range(SAMPLES_AHEAD))
         while sample := coming.popleft().result():
-            coming.append(pool.submit(next, samples, None))
+            coming.append(pool.submit(lambda: next(samples, None)))
             yield sample
+
+    samples, pool = sampler.samples(start), ThreadPoolExecutor(1)
+    try:
+        yield arriving()
     finally:
+        sampler.stop.set()
         pool.shutdown(cancel_futures=True)
 
 
@@ -132,4 +139,6 @@ def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple
         if seen:
             yield from ((sample, None) for sample in run)
         else:
-            yield from ((waiting.popleft(), detections) for detections in detector.predict(sources(run)))
+            for detections in detector.predict(sources(run)):
+                sample = waiting.popleft()
+                yield sample, replace(detections, boxes=detections.boxes + np.float32([0, sample.top] * 2))

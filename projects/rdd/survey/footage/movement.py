@@ -7,6 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from rdd.survey.footage.road_rows import bonnet_share, sky_share
+
 GREY_SIDE = 640
 READING_SECONDS = 0.2
 # Between the two frames of a reading: long enough to see a walk, short enough to follow the road at speed.
@@ -19,14 +21,21 @@ MOVING_SHARE = 0.3
 # In long sides a second. An idling engine shakes the picture less.
 MOVING = 0.05
 STILL_PIXELS = 1
+# Sky and bonnet are what nearly all of the last five seconds' readings agree on, if there are enough in motion.
+VIEW_READINGS, LEAST_VIEW_READINGS, VIEW_DISSENT = 25, 10, 0.2
 
 
 class Reading(NamedTuple):
-    """In long sides a second: how the picture slides sideways, as in a turn, and how fast it flows besides."""
+    """In long sides a second: how the picture slides sideways, as in a turn, and how fast it flows besides.
+
+    `sky` and `bonnet` are the shares of its height, at the top and at the bottom, that seem to be no road.
+    """
 
     video_time: float
     flow: float
     slide: float
+    sky: float = 0
+    bonnet: float = 0
 
     @property
     def motion(self) -> float:
@@ -39,10 +48,18 @@ def is_moving(readings: list[Reading], video_time: float) -> bool:
     return bool(index) and readings[index - 1].motion > MOVING
 
 
+def off_road(readings: list[Reading], video_time: float) -> tuple[float, float]:
+    """The shares of sky and bonnet. The very latest reading is left out: only a resumed survey might have it."""
+    end = bisect_right(readings, video_time - READING_SECONDS, key=lambda reading: reading.video_time)
+    recent = [(r.sky, r.bonnet) for r in readings[max(0, end - VIEW_READINGS) : end] if r.motion > MOVING]
+    sky, bonnet = np.quantile(recent, VIEW_DISSENT, axis=0) if len(recent) >= LEAST_VIEW_READINGS else (0, 0)
+    return float(sky), float(bonnet)
+
+
 def same_view(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether two grey pictures, however long apart, were surely taken from one spot."""
     shifts = _shifts(_small(before), _small(after))
-    return shifts is not None and bool(np.quantile(np.hypot(*shifts.T), 1 - MOVING_SHARE) < STILL_PIXELS)
+    return shifts is not None and bool(np.nanquantile(np.hypot(*shifts.T), 1 - MOVING_SHARE) < STILL_PIXELS)
 
 
 def reading_times(times: Sequence[float], every: float = READING_SECONDS) -> set[float]:
@@ -63,11 +80,13 @@ class MovementMeter:
     def watch(self, video_time: float, grey: Callable[[], np.ndarray]) -> None:
         if self._first and video_time - self._first[0] >= LEAST_SECONDS:
             (earlier, before), self._first = self._first, None
-            if (shifts := _shifts(before, _small(grey()))) is not None:
-                speeds = shifts / (video_time - earlier) / max(before.shape)
+            after = _small(grey())
+            if (shifts := _shifts(before, after)) is not None:
+                speeds = shifts[~np.isnan(shifts[..., 0])] / (video_time - earlier) / max(before.shape)
                 slide = np.median(speeds[:, 0])
                 flow = np.quantile(np.hypot(speeds[:, 0] - slide, speeds[:, 1]), 1 - MOVING_SHARE)
-                self._readings.append(Reading(*np.round([(earlier + video_time) / 2, flow, slide], 3).tolist()))
+                values = [(earlier + video_time) / 2, flow, slide, sky_share(shifts), bonnet_share(before, after)]
+                self._readings.append(Reading(*np.round(values, 3).tolist()))
         if not self._first and (slot := int(video_time / READING_SECONDS + 1e-6)) > self._slot:
             self._slot, self._first = slot, (video_time, _small(grey()))
 
@@ -77,7 +96,7 @@ def _small(grey: np.ndarray) -> np.ndarray:
 
 
 def _shifts(before: np.ndarray, after: np.ndarray) -> np.ndarray | None:
-    """Of the points of a grid that have any texture."""
+    """Of the points of a grid, by row and column. Those without any texture have NaN."""
     if before.shape != after.shape:
         return None
     axes = ((np.arange(count) + 0.5) * side / count for count, side in zip(GRID, before.shape[::-1], strict=True))
@@ -85,4 +104,5 @@ def _shifts(before: np.ndarray, after: np.ndarray) -> np.ndarray | None:
     end, found, _ = cv2.calcOpticalFlowPyrLK(
         before, after, start, None, winSize=(15, 15), maxLevel=3, criteria=(cv2.TERM_CRITERIA_COUNT, 6, 0)
     )
-    return (end - start)[found.ravel() > 0] if found.sum() >= LEAST_POINTS else None
+    shifts = np.where(found > 0, end - start, np.nan).reshape(*GRID[::-1], 2)
+    return shifts if found.sum() >= LEAST_POINTS else None

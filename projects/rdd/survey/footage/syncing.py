@@ -131,7 +131,7 @@ def _fit(recording: Recording) -> ClockFit:
 
 def _readings(recording: Recording) -> np.ndarray:
     """Rows of time, flow and slide."""
-    rows = [(clip.clock(time), flow, slide) for clip in recording.clips for time, flow, slide in clip.readings]
+    rows = [(clip.clock(r.video_time), r.flow, r.slide) for clip in recording.clips for r in clip.readings]
     return np.reshape(rows, (-1, 3))
 
 
