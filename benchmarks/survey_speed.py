@@ -103,6 +103,7 @@ def measure(name, seconds, data, work_dir, model=None):
     with tempfile.TemporaryDirectory(dir=work_dir) as folder:
         video, gpx = Path(folder, "drive.mp4"), write_track(Path(folder, "track.gpx"), seconds)
         repeat(clip, clip_seconds, video, seconds // clip_seconds)
+        os.sync()  # or the survey's first save would wait for the video to reach the disk
         command = [sys.executable, "-m", "rdd", "survey", video, "--track", gpx, "--out", Path(folder, "out")]
         began = time.perf_counter()
         process = subprocess.Popen(command + (["--model", model] if model else []), stdout=sys.stderr)

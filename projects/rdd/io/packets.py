@@ -27,6 +27,8 @@ def role_reader(stream: "VideoStream") -> Callable[["Packet"], Role] | None:
     codec, setup = stream.codec_context, stream.codec_context.extradata or b""
     if codec.name not in ("h264", "hevc") or codec.field_order not in PROGRESSIVE:
         return None
+    if codec.has_b_frames and stream.container.format.name == "avi":  # it has no times for showing frames
+        return None
     hevc, one_layer = codec.name == "hevc", ONE_LAYER in setup
     length_at = 21 if hevc else 4
     length_bytes = 1 + setup[length_at] % 4 if setup[:1] == b"\1" and len(setup) > length_at else 0

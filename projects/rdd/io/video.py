@@ -87,7 +87,7 @@ class Frame:
         if self._decoded.format.name not in BYTE_LUMA:
             return self._convert("gray", long_side)
         plane, size = self._decoded.planes[0], self._reduced(long_side)
-        luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        luma = np.asarray(plane).reshape(-1, plane.line_size)[: plane.height, : plane.width]
         while luma.shape[1] >= 2 * size[0] and luma.shape[0] >= 2 * size[1]:  # OpenCV's fast way to average
             luma = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         luma = cv2.resize(luma, size)

@@ -141,4 +141,4 @@ def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple
         else:
             for detections in detector.predict(sources(run)):
                 sample = waiting.popleft()
-                yield sample, replace(detections, boxes=detections.boxes + np.float32([0, sample.top] * 2))
+                yield sample, replace(detections, boxes=detections.boxes + np.array([0, sample.top] * 2, np.float32))
