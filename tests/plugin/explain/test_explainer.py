@@ -75,6 +75,13 @@ def test_coordinate_attentions_weights_are_those_that_it_applies():
     torch.testing.assert_close(block.attention_weights(x), block(x) / x)
 
 
+def test_each_attention_block_gets_a_map():
+    narrow = {f"model.{part}.widen_factor": 0.125 for part in ("backbone", "neck", "bbox_head.head_module")}
+    _, maps = Explainer(*lively_model("yolov7_ca", img_size=96, **narrow), "attention")(Picture(road(), 128, 96))
+    assert len(maps) == 3
+    assert all(heat.shape == (96, 128) and 0 < heat.min() < heat.max() < 1 for heat in maps.values())
+
+
 RESNET = {"depth": 18, "base_channels": 8, "stem_channels": 8}
 SMALL_RESNET = {f"model.backbone.{key}": value for key, value in RESNET.items()}
 SMALL_RESNET |= {"model.neck.in_channels": [8, 16, 32, 64], "img_size": 96}
