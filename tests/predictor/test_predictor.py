@@ -5,6 +5,7 @@ import subprocess
 import sys
 from itertools import count, islice
 
+import av
 import cv2
 import numpy as np
 import pillow_heif
@@ -16,6 +17,7 @@ from prediction_helpers import assert_same_boxes, road, write_model
 from rdd import Predictor
 from rdd.detections import Detections
 from rdd.errors import UserError
+from rdd.inference.detector import Detector
 from rdd.inference.letterbox import Letterbox
 from rdd.plugin.weights.files import load_model
 
@@ -229,3 +231,14 @@ def test_a_model_without_nms_keeps_its_overlaps_but_its_views_and_its_partners_a
     assert most_overlap(unsuppressed, tta=True) <= 0.7
     assert most_overlap(unsuppressed, large="tile", tile_size=64) <= 0.7
     assert most_overlap([unsuppressed, model_file]) <= 0.7
+
+
+def test_a_large_video_gets_tiles_only_if_they_are_asked_for(model_file, tmp_path, monkeypatch):
+    with av.open(tmp_path / "drive.mp4", "w") as video:
+        stream = video.add_stream("mpeg4", rate=5, width=640, height=360)
+        video.mux([*stream.encode(av.VideoFrame.from_ndarray(road(640, 360), "bgr24")), *stream.encode()])
+    views, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda self, batch: views.append(len(batch[0])) or detect(self, batch))
+    for large in (None, "auto"):
+        list(Predictor(model_file, large=large, device="cpu").with_score_thr(0.7).predict(tmp_path / "drive.mp4"))
+    assert views == [1, 7]

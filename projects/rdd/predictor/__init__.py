@@ -122,12 +122,16 @@ class Predictor:
             )
             return Detector(networks, settings)
 
+        self._frames: Detector | None
         if preset:
             self._normal = detector(networks, presets.NORMAL_SCORE_THR, presets.NORMAL_BATCH_SIZE, "resize")
             self._large = detector(networks[:1], presets.LARGE_SCORE_THR, presets.LARGE_BATCH_SIZE, "crop")
+            self._frames = None
         else:
             tuned = fmean(DEFAULT_SCORE_THR if info.score_thr is None else info.score_thr for info in infos)
             self._normal = self._large = detector(networks, tuned, None, "auto")
+            # A video shows each damage nearer in a later frame, so tiles would buy little for their cost.
+            self._frames = detector(networks, tuned, None, "resize")
         self.score_thr: float = self._normal.settings.score_thr
 
     def with_score_thr(self, score_thr: float) -> Self:
@@ -136,9 +140,11 @@ class Predictor:
         other = copy(self)
         detectors = {
             each: Detector(each.networks, replace(each.settings, score_thr=score_thr))
-            for each in {self._normal, self._large}
+            for each in {self._normal, self._large, self._frames}
+            if each
         }
         other._normal, other._large, other.score_thr = detectors[self._normal], detectors[self._large], score_thr
+        other._frames = self._frames and detectors[self._frames]
         return other
 
     def predict(self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None) -> Iterator[Detections]:
@@ -165,19 +171,21 @@ class Predictor:
                 else:
                     on_unreadable(result)
 
-    def _detector(self, width: int, height: int) -> Detector:
+    def _detector(self, item: PendingPicture, width: int, height: int) -> Detector:
+        if item.time is not None and self._frames:
+            return self._frames
         return self._large if is_large(width, height) else self._normal
 
     def _prepare(self, preview_side: int | None, item: PendingPicture | UserError) -> Prepared | UserError:
         if isinstance(item, UserError):
             return item
         try:
-            picture = item.read(lambda width, height: self._detector(width, height).long_side(width, height))
+            picture = item.read(lambda width, height: self._detector(item, width, height).long_side(width, height))
             preview = _preview(item, picture, preview_side) if preview_side else None
         except UnreadableImage as error:
             return error
         known: dict[str, Any] = {"image": item.name, "width": picture.width, "height": picture.height}
-        path, time, detector = item.path, item.time, self._detector(picture.width, picture.height)
+        path, time, detector = item.path, item.time, self._detector(item, picture.width, picture.height)
         inputs = detector.prepare(picture)
         return Prepared(detector, inputs, lambda found: Result(replace(found, **known), path, time, preview))
 
