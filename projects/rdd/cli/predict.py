@@ -37,8 +37,8 @@ def command(
         Literal["auto", "openvino", "onnx", "torch"], Option(help="auto is OpenVINO on a CPU, PyTorch on a GPU.")
     ] = "auto",
     precision: Annotated[
-        Literal["auto", "fp32", "int8"],
-        Option(help="auto is int8 where the model has proven it and the CPU gains, else 16 bits where there are any."),
+        Literal["auto", "float", "fp32", "int8"],
+        Option(help="auto is int8 where the model has proven it and the CPU gains, else float: 16 bits, or 32."),
     ] = "auto",
     tta: Annotated[bool, Option("--tta", help="Also look at two smaller copies, one of them mirrored.")] = False,
     fusion: Annotated[Literal["nms", "wbf"], Option(help="How the boxes of several models or copies merge.")] = "nms",

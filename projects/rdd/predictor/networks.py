@@ -18,7 +18,7 @@ from rdd.io.model_file import ModelInfo, read_model_info
 from rdd.predictor.components import import_components, source_files
 
 RuntimeName = Literal["auto", "openvino", "onnx", "torch"]
-Precision = Literal["auto", "fp32", "int8"]
+Precision = Literal["auto", "float", "fp32", "int8"]
 
 # What can run each kind of file, the fastest on a CPU first.
 RUNTIMES = {
@@ -71,7 +71,8 @@ def load_runtime(
         info = weights.info
         if runtime == "onnx":
             return onnx.OnnxRuntime(cached((weights.key, "onnx"), weights.to_onnx)), info
-        if not fp32 and weights.calibration and weights.calibration.trial.proves_int8 and openvino.gains_from_int8():
+        calibration = weights.calibration if precision == "auto" else None
+        if calibration and calibration.trial.proves_int8 and openvino.gains_from_int8():
             return _load_int8(weights, kind, runtime, device), info
         return openvino.OpenVINORuntime(lambda: openvino.from_onnx(weights.to_onnx()), weights.key, fp32), info
     model, info = openvino.read_export(path)

@@ -14,6 +14,7 @@ import safetensors.numpy
 
 from prediction_helpers import assert_same_boxes, model_file  # noqa: F401
 from rdd import Predictor
+from rdd.cli.survey import load_detector
 from rdd.data.dataset import load_dataset
 from rdd.data.sample import write_sample
 from rdd.errors import UserError
@@ -87,6 +88,13 @@ def test_int8_is_the_default_only_where_it_is_proven(calibrated, tmp_path, trial
 
 
 @needs_vnni
+@needs_vnni
+def test_a_survey_stays_in_floating_point(calibrated, tmp_path):
+    model = with_trial(calibrated, tmp_path, PROVEN)
+    finder = load_detector(str(model), {"tta": False, "large": None}, "cpu", [])
+    assert "int8" in Predictor(model, device="cpu").runtime and "int8" not in finder.predict.__self__.runtime
+
+
 def test_a_processor_without_vnni_is_found_out():
     program = "from rdd.inference.runtimes import openvino as o; print(o.has_exact_int8(), o.gains_from_int8())"
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
