@@ -15,7 +15,7 @@ Models:
       - Task: Object Detection
         Dataset: RDD2022
         Source: "measured: 580 images of China, Czechia, India and Japan; see docs/model_card.md"
-        Metrics: {mAP50: 0.525, mAP50-95: 0.217, F1: 0.568}
+        Metrics: {mAP50: 0.560, mAP50-95: 0.229, F1: 0.579}
   - Name: rdd_yolo_dino
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_dino.py
