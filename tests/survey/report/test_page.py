@@ -69,7 +69,7 @@ def test_controls_and_list_agree_after_going_back(page, town, tmp_path):
     (tmp_path / "other.html").write_text("Elsewhere")
     page.goto((tmp_path / "other.html").as_uri())
     for address in (f"{town.address}#footage", town.address):
-        page.evaluate("history.back()")
+        page.evaluate("setTimeout(() => history.back())")  # or the page may be gone before the call returns
         page.wait_for_function("address => location.href === address", arg=address)
         # Firefox's driver finds no element in a page that was kept in memory.
         shown = "['#shown', '.card h3'].map((part) => document.querySelector(part).textContent)"
