@@ -98,8 +98,7 @@ def _load_int8(weights: "Weights", kind: str, runtime: str, device: str | None) 
     def build() -> Any:
         return rounding.rounded(openvino.from_onnx(weights.to_onnx()), grids)
 
-    # What is not rounded stays in fp32, as it was in the model's trial.
-    return openvino.OpenVINORuntime(build, f"{weights.key} int8", fp32=True, int8=True)
+    return openvino.OpenVINORuntime(build, f"{weights.key} int8", fp32=False, int8=True)
 
 
 def _kind(path: Path) -> str:

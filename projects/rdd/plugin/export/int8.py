@@ -106,7 +106,8 @@ def _measure(source: Any, inputs: Sequence[np.ndarray]) -> Grids:
 
 def _detect(model: Any, info: ModelInfo, paths: Sequence[Path]) -> list[Detections]:
     """As `rdd test` would."""
-    runtime = openvino.OpenVINORuntime(lambda: model, None, fp32=True, int8=openvino.is_quantised(model))
+    int8 = openvino.is_quantised(model)
+    runtime = openvino.OpenVINORuntime(lambda: model, None, fp32=not int8, int8=int8)
     settings = Settings(LOWEST_SCORE, info.nms_iou, multi_label=True)
     detector = Detector([Network("The model", runtime, info.classes, info.img_size, info.needs_nms)], settings)
 
