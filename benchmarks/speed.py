@@ -34,8 +34,8 @@ torch.manual_seed(0)
 model = DetectionModel("yolo26n.yaml", nc=4)
 model.names = dict(enumerate({CLASSES}))
 torch.save({{"model": model, "train_args": {{"imgsz": {IMG_SIZE}}}}}, "peer.pt")
-YOLO("peer.pt").export(format="openvino", imgsz={IMG_SIZE})
 """
+EXPORT_PEER = f'YOLO("peer.pt").export(format="openvino", imgsz={IMG_SIZE})'
 PEER = f"""
 import json, os, sys, torch
 from ultralytics import YOLO
@@ -266,7 +266,7 @@ def main() -> None:
 
     benchmark = Benchmark(args.data, args.large, args.model or "rdd_yolo_mobile")
     if not Path("peer_openvino_model").exists():
-        run(sys.executable, "-c", MAKE_PEER)
+        run(sys.executable, "-c", MAKE_PEER + EXPORT_PEER)
     for row in args.rows:
         getattr(benchmark, f"row_{row}")()
     if args.prepare:

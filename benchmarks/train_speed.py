@@ -37,7 +37,7 @@ def end(trainer):
 model = YOLO(settings.pop("model"))
 model.add_callback("on_train_epoch_start", start)
 model.add_callback("on_train_epoch_end", end)
-model.train(plots=False, pretrained=False, close_mosaic=0, val=False, exist_ok=True, **settings)
+model.train(plots=False, pretrained=False, close_mosaic=0, val=False, save=False, exist_ok=True, **settings)
 """
 
 
@@ -58,7 +58,7 @@ def time_ours(config: str, data: Path, scratch: Path, epochs: int, options: list
     """The last epoch, without its validation, and the first one's loss."""
     scratch.mkdir(exist_ok=True)
     command = [sys.executable, "-m", "rdd", "train", config, "--data", data, "--pretrained", "none", "--epochs", epochs]
-    memory = run([*command, "--work-dir", scratch / config, *options], scratch / "ours.log")
+    memory = run([*command, "--work-dir", scratch / config, *options], scratch / f"{config}.log")
     history = json.loads((scratch / config / "history.json").read_text())
     return {"seconds": history[-1]["seconds"], "loss": history[0]["loss"], "gb": memory}
 

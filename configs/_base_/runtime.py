@@ -5,8 +5,8 @@ links = dict()
 
 precision = "auto"  # or bf16, fp16, fp32
 workers = "auto"
-compile_network = False
-cuda_graph = False
+compile_network = "auto"
+cuda_graph = "auto"
 max_hours = None
 resume = False
 randomness = dict(seed=0)

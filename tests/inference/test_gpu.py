@@ -1,5 +1,8 @@
 """The GPU's way from pixels to boxes, run on the CPU device."""
 
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -74,10 +77,30 @@ def test_a_model_gives_the_hosts_boxes(model_file):
         assert_same_boxes(found, expected)
 
 
+def test_a_second_start_on_a_device_needs_no_openmmlab(model_file):
+    (expected,) = Predictor(model_file, runtime="torch", device="cpu").predict(road(300, 100))
+    assert_same_boxes(next(Predictor(model_file, device=DEVICE).predict(road(300, 100))), expected)
+    program = f"import sys, rdd; rdd.Predictor({str(model_file)!r}, device={DEVICE!r}); print('mmdet' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_replayed_graphs_give_each_picture_its_own_boxes(model_file, batch_size, monkeypatch):
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
+    pictures = [road(*size, seed) for seed in range(24) for size in ((96, 96), (300, 100))]
+    on_device = Predictor(model_file, precision="fp32", batch_size=batch_size)
+    on_host = Predictor(model_file, runtime="torch", device="cpu")
+    for found, expected in zip(on_device.predict(pictures), on_host.predict(pictures), strict=True):
+        assert_same_boxes(found, expected)
+    assert len(replays) > 8
+
+
 def test_a_batch_of_files_is_read_back_once(model_file, tmp_path, monkeypatch):
     for seed in range(20):
         cv2.imwrite(str(tmp_path / f"{seed}.png"), road(128 + seed // 3, 96, seed))
-    predictor, waits, read_back = Predictor(model_file, device=DEVICE), Waits(), []
+    predictor, waits, read_back = Predictor(model_file, runtime="torch", device=DEVICE), Waits(), []
     search = gpu.GPURuntime.search
 
     def watched(*args):

@@ -30,7 +30,8 @@ def command(
 
     detector, info = load_source(model, imports or ())
     if data is None:
-        from rdd.plugin.export.formats import MAX_BOX_ERROR, export
+        from rdd.plugin.export.formats import export
+        from rdd.plugin.export.tracing import MAX_BOX_ERROR
 
         export(detector, info, to, out)
         print(f"Wrote {out}; it gives the model's boxes to {MAX_BOX_ERROR} px")

@@ -27,7 +27,7 @@ def command(
     ] = None,
     max_hours: Annotated[float | None, Option(min=1e-6, help="Shorten the schedule to end within this time.")] = None,
     cache_dir: Annotated[str | None, Option(metavar="DIR", help="Keep shrunk copies of large images there.")] = None,
-    compile_network: Annotated[bool | None, Option("--compile", help="Use torch.compile.")] = None,
+    compile_network: Annotated[bool | None, Option("--compile/--no-compile", help="Use torch.compile.")] = None,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Also log to TensorBoard.")] = False,
     int8: Annotated[bool, Option("--int8", help="Calibrate the best model, as `rdd calibrate` does.")] = False,
     amp: shared.Amp = None,

@@ -55,13 +55,18 @@ def load_runtime(
         kind = "an mmdet detector"
     if precision == "int8":
         return _load_int8(weights, kind, runtime, device), weights.info
+    may_trace = runtime == "auto" and kind == "a model file" and not imports
     runtime, device = _choose(path, kind, runtime, device)
     fp32 = precision == "fp32"
     if runtime == "torch":
         from rdd.inference.runtimes import gpu, pytorch
 
         pytorch.check_device(device)
-        network, info = pytorch.read_export(path) if kind == "a traced export" else weights.deployed()
+        network: Any
+        if may_trace and (trace := cached((weights.key, "trace", pytorch.VERSION), lambda: weights.to_trace(device))):
+            network, info = pytorch.from_trace(trace), weights.info
+        else:
+            network, info = pytorch.read_export(path) if kind == "a traced export" else weights.deployed()
         runner = pytorch.PyTorchRuntime if device == "cpu" else gpu.GPURuntime
         return runner(network, device, fp32), info
 
@@ -163,6 +168,16 @@ class Weights:
         from rdd.plugin.export.formats import to_checked_onnx
 
         return to_checked_onnx(*loaded)
+
+    def to_trace(self, device: str) -> bytes:
+        """A trace runs without OpenMMLab, whose import takes seconds. Empty if the network cannot be traced."""
+        loaded = self._loaded
+        from rdd.plugin.export.tracing import to_checked_trace
+
+        try:
+            return to_checked_trace(*loaded, device)
+        except (UserError, RuntimeError):
+            return b""
 
     def deployed(self) -> tuple[Callable[..., Any], ModelInfo]:
         detector, info = self._loaded

@@ -8,7 +8,8 @@ from rdd.errors import UserError
 from rdd.inference.runtimes import openvino, pytorch
 from rdd.plugin.export.deploy import DeployedNetwork
 from rdd.plugin.export.folding import fold
-from rdd.plugin.export.formats import check_against_source, export, to_checked_onnx
+from rdd.plugin.export.formats import export, to_checked_onnx
+from rdd.plugin.export.tracing import check_against_source
 
 NARROW = {f"model.{part}.widen_factor": 0.125 for part in ("backbone", "neck", "bbox_head.head_module")}
 FAMILIES = {

@@ -197,8 +197,10 @@ def test_a_compiled_network_learns_the_same_and_keeps_its_keys(tmp_path, tiny_co
         return graph.forward
 
     config = child_config(tmp_path, tiny_config, "compile_network = dict(_delete_=True, backend='recording')")
-    torch.testing.assert_close(trained_weights(tmp_path / "a", config), trained_weights(tmp_path / "b", tiny_config))
-    assert any("conv2d" in graph.code for graph in graphs)
+    compiled = trained_weights(tmp_path / "a", config, "--batch-size", 5)
+    torch.testing.assert_close(compiled, trained_weights(tmp_path / "b", tiny_config, "--batch-size", 5))
+    # The features and the head, once each: not again for the last batch of one image, nor for validation.
+    assert ["conv2d" in graph.code for graph in graphs] == [True, True]
 
 
 @needs_real_data

@@ -33,23 +33,25 @@ def variant(source, name, map50=None, **settings):
 
 
 def test_a_run_and_a_test_are_paired_on_the_same_images_only(tmp_path, tiny_config, finished_run):
-    for name, weights, split in (("early", "epoch_1.pth", "val"), ("same", "", "val"), ("train", "", "train")):
-        run_rdd("test", tiny_config, finished_run / weights, "--split", split, "--work-dir", name)
-    rows, result = compared(finished_run, "early", "same", "--curves", "curves.png", "--out", "a.md", "--out", "a.tex")
+    # No score reaches 1, so the blind test differs from the run by all that the run finds.
+    blind = ["--cfg-options", "model.test_cfg.score_thr=1"]
+    for name, options in (("blind", blind), ("same", []), ("train", ["--split", "train"])):
+        run_rdd("test", tiny_config, finished_run, "--work-dir", name, *options)
+    rows, result = compared(finished_run, "blind", "same", "--curves", "curves.png", "--out", "a.md", "--out", "a.tex")
     for text in (result.out, (tmp_path / "a.md").read_text("utf-8"), (tmp_path / "a.tex").read_text("utf-8")):
         assert all(word in text for word in ("F1 Synthetic", "mAP50 D40", "GFLOPs", "ms an image", "Over images"))
     assert (tmp_path / "curves.png").exists()
-    assert set(rows) == {str(finished_run), "early", "same"}
+    assert set(rows) == {str(finished_run), "blind", "same"}
     assert [float(rows["same"][f"mAP50-95 {name}"]) for name in ("difference", "low", "high")] == [0, 0, 0]
-    gain = read_json("early/metrics.json")["map50_95"] - read_json(finished_run / "metrics.json")["map50_95"]
-    assert float(rows["early"]["mAP50-95 difference"]) == pytest.approx(gain, abs=1e-6)
-    assert float(rows["early"]["mAP50-95 low"]) < float(rows["early"]["mAP50-95 high"])
+    gain = read_json("blind/metrics.json")["map50_95"] - read_json(finished_run / "metrics.json")["map50_95"]
+    assert float(rows["blind"]["mAP50-95 difference"]) == pytest.approx(gain, abs=1e-6) and gain < 0
+    assert float(rows["blind"]["mAP50-95 low"]) < float(rows["blind"]["mAP50-95 high"])
 
     run_rdd("compare", finished_run, "train").assert_refused("different images")
-    run_rdd("compare", finished_run, "early", "--baseline", "late").assert_refused("late", "early")
+    run_rdd("compare", finished_run, "blind", "--baseline", "late").assert_refused("late", "blind")
     run_rdd("compare", finished_run, "--out", "a.xlsx").assert_refused(".csv")
-    (tmp_path / "early/outcomes.npz").write_bytes(b"PK\x03\x04")
-    run_rdd("compare", finished_run, "early").assert_refused("outcomes.npz", "damaged")
+    (tmp_path / "blind/outcomes.npz").write_bytes(b"PK\x03\x04")
+    run_rdd("compare", finished_run, "blind").assert_refused("outcomes.npz", "damaged")
 
 
 def test_only_seeds_and_folds_are_grouped(finished_run):

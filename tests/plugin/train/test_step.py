@@ -9,6 +9,7 @@ from mmyolo.models.layers import ExpMomentumEMA
 from torch import nn
 
 from rdd.errors import UserError
+from rdd.inference.runtimes.graph import EAGER_CALLS, GraphedCall
 from rdd.plugin.models.stock import loss_arguments
 from rdd.plugin.train.loop import RDDTrainLoop
 from rdd.plugin.train.optim.average import WeightAverage
@@ -148,9 +149,20 @@ def test_a_cuda_graph_is_refused_on_a_cpu(tmp_path, tiny_config):
 
 
 @pytest.mark.gpu
-def test_a_cuda_graph_gives_the_eager_steps_weights(tmp_path, tiny_config):
-    options = ["--device", "cuda", "--no-amp", "--batch-size", 1, "--cfg-options"]
+def test_a_cuda_graph_gives_the_eager_steps_weights(tmp_path, tiny_config, monkeypatch):
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    options = ["--device", "cuda", "--no-amp", "--batch-size", 2, "--cfg-options"]
     eager, graphed = (
         trained_weights(tmp_path / str(on), tiny_config, *options, f"cuda_graph={on}") for on in (False, True)
     )
+    assert len(replays) == 8 - EAGER_CALLS
     torch.testing.assert_close(graphed, eager, atol=1e-3, rtol=1e-2)
+
+
+@pytest.mark.gpu
+def test_a_function_that_waits_for_the_gpu_stays_eager():
+    call = GraphedCall(lambda values: values * values.max().item())
+    assert [call(torch.full((1,), n, device="cuda")).item() for n in range(6)] == [n * n for n in range(6)]
+    assert call.waits and not call.graphs

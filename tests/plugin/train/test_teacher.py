@@ -6,7 +6,7 @@ import torch
 from rdd.io.images import find_images
 from rdd.io.predictions import read_predictions
 from rdd.plugin.mix import Mix
-from rdd.plugin.models.yolov8.distillation import distillation_losses
+from rdd.plugin.models.yolov8.distillation import distillation_losses, unexplained_share
 from rdd.plugin.models.yolov8.outputs import FlatOutputs
 from rdd.plugin.train.teacher import Distiller
 from rdd.plugin.weights.files import load_model
@@ -16,14 +16,28 @@ from training_helpers import read_json, run_rdd, trained_weights
 def test_the_losses_are_divergences_from_the_teacher():
     torch.manual_seed(0)
     student, teacher = (FlatOutputs(torch.randn(2, 5, 3), torch.randn(2, 5, 4, 8), None, None) for _ in range(2))
-    assert all(abs(loss) < 1e-5 for loss in distillation_losses(teacher, torch.tensor(4.0), teacher, 1).values())
-    losses = distillation_losses(student, torch.tensor(4.0), teacher, 2)
+    levels, four = [torch.randn(2, 3, 8, 8)], torch.tensor(4.0)
+    assert all(abs(loss) < 2e-3 for loss in distillation_losses(teacher, levels, four, teacher, levels, 1).values())
+    losses = distillation_losses(student, levels, four, teacher, levels, 2)
     divergence, distributions = torch.distributions.kl_divergence, torch.distributions
     scores = divergence(*(distributions.Bernoulli(logits=each.logits) for each in (teacher, student)))
     bins = divergence(*(distributions.Categorical(logits=each.bins) for each in (teacher, student))).sum(-1)
     sureness = teacher.logits.sigmoid().amax(-1)
     torch.testing.assert_close(losses["loss_teacher_cls"], 2 * scores.sum() / 4)
     torch.testing.assert_close(losses["loss_teacher_bbox"], 2 * (bins * sureness).sum() / sureness.sum())
+
+
+def test_the_features_loss_and_its_gradient_are_those_of_least_squares():
+    torch.manual_seed(0)
+    own = torch.randn(2, 4, 9, 9, requires_grad=True)
+    wanted = (own.detach()[:, [0, 1, 1, 3, 2, 0]] * 5 + 3).add(4 * torch.randn(2, 6, 9, 9))
+    inputs, targets = (each.permute(0, 2, 3, 1).flatten(0, 2) for each in (own, wanted))
+    inputs = torch.nn.functional.pad(inputs, (0, 1), value=1)
+    residuals = targets - inputs @ inputs.pinverse() @ targets
+    expected, found = (residuals.var(0) / targets.var(0)).mean(), unexplained_share(own, wanted)
+    assert 0.3 < found.item() == pytest.approx(expected.item(), abs=1e-3)
+    gradients = [torch.autograd.grad(each, own)[0] for each in (expected, found)]
+    assert (gradients[0] - gradients[1]).norm() < 0.03 * gradients[0].norm()
 
 
 def test_the_teachers_classes_are_taken_by_name(finished_run):

@@ -1,6 +1,7 @@
 """PyTorch on a GPU, with resizing and NMS there. No shape depends on a value, so a batch is read back just once."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from itertools import groupby
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 
 from rdd.inference.letterbox import PAD_VALUE, Letterbox, resize
+from rdd.inference.runtimes.graph import GraphedCall
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
 from rdd.inference.views import View
 
@@ -18,27 +20,47 @@ NMS_ROUNDS = 4  # an even number
 class GPURuntime(PyTorchRuntime):
     batch_size = 16
 
-    @torch.inference_mode()
+    def __init__(self, network: torch.nn.Module, device: str = "cpu", fp32: bool = False) -> None:
+        super().__init__(network, device, fp32)
+        self._is_cuda = self._device.type == "cuda"
+        with self._selected():
+            self._find = GraphedCall(self._candidates) if self._is_cuda else self._candidates
+
+    def _selected(self) -> AbstractContextManager[object]:
+        """A graph records the streams of the thread's current device."""
+        return torch.cuda.device(self._device) if self._is_cuda else nullcontext()
+
+    @torch.no_grad()  # a capture in inference mode would bar later ones outside it
     def search(
         self, pixels: Sequence[np.ndarray], views: Sequence[View], score_thr: float, nms_iou: float, multi_label: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        images = []
         runs = groupby(
             zip(pixels, views, strict=True), lambda pair: (pair[0].shape, pair[1].letterbox, pair[1].mirrored)
         )
-        for (_, letterbox, mirrored), alike in runs:
-            uploaded = torch.from_numpy(np.stack([each for each, _ in alike])).to(self._device, non_blocking=True)
-            images.append(_letterboxed(uploaded, letterbox, mirrored))
-        all_boxes, all_scores = self._forward(torch.cat(images))
+        stacks = [(self._stacked([each for each, _ in alike]), *fit) for (_, *fit), alike in runs]
+        with self._running, self._selected():
+            images = [_letterboxed(stack.to(self._device, non_blocking=True), *fit) for stack, *fit in stacks]
+            best, *everything = self._find(torch.cat(images), nms_iou=nms_iou, multi_label=multi_label)
+            result = best.cpu().numpy()
+            if result.shape[2] == CANDIDATES and (result[:, -1, -1] >= score_thr).any():
+                # A threshold as low as that for mAP may pass even more.
+                return everything[0].cpu().numpy(), everything[1].cpu().numpy()
+        return result[:, :4], result[:, 4:-1]
+
+    def _stacked(self, pixels: list[np.ndarray]) -> torch.Tensor:
+        """In pinned memory, from which the device fetches them by itself."""
+        stack = torch.empty((len(pixels), *pixels[0].shape), dtype=torch.uint8, pin_memory=self._is_cuda)
+        np.stack(pixels, out=stack.numpy())
+        return stack
+
+    def _candidates(self, images: torch.Tensor, nms_iou: float, multi_label: bool) -> tuple[torch.Tensor, ...]:
+        """The best as rows of box, scores by class after NMS and score before it; then all boxes, and all scores."""
+        all_boxes, all_scores = self._forward(images)
         boxes, labels, scores = _best_candidates(all_boxes, all_scores, multi_label)
         kept = _without_duplicates(boxes, labels, nms_iou)
         by_class = torch.zeros_like(all_scores[..., :1]).repeat(1, 1, scores.size(1))
         by_class.scatter_(1, labels[:, None], (scores * kept)[:, None])
-        result = torch.cat([boxes, by_class, scores[:, None]], dim=1).cpu().numpy()
-        if scores.size(1) == CANDIDATES and (result[:, -1, -1] >= score_thr).any():
-            # A threshold as low as that for mAP may pass even more.
-            return all_boxes.cpu().numpy(), all_scores.cpu().numpy()
-        return result[:, :4], result[:, 4:-1]
+        return torch.cat([boxes, by_class, scores[:, None]], dim=1), all_boxes, all_scores
 
 
 def _letterboxed(pixels: torch.Tensor, box: Letterbox, mirrored: bool) -> torch.Tensor:

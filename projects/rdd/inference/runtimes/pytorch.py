@@ -1,6 +1,7 @@
 """PyTorch: half precision on a GPU, and the fp32 reference on a CPU."""
 
 import warnings
+from io import BytesIO
 from pathlib import Path
 from threading import Lock
 
@@ -11,6 +12,8 @@ from rdd.errors import UserError
 from rdd.inference.runtimes import TRACED_INFO_FILE
 from rdd.io.integrity import require_intact_archive
 from rdd.io.model_file import ModelInfo
+
+VERSION = str(torch.__version__)
 
 
 def has_cuda() -> bool:
@@ -26,13 +29,17 @@ def check_device(name: str) -> torch.device:
     return device
 
 
+def from_trace(content: bytes, extra_files: dict[str, bytes] | None = None) -> torch.nn.Module:
+    with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated
+        return torch.jit.load(BytesIO(content), map_location="cpu", _extra_files=extra_files)
+
+
 def read_export(path: Path) -> tuple[torch.nn.Module, ModelInfo]:
     """A traced file that `rdd export` wrote."""
     require_intact_archive(path)
     extra = {TRACED_INFO_FILE: b""}
     try:
-        with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated
-            network = torch.jit.load(path, map_location="cpu", _extra_files=extra)
+        network = from_trace(path.read_bytes(), extra)
     except RuntimeError as error:
         raise UserError(f"{path} is damaged: get it again, or run `rdd export` again.") from error
     return network, ModelInfo.from_json(extra[TRACED_INFO_FILE].decode(), path)
@@ -44,22 +51,21 @@ class PyTorchRuntime:
 
     def __init__(self, network: torch.nn.Module, device: str = "cpu", fp32: bool = False) -> None:
         self._device = check_device(device)
-        self._traced = isinstance(network, torch.jit.ScriptModule)
-        self._half = self._device.type == "cuda" and not fp32 and not self._traced
+        self._half = self._device.type == "cuda" and not fp32
         self._network = network.to(self._device, memory_format=torch.channels_last)
         self._running = Lock()
         self.description = f"PyTorch on {self._device}, {'fp16' if self._half else 'fp32'}"
 
     def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
-        boxes, scores = self._forward(torch.from_numpy(images).to(self._device))
-        return boxes.cpu().numpy(), scores.cpu().numpy()
+        with self._running:
+            boxes, scores = self._forward(torch.from_numpy(images).to(self._device))
+            return boxes.cpu().numpy(), scores.cpu().numpy()
 
     def _forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         # Autocast, not `half()`: SimAM's statistics and the box decoder stay in fp32. TF32 would not be fp32.
         with (
-            self._running,
             torch.inference_mode(),
-            torch.autocast("cuda" if self._half else "cpu", enabled=self._half),
+            torch.autocast("cuda" if self._half else "cpu", enabled=self._half, cache_enabled=False),
             torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
             torch.jit.optimized_execution(False),  # which would compile anew for each shape
         ):

@@ -21,6 +21,7 @@ from rdd.plugin.models.stock import trait
 from rdd.plugin.train.optim.average import WeightAverage
 from rdd.plugin.train.optim.schedule import Position, Schedule
 from rdd.plugin.train.resuming import restore
+from rdd.plugin.train.shortcuts import compiler_for, takes_graph
 from rdd.plugin.train.start import Start
 from rdd.plugin.train.state import batches_done, detector, history, images_per_batch, say
 from rdd.plugin.train.step import TrainStep
@@ -39,7 +40,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
     Args:
         schedule, ema: The settings of Schedule and of WeightAverage; `ema=None` trains without an average.
         max_hours: Shortens the schedule until it ends within this time.
-        compile_network: True, or the options of `torch.compile`, for the backbone and the neck.
+        compile_network, cuda_graph: True, False or "auto"; the first also takes the options of `torch.compile`.
         teacher: The settings of Teacher.
     """
 
@@ -56,8 +57,8 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         ema: dict[str, Any] | None,
         precision: str = "auto",
         max_hours: float | None = None,
-        compile_network: bool | dict[str, Any] = False,
-        cuda_graph: bool = False,
+        compile_network: bool | str | dict[str, Any] = False,
+        cuda_graph: bool | str = False,
         teacher: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -65,7 +66,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         self.teacher = Teacher(runner, **teacher or {})
         super().__init__(runner, self.teacher.with_labelled_sets(dataloader), **kwargs)
         self.schedule_cfg, self.ema_cfg, self.precision, self.max_hours = schedule, ema, precision, max_hours
-        self.compile_network, self.cuda_graph = compile_network or runner.cfg.get("compile"), cuda_graph
+        self.compile_network, self.cuda_graph = runner.cfg.get("compile") or compile_network, cuda_graph
         self.configured_epochs, self.signals = self.max_epochs, Signals()
         self.log_interval = next((hook.interval for hook in runner.hooks if isinstance(hook, LoggerHook)), 50)
         if not runner.distributed:  # DDP has already laid its buckets out
@@ -122,7 +123,9 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         """Returns whether the batch ended on a log line."""
         self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
         at = Position(self.iter, len(self.dataloader), self.max_epochs)
-        self.step(data_batch, at)
+        is_full = len(data_batch["inputs"]) == self.dataloader.batch_sampler.batch_size
+        with self.compiler.applied() if self.compiler and is_full else nullcontext():
+            self.step(data_batch, at)
         is_overdue = time.monotonic() - self.logged > MAX_SECONDS_UNLOGGED or self.budget.is_spent()
         logs = (idx + 1) % self.log_interval == 0 or at.ends_epoch or (is_overdue and not self.runner.distributed)
         self.runner.call_hook(
@@ -133,6 +136,8 @@ class RDDTrainLoop(EpochBasedTrainLoop):
 
     def log(self) -> dict[str, float]:
         line, self.logged = self.step.tally.read(), time.monotonic()
+        if self.cuda_graph is True and self.step.graph and self.step.graph.waits:
+            raise UserError("A layer or a loss waits for the GPU, so no graph can replay it: leave out cuda_graph.")
         if line.skipped:
             say(self.runner, f"Steps skipped because the gradient was not finite: {line.skipped}.")
         return line.losses
@@ -161,9 +166,11 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         self.step = self.build_step()
         if self.start.checkpoint:
             self._epoch, self._iter = restore(runner, self.step, self.start.checkpoint)
-        for part in (model.backbone, getattr(model, "neck", None)) if self.compile_network else ():
-            if part is not None:
-                part.compile(**self.compile_network if isinstance(self.compile_network, dict) else {})
+        self.compiler = compiler_for(runner, self.compile_network, self.max_iters - self.iter)
+        if self.compiler:
+            say(runner, "Compiling the network, which takes a minute or two for each input size.")
+            for network in (model, *self.teacher.networks):
+                self.compiler.add(network)
         self.budget = TimeBudget(self.max_hours, [row["seconds"] for row in history(runner)])
         say(
             runner,
@@ -187,7 +194,8 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         )
         average = None if self.ema_cfg is None else WeightAverage(model, **self.ema_cfg)
         dtype = compute_dtype(self.precision, model)
-        return TrainStep(runner.model, wrapper, schedule, average, dtype, self.teacher.distiller, self.cuda_graph)
+        cuda_graph = takes_graph(runner, self.cuda_graph)
+        return TrainStep(runner.model, wrapper, schedule, average, dtype, self.teacher.distiller, cuda_graph)
 
     def fit_to_budget(self) -> None:
         fitting = [self.budget.start_epoch()]

@@ -1,6 +1,5 @@
 """One training step. It reads nothing back from the device, so that the host can run ahead of it."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -9,10 +8,9 @@ from mmengine.device import get_device
 from mmengine.optim import OptimWrapper
 from torch import nn
 
-from rdd.errors import UserError
+from rdd.inference.runtimes.graph import GraphedCall
 from rdd.plugin.hardware import autocast
 from rdd.plugin.models.stock import loss_arguments, trait
-from rdd.plugin.train.graph import GraphedCall
 from rdd.plugin.train.optim.average import WeightAverage
 from rdd.plugin.train.optim.schedule import Position, Schedule
 from rdd.plugin.train.state import unwrapped
@@ -40,7 +38,7 @@ class TrainStep:
         self.statistics = [buffer for name, buffer in model.named_buffers() if ".running_" in name]
         self.scaler = torch.amp.GradScaler(get_device(), enabled=dtype == torch.float16)
         self.tally, self.pending = Tally(), 0
-        self.graph = self.graphed() if cuda_graph else None
+        self.graph = GraphedCall(self.from_tensors) if cuda_graph else None
         if isinstance(self.optimizer, torch.optim.SGD) and self.optimizer.defaults["momentum"]:
             # A fused first step that skips itself would leave these buffers uninitialised.
             for parameter in self.parameters:
@@ -52,7 +50,7 @@ class TrainStep:
         # An epoch ends on an update, so that its checkpoint leaves no gradient behind.
         updates = self.pending >= self.schedule.accumulation(at) or at.ends_epoch
         with nullcontext() if updates else getattr(self.model, "no_sync", nullcontext)():
-            losses = (self.graph or self.forward_and_backward)(batch)
+            losses = self.replay(self.graph, batch) if self.graph else self.forward_and_backward(batch)
         self.tally.add_batch(losses, len(batch["inputs"]) if trait(self.detector, "sums_loss_over_images") else None)
         if not updates:
             return
@@ -98,12 +96,8 @@ class TrainStep:
         self.scaler.update()
         self.optimizer.zero_grad(set_to_none=not self.graph)  # a graph adds to the tensors that it captured
 
-    def graphed(self) -> Callable[[Batch], Losses]:
-        if get_device() != "cuda" or self.model is not self.detector or not trait(self.detector, "has_fixed_shapes"):
-            raise UserError("cuda_graph needs one GPU and a YOLOv8 head: leave it out for this run.")
+    def replay(self, graph: GraphedCall, batch: Batch) -> Losses:
+        return graph(*self.detector.data_preprocessor.cast_data([batch["inputs"], batch["data_samples"]["padded"]]))
 
-        def from_tensors(inputs: torch.Tensor, boxes: torch.Tensor) -> Losses:
-            return self.forward_and_backward({"inputs": inputs, "data_samples": {"padded": boxes}})
-
-        call, upload = GraphedCall(from_tensors), self.detector.data_preprocessor.cast_data
-        return lambda batch: call(*upload([batch["inputs"], batch["data_samples"]["padded"]]))
+    def from_tensors(self, inputs: torch.Tensor, boxes: torch.Tensor) -> Losses:
+        return self.forward_and_backward({"inputs": inputs, "data_samples": {"padded": boxes}})

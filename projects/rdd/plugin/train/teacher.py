@@ -18,11 +18,14 @@ from rdd import zoo
 from rdd.classes import class_key
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError
-from rdd.inference.detector import Detector, Network, Settings
+from rdd.inference.detector import Detector, Network, NetworkInput, Settings
+from rdd.inference.pipeline import batched, threaded_map
+from rdd.inference.runtimes.gpu import GPURuntime
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
 from rdd.io.cache import digest_files
 from rdd.io.images import UnreadableImage, find_images, read_image
 from rdd.io.predictions import write_jsonl
+from rdd.machine import usable_cores
 from rdd.plugin.export.deploy import deployed
 from rdd.plugin.models.stock import trait
 from rdd.plugin.models.yolov8.distillation import distillation_losses
@@ -42,9 +45,10 @@ class Distiller:
         self.weight = weight
 
     def __call__(self, inputs: torch.Tensor) -> Callable[..., dict[str, torch.Tensor]]:
-        wanted = self.network.bbox_head.head_module.flat_outputs(self.network.extract_feat(inputs))
+        features = self.network.extract_feat(inputs)
+        wanted = self.network.bbox_head.head_module.flat_outputs(features)
         wanted = wanted._replace(logits=wanted.logits.index_select(2, self.columns))
-        return partial(distillation_losses, teacher=wanted, weight=self.weight)
+        return partial(distillation_losses, teacher=wanted, teacher_features=features, weight=self.weight)
 
 
 class Teacher:
@@ -78,6 +82,11 @@ class Teacher:
             self.require_same_grid()
             self.distiller = Distiller(self.model, self.info.classes, runner.cfg.classes, weight)
             say(runner, f"Learning from the outputs of {weights} too.")
+
+    @property
+    def networks(self) -> list[nn.Module]:
+        """What runs in each step, beside the student."""
+        return [self.model] if self.distiller else []
 
     def require_same_grid(self) -> None:
         student, teacher = (trait(model, "distillation_grid") for model in (detector(self.runner), self.model))
@@ -119,14 +128,19 @@ class Teacher:
 
     def label(self, paths: list[Path], score_thr: float) -> Iterator[Detections]:
         """With test-time augmentation and weighted fusion, which is what lets a model teach itself."""
-        runtime = PyTorchRuntime(deployed(self.model), get_device())
+        runtime = (GPURuntime if get_device() == "cuda" else PyTorchRuntime)(deployed(self.model), get_device())
         network = Network(str(self.path), runtime, self.info.classes, self.info.img_size)
-        labeller = Detector([network], Settings(score_thr, self.info.nms_iou, tta=True, fusion="wbf"))
-        for path in paths:
+        settings = Settings(score_thr, self.info.nms_iou, tta=True, fusion="wbf", batch_size=runtime.batch_size)
+        labeller = Detector([network], settings)
+
+        def prepare(path: Path) -> tuple[dict[str, Any], list[NetworkInput]] | None:
             try:
                 picture = read_image(path, self.info.img_size)
             except UnreadableImage as error:
                 say(self.runner, f"Left out: {error}")
-                continue
-            (found,) = labeller.detect([labeller.prepare(picture)])
-            yield replace(found, image=str(path), width=picture.width, height=picture.height)
+                return None
+            return {"image": str(path), "width": picture.width, "height": picture.height}, labeller.prepare(picture)
+
+        for batch in batched(filter(None, threaded_map(prepare, paths, usable_cores())), runtime.batch_size):
+            facts, inputs = zip(*batch, strict=True)
+            yield from (replace(found, **known) for found, known in zip(labeller.detect(inputs), facts, strict=True))

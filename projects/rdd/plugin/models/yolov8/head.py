@@ -73,7 +73,7 @@ class RDDYOLOv8Head(RoadHead, YOLOv8Head):
         with torch.autocast(rows.device.type, enabled=False):
             losses, positives = self.mean_losses(outputs, rows)
             if "distil" in batch:
-                losses |= batch["distil"](outputs, positives)
+                losses |= batch["distil"](outputs, features, positives)
         return {name: loss * (len(outputs.logits) * get_world_size()) for name, loss in losses.items()}
 
     def mean_losses(self, outputs: FlatOutputs, rows: torch.Tensor) -> tuple[dict[str, torch.Tensor], torch.Tensor]:

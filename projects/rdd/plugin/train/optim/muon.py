@@ -1,5 +1,6 @@
 """Muon (Jordan et al., 2024) for convolutions, at AdamW's step size as in Liu et al., 2025."""
 
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -13,16 +14,16 @@ ADAMW_RMS = 0.2
 MIN_RANK = 16
 
 
-def orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
+def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     """With every singular value brought close to one."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T.contiguous()
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT.contiguous()
     linear, cubic, quintic = NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-7)
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(ITERATIONS):
-        gram = matrix @ matrix.T
-        matrix = matrix.addmm(gram.addmm(gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear)
+    return matrices
 
 
 def is_matrix(parameter: torch.Tensor) -> bool:
@@ -42,27 +43,34 @@ class RDDMuon(torch.optim.AdamW):
         skips = getattr(self, "found_inf", None)  # as a fused optimiser takes it
         gradients = {}
         for group in self.param_groups:
+            by_shape = defaultdict(list)
             for weight in filter(is_matrix, group["params"]):
                 if weight.grad is not None:
                     gradients[weight] = weight.grad
-                    self.step_filter(weight, group, skips)
-                    weight.grad = None  # so that AdamW passes over it
+                    by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
+                self.step_filters(weights, group, skips)
+        for weight in gradients:
+            weight.grad = None  # so that AdamW passes over it
         super().step()
         for weight, gradient in gradients.items():
             weight.grad = gradient
 
-    def step_filter(self, weight: torch.Tensor, group: dict[str, Any], skips: torch.Tensor | None) -> None:
-        if not self.state[weight]:
-            # AdamW expects a `step` in each state that it loads.
-            self.state[weight].update(momentum_buffer=torch.zeros_like(weight), step=weight.new_zeros(()))
-        momentum, gradient = self.state[weight]["momentum_buffer"], weight.grad
+    def step_filters(self, weights: list[Any], group: dict[str, Any], skips: torch.Tensor | None) -> None:
+        """Filters of one shape at a time: on a GPU, launching a kernel takes longer than its work on one."""
+        for weight in weights:
+            if not self.state[weight]:
+                # AdamW expects a `step` in each state that it loads.
+                self.state[weight].update(momentum_buffer=torch.zeros_like(weight), step=weight.new_zeros(()))
+        buffers = [self.state[weight]["momentum_buffer"] for weight in weights]
+        momentum, gradient = torch.stack(buffers), torch.stack([weight.grad for weight in weights])
         if skips is not None:
             gradient = torch.where(skips > 0, momentum, gradient)
-        momentum.lerp_(gradient, 1 - self.filter_momentum)
-        ahead = gradient.lerp(momentum, self.filter_momentum).flatten(1)
+        torch._foreach_copy_(buffers, momentum.lerp_(gradient, 1 - self.filter_momentum).unbind())
+        ahead = gradient.lerp_(momentum, self.filter_momentum).flatten(2)
         # The iteration is rough by design, so bf16 costs it nothing.
-        with torch.autocast(weight.device.type, torch.bfloat16, enabled=has_bf16(weight.device.type)):
-            update = orthogonalised(ahead)
-        update = update.to(weight.dtype).view(weight.shape) * (ADAMW_RMS * max(ahead.shape) ** 0.5)
+        update = orthogonalised(ahead.bfloat16() if has_bf16(ahead.device.type) else ahead)
+        stacked, scale = torch.stack(weights), ADAMW_RMS * max(ahead.shape[1:]) ** 0.5
+        change = (stacked * group["weight_decay"]).add_(update.view(stacked.shape), alpha=scale)
         rate = group["lr"] if skips is None else group["lr"] * (1 - skips)
-        weight.sub_(update.add_(weight, alpha=group["weight_decay"]) * rate)
+        torch._foreach_copy_(weights, stacked.sub_(change.mul_(rate)).unbind())
