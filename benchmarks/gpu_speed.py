@@ -33,7 +33,7 @@ def training(data: Path, size: str, device: str) -> tuple[float, float]:
 
 def prediction(photos: str, batch: str, device: str) -> tuple[float, float]:
     options = ["--img-size", IMG_SIZE, "--batch-size", batch, "--device", device, "--out", "ours.jsonl"]
-    settings = f"options.update(device={device!r}, batch={batch}, half=True)"
+    settings = f"options.update(device={device!r}, batch={batch}, quantize=16)"
     ours = run(*RDD, "predict", photos, *options)
     return ours.seconds, run(sys.executable, "-c", PEER + settings + PEER_PREDICT, "peer.pt", photos).seconds
 
@@ -48,7 +48,8 @@ def main() -> None:
         os.chdir(scratch)
         inputs = Benchmark(args.data, args.data, "rdd_yolo_mobile")
         run(sys.executable, "-c", MAKE_PEER)
-        shutil.copy("peer.pt", "yolo26n.pt")  # which its check of mixed precision would download
+        os.mkdir("weights")
+        shutil.copy("peer.pt", "weights/yolo26n.pt")  # which its check of mixed precision would download
         if set(args.rows) & set(PHOTOS_A_BATCH):
             run(*RDD, "predict", inputs.photos(1), "--device", args.device)  # fills the cache
         print("| Work | Ours | Ultralytics | Times as fast |\n|---|---|---|---|")
