@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import mmengine.device.utils
 import torch
@@ -63,6 +65,16 @@ def has_bf16(device: str) -> bool:
 def autocast(dtype: torch.dtype) -> torch.autocast:
     enabled = dtype != torch.float32
     return torch.autocast(get_device(), dtype if enabled else None, enabled=enabled, cache_enabled=False)
+
+
+@contextmanager
+def without_kernel_search() -> Iterator[None]:
+    """For shapes that come seldom: cuDNN's search for the fastest kernels takes up to a minute for each."""
+    before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = before
 
 
 def loader_workers() -> int:

@@ -13,7 +13,7 @@ from mmengine.structures import InstanceData
 
 from rdd.detections import Detections
 from rdd.inference.pipeline import batched
-from rdd.plugin.hardware import autocast, compute_dtype
+from rdd.plugin.hardware import autocast, compute_dtype, without_kernel_search
 from rdd.plugin.models.stock import undo_letterboxes
 from rdd.plugin.train.state import detector
 
@@ -47,7 +47,7 @@ class ByShape:
             at_once = max(1, CPU_VALUES // shape.numel()) if get_device() == "cpu" else len(data_batch["inputs"])
             for part in batched(alike, at_once):
                 inputs, samples = map(list, zip(*part, strict=True))
-                with autocast(self.dtype):
+                with autocast(self.dtype), without_kernel_search():
                     outputs += step({"inputs": inputs, "data_samples": samples})
         return outputs
 

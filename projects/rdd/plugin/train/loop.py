@@ -15,7 +15,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch import nn
 
 from rdd.errors import UserError
-from rdd.plugin.hardware import compute_dtype
+from rdd.plugin.hardware import compute_dtype, without_kernel_search
 from rdd.plugin.models.blocks.fast_backward import speed_up_training
 from rdd.plugin.models.stock import trait
 from rdd.plugin.train.optim.average import WeightAverage
@@ -123,8 +123,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         """Returns whether the batch ended on a log line."""
         self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
         at = Position(self.iter, len(self.dataloader), self.max_epochs)
-        is_full = len(data_batch["inputs"]) == self.dataloader.batch_sampler.batch_size
-        with self.compiler.applied() if self.compiler and is_full else nullcontext():
+        with self.tuned_for(data_batch):
             self.step(data_batch, at)
         is_overdue = time.monotonic() - self.logged > MAX_SECONDS_UNLOGGED or self.budget.is_spent()
         logs = (idx + 1) % self.log_interval == 0 or at.ends_epoch or (is_overdue and not self.runner.distributed)
@@ -133,6 +132,11 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         )
         self._iter += 1
         return logs
+
+    def tuned_for(self, batch: Any) -> AbstractContextManager[None]:
+        if len(batch["inputs"]) < self.dataloader.batch_sampler.batch_size:
+            return without_kernel_search()
+        return self.compiler.applied() if self.compiler else nullcontext()
 
     def log(self) -> dict[str, float]:
         line, self.logged = self.step.tally.read(), time.monotonic()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -128,7 +129,8 @@ class Teacher:
 
     def label(self, paths: list[Path], score_thr: float) -> Iterator[Detections]:
         """With test-time augmentation and weighted fusion, which is what lets a model teach itself."""
-        runtime = (GPURuntime if get_device() == "cuda" else PyTorchRuntime)(deployed(self.model), get_device())
+        folded = deployed(deepcopy(self.model).cpu())
+        runtime = (GPURuntime if get_device() == "cuda" else PyTorchRuntime)(folded, get_device())
         network = Network(str(self.path), runtime, self.info.classes, self.info.img_size)
         settings = Settings(score_thr, self.info.nms_iou, tta=True, fusion="wbf", batch_size=runtime.batch_size)
         labeller = Detector([network], settings)
