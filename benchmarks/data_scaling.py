@@ -16,6 +16,7 @@ from itertools import cycle
 from pathlib import Path
 
 from rdd.data.dataset import load_dataset
+from rdd.data.remembered import SETTLED_SECONDS
 from rdd.io.images import find_images
 from rdd.predictor.scoring import score_file
 
@@ -50,10 +51,10 @@ def main() -> None:
         originals = find_images(args.photos)[: args.images]
         photos = [shutil.copyfile(photo, scratch / f"{index}.jpg") for index, photo in enumerate(originals)]
         root = link_set(scratch / "frames", [f"frame_{index}.jpg" for index in range(args.images)], photos)
-        by_name, first, later = (seconds(load_dataset, root, near_copies=each) for each in (False, True, True))
-        print(
-            f"{args.images:,} images: {by_name:.1f} s by name, {first:.1f} s at first, {later:.1f} s later", flush=True
-        )
+        time.sleep(SETTLED_SECONDS)
+        for near_copies in (False, True):
+            first, later = (seconds(load_dataset, root, near_copies=near_copies) for _ in range(2))
+            print(f"{args.images:,} images, {near_copies=}: {first:.1f} s at first, {later:.1f} s later", flush=True)
         for count in args.folders:
             names = [f"trip_{index}/frame.jpg" for index in range(count)]
             root, predictions = link_set(scratch / f"trips_{count}", names, photos), scratch / "found.jsonl"

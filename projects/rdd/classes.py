@@ -36,6 +36,7 @@ _DENIAL = re.compile(r"no|not|non|without|fake|false")
 _NOT_DAMAGE = re.compile(r"(patch|seal|fill|fix|repair|mend)(ed|es|ing|s)?|joints?")
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What is left of a name once case, spaces, underscores and hyphens no longer count."""
     return re.sub(r"[\s\u200b\ufeff_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
@@ -70,6 +71,7 @@ def _parse(name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(known), tuple(others)
 
 
+@lru_cache(maxsize=4096)
 def _synonym_of(name: str) -> str | None:
     known, others = _parse(name)
     codes = {_KNOWN[phrase] for phrase in known}

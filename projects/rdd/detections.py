@@ -37,7 +37,7 @@ class Detections:
     @property
     def names(self) -> list[str]:
         """The class name of each box."""
-        return [self.classes[label] for label in self.labels]
+        return [self.classes[label] for label in self.labels.tolist()]
 
 
 def box_area(boxes: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -67,6 +68,11 @@ class Dataset:
     @property
     def unknown_labels(self) -> Counter[str]:
         return Counter({name: count for name, count in self.skipped_labels.items() if name not in DESCRIPTIONS})
+
+    @cached_property
+    def table(self) -> list[str]:
+        """Lines that count each folder's images and boxes."""
+        return _table(self)
 
     def summary(self, with_problems: bool = True) -> str:
         return _summarise(self, with_problems)
@@ -143,7 +149,7 @@ def _table(dataset: Dataset) -> list[str]:
 
 
 def _summarise(dataset: Dataset, with_problems: bool) -> str:
-    lines = [f"Data: {dataset.root} ({dataset.formats})", *_table(dataset), f"Split: {dataset.split_source}"]
+    lines = [f"Data: {dataset.root} ({dataset.formats})", *dataset.table, f"Split: {dataset.split_source}"]
     if tests := len(dataset.images("test")):
         lines.append(f"{tests:,} labelled test images are held back")
     if unlisted := sum(not image.splits for image in dataset.labelled):

@@ -15,11 +15,13 @@ from rdd.data.findings import GROUPED, Findings, Kind
 from rdd.data.layouts import describe_layouts, pair_images
 from rdd.data.layouts.pairing import Layout, Pair
 from rdd.data.layouts.yolo_names import YAML_SUFFIXES
+from rdd.data.remembered import remembered
 from rdd.data.splits.own import OwnSplit
 from rdd.data.splits.rule import choose_validation, groups_of, near_copy_links, split_name
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.images import UnreadableImage, read_header
+from rdd.machine import collector_paused
 
 
 def load_dataset(
@@ -39,8 +41,25 @@ def load_dataset(
     `near_copies` it keeps images that look alike on one side. With `allow_empty`, a dataset in which every file is
     broken comes back with its findings.
     """
-    root, findings = _dataset_folder(Path(root)), Findings()
-    directories = list(walk(root))
+    root = _dataset_folder(Path(root))
+    options = (classes, dict(aliases or {}), val_fraction, seed, tuple(train_only_folders), near_copies, allow_empty)
+    with collector_paused():
+        directories = list(walk(root))
+        return remembered(root, directories, options, lambda: _read(root, directories, *options))
+
+
+def _read(
+    root: Path,
+    directories: list[Directory],
+    classes: Sequence[str] | None,
+    aliases: Mapping[str, str],
+    val_fraction: float,
+    seed: int,
+    train_only_folders: Sequence[str],
+    near_copies: bool,
+    allow_empty: bool,
+) -> Dataset:
+    findings = Findings()
     pairing = pair_images(root, directories, findings)
     pairs = pairing.pairs
     if not pairs and not findings.problems:

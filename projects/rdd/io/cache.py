@@ -3,10 +3,11 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_cache_path
 
 from rdd.console import console
@@ -15,6 +16,8 @@ from rdd.io.atomic import atomic_path
 MAX_BYTES = 2 * 1024**3
 SUFFIX = ".compiled"
 CHECKSUM_BYTES = 4
+
+Key = tuple[object, ...]  # must name all that the content depends on
 
 
 def cache_folder() -> Path:
@@ -29,24 +32,54 @@ def digest_files(*paths: Path) -> str:
     return digest.hexdigest()
 
 
-def cached(key: tuple[object, ...], make: Callable[[], bytes]) -> bytes:
-    """What `make` gives or gave for this key, which must name all that the result depends on."""
-    path = cache_folder() / (hashlib.sha256(repr(key).encode()).hexdigest() + SUFFIX)
+def stamp_files(paths: Sequence[str]) -> tuple[str, float]:
+    """A digest that changes with any of the files, without reading them, and the time of the latest change."""
+    states = np.array([_state(path) for path in paths], np.int64).reshape(-1, 3)
+    return hashlib.sha256(os.fsencode("\0".join(paths)) + states.tobytes()).hexdigest(), states[:, 2].max(
+        initial=0
+    ) / 1e9
+
+
+def _state(path: str) -> tuple[int, int, int]:
+    """A program can put the time of writing back, but not that of the status. On Windows, that is of the creation."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return -1, 0, 0
+    changed = max(status.st_mtime_ns, status.st_ctime_ns) if os.name == "nt" else status.st_ctime_ns
+    return status.st_size, status.st_mtime_ns % 2**63, changed
+
+
+def cached(key: Key, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives or gave for this key."""
+    if (content := recall(key)) is None:
+        keep(key, content := make())
+    return content
+
+
+def recall(key: Key) -> bytes | None:
+    path = _path_of(key)
     with suppress(OSError), path.open("rb") as file:
         checksum, content = file.read(CHECKSUM_BYTES), file.read()
         if checksum == _checksum(content):  # a runtime may crash on a damaged network, or worse, run it
             with suppress(OSError):
                 os.utime(path)
             return content
-    content = make()
+    return None
+
+
+def keep(key: Key, content: bytes) -> None:
     try:
-        with atomic_path(path) as partial, partial.open("wb") as output:
+        with atomic_path(_path_of(key)) as partial, partial.open("wb") as output:
             output.writelines([_checksum(content), content])
     except OSError as error:
         console.print(f"The cache cannot be written ({error}): set RDD_CACHE_DIR to a folder that can be written.")
     with suppress(OSError):  # another run may be doing the same
-        _drop_least_recent(path.parent)
-    return content
+        _drop_least_recent(cache_folder())
+
+
+def _path_of(key: Key) -> Path:
+    return cache_folder() / (hashlib.sha256(repr(key).encode()).hexdigest() + SUFFIX)
 
 
 def _checksum(content: bytes) -> bytes:

@@ -69,7 +69,7 @@ class RDD2022Dataset(BaseDataset):
         val_country: str | None = None,
         **kwargs: Any,
     ) -> None:
-        self.mix = Mix(classes, repeats or {}, empty_repeats, labelled_classes or {}, model_labelled or {})
+        self.mix = Mix(classes, dict(repeats or {}), empty_repeats, dict(labelled_classes or {}), model_labelled or {})
         self.split, self.drop_unlabelled = split, drop_unlabelled
         if fold is not None and val_country is not None:
             raise UserError("`fold` and `val_country` each choose the validation images: set one of them.")

@@ -8,7 +8,6 @@ from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from rdd.errors import UserError
 from rdd.io.atomic import atomic_path
@@ -66,6 +65,8 @@ class Outcomes:
 
     def _average_precision(self, label: int, weights: np.ndarray, truths: np.ndarray) -> np.ndarray:
         """By [resample, IoU]. Precision matters only at hits, so the boxes between two are summed by image first."""
+        from scipy.sparse import csr_array  # training would wait for it at its start
+
         rows = (self.labels == label) & self.counts_for_ap
         images, hits = self.images[rows], self.hits[rows]
         ranks = np.flatnonzero(hits.any(axis=1))

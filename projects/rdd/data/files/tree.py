@@ -118,8 +118,8 @@ def walk(path: Path, parts: Parts = (), ancestors: tuple[Path, ...] = ()) -> Ite
         if is_dir:
             below.append(name)
             continue
-        stem, suffix = os.path.splitext(name)
-        file = File(directory, name, stem, suffix.lower())
+        stem = name.rpartition(".")[0] or name
+        file = File(directory, name, stem, name[len(stem) :].lower())
         (directory.images if file.suffix in IMAGE_SUFFIXES else directory.others).append(file)
     yield directory
     for name in below:

@@ -14,6 +14,8 @@ from rdd.data.layouts.labels import Labels
 from rdd.data.layouts.yolo_names import YoloNames
 from rdd.io.images import IMAGE_SUFFIXES
 
+LABEL_SUFFIXES = (".json", ".txt", ".xml")
+
 
 class Layout(StrEnum):
     VOC = "Pascal VOC"
@@ -56,6 +58,7 @@ class Pairing:
         return [self.paired[image] for each in self.directories for image in each.images if image in self.paired]
 
     def files(self, suffix: str) -> Iterator[File]:
+        assert suffix in LABEL_SUFFIXES  # the cache watches no others
         return (file for directory in self.directories for file in directory.others if file.suffix == suffix)
 
     def json_files(self, *keys: str) -> Iterator[tuple[File, Record]]:

@@ -1,7 +1,10 @@
 """Finding and reading the class names that go with a folder of YOLO labels."""
 
 import json
+import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +17,30 @@ from rdd.errors import UserError
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+_NOTES = "notes.json"  # Label Studio's
 _USUAL_YAML_STEMS = ("data", "dataset")
 
 
 def is_names_file(name: str) -> bool:
     return name.lower() in _LISTS or name.lower().endswith((".names", *YAML_SUFFIXES))
+
+
+def names_files_above(root: Path) -> Iterator[Path]:
+    """Those outside a dataset's folder that may name its classes."""
+    while folder := _whole_of(root):
+        with suppress(OSError):
+            yield from (*_names_files(folder), folder / _NOTES)
+        root = folder
+
+
+def _whole_of(folder: Path) -> Path | None:
+    """A folder such as export/valid is a part of the dataset above it."""
+    real = folder.resolve()
+    return real.parent if real.name and is_structural(real.name) else None
+
+
+def _names_files(folder: Path) -> list[Path]:
+    return sorted(folder / name for name in os.listdir(folder) if is_names_file(name) and not name.startswith("."))
 
 
 class YoloNames:
@@ -42,13 +64,10 @@ class YoloNames:
     def _above(self, folder: Path) -> dict[int, str] | None:
         if folder != self._root and folder.is_relative_to(self._root):
             return self.for_folder(folder.parent)
-        # A root such as export/valid is a part of the dataset above it.
-        real = folder.resolve()
-        return self.for_folder(real.parent) if real.name and is_structural(real.name) else None
+        return self.for_folder(whole) if (whole := _whole_of(folder)) else None
 
     def _in_folder(self, folder: Path) -> dict[int, str] | None:
-        files = sorted(file for file in folder.iterdir() if is_names_file(file.name) and not file.name.startswith("."))
-        found = {file: names for file in files if (names := _read(file))}
+        found = {file: names for file in _names_files(folder) if (names := _read(file))}
         if not found:
             return None
         first = next(iter(found))
@@ -86,7 +105,7 @@ def read_names(path: Path) -> dict[int, str]:
     if path.suffix.lower() not in YAML_SUFFIXES:
         lines = [line.strip() for line in re.split(r"\r*\n|\r", read_text(path, MAX_IMAGE_LABEL_BYTES))]
         names = [line for line in lines if line and not line.startswith("#")]
-        return _label_studio_numbers(path.with_name("notes.json"), names) or _numbered_by_line(path, lines, names)
+        return _label_studio_numbers(path.with_name(_NOTES), names) or _numbered_by_line(path, lines, names)
     listed = read_yaml(path).get("names", [])
     pairs = {str(index): name for index, name in enumerate(listed)} if isinstance(listed, list) else listed
     if not isinstance(pairs, dict) or not all(

@@ -1,16 +1,15 @@
 """Finding images that look alike, as neighbouring frames of a video do."""
 
-import hashlib
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from rich.progress import track
 
 from rdd.console import console
-from rdd.io.cache import cached
+from rdd.io.cache import cached, stamp_files
 from rdd.io.images import UnreadableImage, read_image
 from rdd.machine import usable_cores
 
@@ -59,13 +58,8 @@ def link(signatures: Sequence[np.ndarray]) -> np.ndarray:
 
 def find_near_copies(paths: Sequence[Path]) -> np.ndarray:
     """`link` for image files. The answer is kept until one of them changes."""
-    state = hashlib.sha256(repr(Path.cwd() if paths and not paths[0].is_absolute() else "").encode())
-    for path in paths:
-        with suppress(OSError):
-            status = path.stat()
-            state.update(repr((str(path), status.st_size, status.st_mtime_ns)).encode())
-        state.update(b"\n")
-    content = cached(("near copies", _VERSION, state.hexdigest()), lambda: link(_read_signatures(paths)).tobytes())
+    stamp, _ = stamp_files(list(map(os.path.abspath, paths)))
+    content = cached(("near copies", _VERSION, stamp), lambda: link(_read_signatures(paths)).tobytes())
     return np.frombuffer(content, np.int32).reshape(-1, 2)
 
 

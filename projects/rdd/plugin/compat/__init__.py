@@ -1,6 +1,10 @@
 """Every patch to OpenMMLab. Importing this package applies them; each module gives its reasons."""
 
-from rdd.plugin.compat import checkpoints, config_links, mmcv_ops, model_zoo, noise
+from importlib import import_module
 
-for _patch in (mmcv_ops, noise, config_links, checkpoints, model_zoo):
-    _patch.apply()
+from rdd.plugin.compat import checkpoints, config_links, mmcv_ops, model_zoo, noise, slow_imports
+
+with slow_imports.deferred():
+    for _patch in (mmcv_ops, noise, config_links, checkpoints, model_zoo):
+        _patch.apply()
+    import_module("mmdet.visualization")  # which any Runner would import later
