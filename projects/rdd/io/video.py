@@ -13,7 +13,7 @@ import numpy as np
 
 from rdd.errors import UserError
 from rdd.io.hdr import HLG, PQ, tone_map
-from rdd.io.images import Picture, turn_upright
+from rdd.io.images import Picture, resampled, turn_upright
 from rdd.io.packets import Role, groups, needed, role_reader
 
 if TYPE_CHECKING:
@@ -88,9 +88,7 @@ class Frame:
             return self._convert("gray", long_side)
         plane, size = self._decoded.planes[0], self._reduced(long_side)
         luma = np.asarray(plane).reshape(-1, plane.line_size)[: plane.height, : plane.width]
-        while luma.shape[1] >= 2 * size[0] and luma.shape[0] >= 2 * size[1]:  # OpenCV's fast way to average
-            luma = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        luma = cv2.resize(luma, size)
+        luma = resampled(luma, *size)
         if self._decoded.color_range != FULL_RANGE:
             luma = cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)
         return turn_upright(luma, self._orientation)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from mmengine.registry import DATASETS, DefaultScope
 
-from rdd.io.images import write_image
+from rdd.io.images import resampled, write_image
 from rdd.plugin.sampler import EpochSampler
 from rdd.plugin.transforms.boxes import update
 from rdd.plugin.transforms.colour import JitterColour
 from rdd.plugin.transforms.loading import LoadRoadImage
-from rdd.plugin.transforms.mosaic import RoadMosaic, resampled
+from rdd.plugin.transforms.mosaic import RoadMosaic
 from rdd.plugin.transforms.warp import MirrorImage, ShearAndPerspective
 from training_helpers import REAL_DATA, needs_real_data, shipped_config
 

@@ -12,6 +12,7 @@ from mmengine.registry import TRANSFORMS
 
 from rdd.detections import box_area, box_intersection
 from rdd.inference.letterbox import PAD_VALUE
+from rdd.io.images import resampled
 from rdd.plugin.transforms.boxes import Sample, clip_to, current_boxes, update
 
 POOL_SIZE = 128
@@ -29,13 +30,6 @@ class Scene(NamedTuple):
     def damage(self) -> np.ndarray:
         """The boxes, without the regions that are not labelled."""
         return self.boxes[self.labels >= 0]
-
-
-def resampled(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Halves by averaging until interpolation steps over no pixel, which is seven times as fast as averaging alone."""
-    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(pixels, (width, height))
 
 
 def draw_scene(scene: Scene, canvas: np.ndarray, scale: float, left: float, top: float) -> Scene:
