@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from survey_drive import CAMERA, defects_under, simulation
-from survey_speed import B_FRAMES, SPEED, Row, encode_clip, write_track
+from survey_speed import B_FRAMES, H264, SPEED, Row, encode_clip, write_track
 
 from rdd.survey.defects.record import SurveyRecord
 from rdd.survey.footage.reading import read_footage
@@ -34,7 +34,7 @@ def record(data, folder, seed, seconds, height):
     video, gpx, truth = folder / "drive.mp4", folder / "track.gpx", folder / "truth.npy"
     if not truth.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        options = {"preset": "ultrafast", "g": "30", "b": str(16_000_000 * height**2 // 1080**2)}
+        options = H264 | {"b": str(16_000_000 * height**2 // 1080**2)}
         row = Row((height * 16 // 9, height), "libx264", options | ({} if seed % 2 else B_FRAMES), seconds)
         write_track(gpx, seconds, seed)
         np.save(truth, encode_clip(data, video, row, seed, camera_of(seed)))

@@ -168,8 +168,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
     from rdd.predictor.networks import find_model
     from rdd.survey.defects.finder import DefectFinder
 
-    # int8 would save little beside the decoding, and loses defects that only just reach the threshold.
-    predictor = Predictor(model, **options, device=device, precision="float", imports=imports)
+    predictor = Predictor(model, **options, device=device, imports=imports)
     path = find_model(model)
     # An OpenVINO export keeps its weights beside the file that names it.
     files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
