@@ -79,7 +79,7 @@ def read_calibration(path: Path) -> Calibration | None:
 
 def write_calibration(path: Path, calibration: Calibration) -> None:
     """The weights and all other metadata stay as they are."""
-    serialise = partial(safetensors.numpy.save, _tensors(path))
+    serialise = partial(safetensors.numpy.save, read_tensors(path))
     grids = calibration.grids.items()
     fields = {
         "weights": checksum_of(serialise(None)),
@@ -102,7 +102,7 @@ def outline_of(network: bytes, path: Path) -> bytes:
     import onnx
 
     model = onnx.load_from_string(network)
-    stored = {name: tensor.astype(np.float32) for name, tensor in _tensors(path).items() if tensor.ndim == 4}
+    stored = {name: tensor.astype(np.float32) for name, tensor in read_tensors(path).items() if tensor.ndim == 4}
     for tensor in model.graph.initializer:
         folded = onnx.numpy_helper.to_array(tensor)
         for name in (name for name, filters in stored.items() if filters.shape == folded.shape):
@@ -115,11 +115,11 @@ def outline_of(network: bytes, path: Path) -> bytes:
     return model.SerializeToString()
 
 
-def network_of(outline: bytes, path: Path) -> bytes:
+def network_of(outline: bytes, stored: dict[str, np.ndarray]) -> bytes:
     """The reverse of `outline_of`."""
     import onnx
 
-    model, stored = onnx.load_from_string(outline), _tensors(path)
+    model = onnx.load_from_string(outline)
     for tensor in model.graph.initializer:
         if tensor.doc_string:
             folded = stored[tensor.doc_string] * onnx.numpy_helper.to_array(tensor)
@@ -127,6 +127,6 @@ def network_of(outline: bytes, path: Path) -> bytes:
     return model.SerializeToString()
 
 
-def _tensors(path: Path) -> dict[str, np.ndarray]:
+def read_tensors(path: Path) -> dict[str, np.ndarray]:
     require_intact_weights(path)
     return safetensors.numpy.load_file(path)

@@ -13,7 +13,7 @@ from rdd.errors import UserError
 from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime
 from rdd.inference.runtimes.devices import has_gpu
 from rdd.io.cache import cached, digest_files
-from rdd.io.calibration import Calibration, network_of, read_calibration
+from rdd.io.calibration import Calibration, network_of, read_calibration, read_tensors
 from rdd.io.model_file import ModelInfo, read_model_info
 from rdd.predictor.components import import_components, source_files
 
@@ -98,10 +98,11 @@ def _load_int8(weights: "Weights", kind: str, runtime: str, device: str | None) 
 
     if not openvino.has_exact_int8():
         raise UserError("--precision int8 would overflow on this processor, which lacks VNNI: leave it out.")
-    grids = weights.calibration.grids
+    # Read now: a new shape may come long after the file has been replaced.
+    calibration, tensors = weights.calibration, weights.tensors()
 
     def build() -> Any:
-        return rounding.rounded(openvino.from_onnx(weights.to_onnx()), grids)
+        return rounding.rounded(openvino.from_onnx(network_of(calibration.outline, tensors)), calibration.grids)
 
     return openvino.OpenVINORuntime(build, f"{weights.key} int8", fp32=False, int8=True)
 
@@ -159,9 +160,12 @@ class Weights:
     def calibration(self) -> Calibration | None:
         return read_calibration(self.path) if self.path.suffix.lower() == ".safetensors" else None
 
+    def tensors(self) -> dict[str, Any]:
+        return self._unchanged(lambda: read_tensors(self.path))
+
     def to_onnx(self) -> bytes:
         if calibration := self.calibration:
-            return self._unchanged(lambda: network_of(calibration.outline, self.path))
+            return network_of(calibration.outline, self.tensors())
         console.print(f"Compiling {self.path} for this computer; later runs start at once.")
         loaded = self._loaded
         del self._loaded  # an unfolded copy of a large model is worth freeing

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from prediction_helpers import assert_same_boxes, model_file  # noqa: F401
+from prediction_helpers import assert_same_boxes, model_file, road  # noqa: F401
 from rdd import Predictor
 from rdd.cli.survey import load_detector
 from rdd.data.dataset import load_dataset
@@ -88,11 +88,18 @@ def test_int8_is_the_default_only_where_it_is_proven(calibrated, tmp_path, trial
 
 
 @needs_vnni
+def test_a_survey_uses_int8_where_it_is_proven(calibrated, tmp_path):
+    finder = load_detector(str(with_trial(calibrated, tmp_path, PROVEN)), {"tta": False, "large": None}, "cpu", [])
+    assert "int8" in finder.predict.__self__.runtime
+
+
 @needs_vnni
-def test_a_survey_stays_in_floating_point(calibrated, tmp_path):
-    model = with_trial(calibrated, tmp_path, PROVEN)
-    finder = load_detector(str(model), {"tta": False, "large": None}, "cpu", [])
-    assert "int8" in Predictor(model, device="cpu").runtime and "int8" not in finder.predict.__self__.runtime
+def test_new_shapes_need_neither_the_file_nor_a_certain_order(calibrated, tmp_path):
+    model, pictures = with_trial(calibrated, tmp_path, PROVEN), [road(96, 96), road(64, 96), road(96, 54)]
+    first, second = (Predictor(model, device="cpu", score_thr=0) for _ in range(2))
+    model.unlink()
+    for one, other in zip(first.predict(pictures), reversed(list(second.predict(pictures[::-1]))), strict=True):
+        assert len(one) and np.array_equal(one.boxes, other.boxes) and np.array_equal(one.scores, other.scores)
 
 
 def test_a_processor_without_vnni_is_found_out():

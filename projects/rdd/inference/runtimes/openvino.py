@@ -11,6 +11,7 @@ import numpy as np
 import openvino as ov
 
 from rdd.errors import UserError
+from rdd.inference.letterbox import STRIDE
 from rdd.inference.runtimes import gating, rounding
 from rdd.io.cache import cached, digest_files
 from rdd.io.calibration import Grid
@@ -19,7 +20,8 @@ from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.machine import usable_cores
 
 MAX_STREAMS = 8  # each holds its own activations
-STATIC_SHAPES_KEPT = 6
+SHAPES_KEPT = 7  # each usual one at the three sizes of TTA, and the network for all others
+USUAL_ASPECTS = (1, 9 / 16)  # of datasets and tiles, and of video
 INFO_PATH = ["framework", METADATA_KEY]  # where OpenVINO puts an ONNX file's metadata
 
 
@@ -101,8 +103,8 @@ class OpenVINORuntime:
 
     def __init__(self, build: Callable[[], ov.Model], key: str | None, fp32: bool, int8: bool = False) -> None:
         self._build, self._key, self._core = build, key, core()
-        # One network takes every shape at nearly full speed. But with free shapes, int8 is reported to crash on AMX.
-        self._fixed_shapes = int8 and has_amx()
+        # With free shapes, int8 is reported to crash on AMX.
+        self._int8, self._only_fixed_shapes = int8, int8 and has_amx()
         native_bf16 = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
         bf16 = native_bf16 and not fp32
         self.streams = min(usable_cores(), MAX_STREAMS)
@@ -116,13 +118,13 @@ class OpenVINORuntime:
             "ENABLE_CPU_PINNING": self.streams == usable_cores(),
         }
         self._compiling = Lock()
-        self._idle_requests = lru_cache(STATIC_SHAPES_KEPT)(self._compile)
-        if not self._fixed_shapes:
+        self._idle_requests = lru_cache(SHAPES_KEPT)(self._compile)
+        if not int8:
             self._idle_requests(None)
 
     def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
         with self._compiling:
-            idle = self._idle_requests(images.shape[1:] if self._fixed_shapes else None)
+            idle = self._idle_requests(images.shape[1:] if self._has_own_network(*images.shape[1:3]) else None)
         request = idle.get()
         try:
             outputs = []
@@ -137,12 +139,20 @@ class OpenVINORuntime:
         boxes, scores = map(np.concatenate, zip(*outputs, strict=True))
         return boxes, scores
 
+    def _has_own_network(self, height: int, width: int) -> bool:
+        """That is up to a tenth faster than the one for all shapes, and in int8 it is built without PyTorch.
+
+        Its rounding differs, so the choice must not depend on which pictures came before.
+        """
+        is_usual = any(0 <= height - aspect * width < STRIDE for aspect in USUAL_ASPECTS)
+        return self._only_fixed_shapes or (self._int8 and is_usual)
+
     def _compile(self, shape: tuple[int, ...] | None) -> SimpleQueue[ov.InferRequest]:
         def compile_anew() -> ov.CompiledModel:
             model = self._build().clone()
             model.reshape([1, *(shape or (-1, -1, 3))])
             threshold = ov.opset13.parameter([1], np.float32)
-            if not self._fixed_shapes:  # gates make shapes free again
+            if not self._only_fixed_shapes:  # gates make shapes free again
                 gating.gate_box_branches(model, threshold)
             model.add_parameters([threshold])
             model.validate_nodes_and_infer_types()

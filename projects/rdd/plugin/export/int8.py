@@ -18,7 +18,17 @@ from rdd.inference.fusion import scores_of
 from rdd.inference.pipeline import batched, threaded_map
 from rdd.inference.runtimes import openvino, rounding
 from rdd.inference.views import View
-from rdd.io.calibration import MAX_LOSS, MIN_BOXES, Calibration, Grids, Trial, network_of, outline_of, write_calibration
+from rdd.io.calibration import (
+    MAX_LOSS,
+    MIN_BOXES,
+    Calibration,
+    Grids,
+    Trial,
+    network_of,
+    outline_of,
+    read_tensors,
+    write_calibration,
+)
 from rdd.io.images import Picture, UnreadableImage, find_images, read_image
 from rdd.io.model_file import ModelInfo
 from rdd.plugin.export.formats import saved_openvino, to_checked_onnx
@@ -38,7 +48,8 @@ def calibrate(path: Path, photos: Sequence[Path], truths: Sequence[Detections]) 
     """Adds a calibration to a model file, from training `photos` and validation `truths`. Returns the verdict."""
     detector, info = load_model(path)
     outline = outline_of(to_checked_onnx(detector, info), path)
-    source, inputs = openvino.from_onnx(network_of(outline, path)), _inputs(_shuffled(photos), info.img_size)
+    source = openvino.from_onnx(network_of(outline, read_tensors(path)))
+    inputs = _inputs(_shuffled(photos), info.img_size)
     paths, boxes = [Path(truth.image) for truth in truths], sum(map(len, truths))
 
     def map50(grids: Grids) -> float:
