@@ -57,7 +57,9 @@ model.train(data=sys.argv[2], **options, **folder)
 """
 OUR_START = """
 import os
-from rdd.cli import main
+from rdd.cli import main, run_options
+
+run_options.load_plugin(None)  # as the command does, with the garbage collector paused
 from rdd.plugin.train.loop import RDDTrainLoop
 
 RDDTrainLoop.run_iter = lambda *args: os._exit(0)
@@ -144,7 +146,8 @@ class Benchmark:
 
     def dataset(self, training: int, validation: int) -> str:
         """In YOLO's layout, which both sides read."""
-        made("yolo", lambda folder: run(*RDD, "data", "convert", self.data, "--to", "yolo", "--out", folder))
+        convert = ["data", "convert", self.data, "--to", "yolo", "--classes", ",".join(CLASSES)]
+        made("yolo", lambda folder: run(*RDD, *convert, "--out", folder))
 
         def link(root: Path) -> None:
             for split, count in (("train", training), ("val", validation)):
