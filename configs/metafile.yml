@@ -15,7 +15,7 @@ Models:
       - Task: Object Detection
         Dataset: RDD2022
         Source: "measured: 580 images of China, Czechia, India and Japan; see docs/model_card.md"
-        Metrics: {mAP50: 0.560, mAP50-95: 0.229, F1: 0.579}
+        Metrics: {mAP50: 0.656, mAP50-95: 0.307, F1: 0.65}
   - Name: rdd_yolo_dino
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_dino.py

@@ -27,7 +27,7 @@ compress_prob = 0.15
 low_light_prob = 0.06
 
 # For few images and few CPU hours: small sizes first, and a step for every batch.
-img_size = 448
+img_size = 512
 warm_sizes = ((0.55, 0.72), (0.85, 0.86))
 mosaic_tries = 6
 affine_scale = 0.4

@@ -3,7 +3,6 @@ _base_ = "rdd::rdd_yolo_mobile.py"
 
 model = dict(backbone=dict(frozen_stages=0))
 unlabelled_sets = ("data/windscreens", "data/highways")
-img_size = 512
 warm_sizes = ()
 batch_size = 32
 mosaic_tries = 2
