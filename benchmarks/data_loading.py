@@ -16,6 +16,8 @@ import time
 from itertools import cycle
 from pathlib import Path
 
+from rdd.data.remembered import SETTLED_SECONDS
+
 FULL_SET = {
     "China_Drone": 2401,
     "China_MotorBike": 1977,
@@ -69,11 +71,14 @@ def main() -> None:
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["RDD_CACHE_DIR"] = f"{scratch}/cache"
         originals = copy_originals(args.data, Path(scratch))
         for scale in args.scales:
             with tempfile.TemporaryDirectory(dir=scratch) as root:
                 link_tree(originals, Path(root), scale)
-                print(time_reading(Path(root), sum(FULL_SET.values()) * scale), flush=True)
+                time.sleep(SETTLED_SECONDS)
+                for look in ("first", "later"):
+                    print(time_reading(Path(root), sum(FULL_SET.values()) * scale), look, flush=True)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ def gate_box_branches(model: ov.Model, threshold: ov.Node) -> None:
 
 def _branch(last: ov.Node) -> list[ov.Node]:
     """The layers up to this one that serve nothing else and see only their surroundings, from a convolution on."""
-    layers, node = [], last
+    layers: list[ov.Node] = []
+    node = last
     while _reach(node) is not None and (node is last or len(node.output(0).get_target_inputs()) == 1):
         layers.insert(0, node)
         node = _source(node)
