@@ -2,7 +2,6 @@
 _base_ = "rdd::rdd_yolo_mobile.py"
 
 img_size = 512
-img_size = 448
 warm_sizes = ((0.6, 0.69), (0.9, 0.81))
 repeats = dict(China=0.6, Czech=1.3, India=1.6, Japan=4.0, pothole=1.2)
 mixup_prob = 0.15

@@ -19,7 +19,7 @@ MIN_SCORE_RATIO = 0.2  # a faint guess must not stretch a sure box
 # For `--large auto`; chosen with benchmarks/large_images.py.
 MOST_SHRINKING = 5  # a picture that the network's input shrinks more than this gets tiles
 TILE_SHARE = 0.39  # of the long side: three tiles span it
-LARGEST_DETAIL = 0.06  # the root of a box's area, over the picture's long side
+LARGEST_DETAIL = 0.1  # the root of a box's area, over the picture's long side
 MOST_COVERED = 0.3
 DETAIL_TRUST = 0.6  # a tile's score is worth this much of the whole view's
 
