@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prediction_helpers import PaintFinder
+from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.inference.detector import Detector, Network, Settings
 from rdd.inference.letterbox import Letterbox, resize
-from rdd.inference.tiles import tile_windows
+from rdd.inference.tiles import new_details, tile_windows
 from rdd.inference.views import View
 from rdd.io.images import Picture
 
@@ -180,6 +181,12 @@ def test_auto_finds_what_shrinking_loses_and_no_pieces_of_the_rest():
     assert len(detect(detector(large="resize"), pixels)) == 1
     found = detect(detector(large="auto"), pixels)
     assert sorted(found.boxes.tolist()) == [pytest.approx(thin, abs=5), pytest.approx(large, abs=10)]
+
+
+def test_auto_takes_boxes_of_a_real_4k_cracks_size_from_its_tiles():
+    boxes = np.array([[0, 0, 640, 160], [1000, 0, 2000, 400]], np.float32)
+    found = Detections(boxes, np.zeros(2, int), np.full(2, 0.9), ("D10",))
+    assert new_details(found, found[:0], 4000).boxes.tolist() == [[0, 0, 640, 160]]
 
 
 @pytest.mark.parametrize(("size", "views"), [((800, 450), 1), ((801, 450), 7), ((4000, 3000), 10), ((3000, 4000), 10)])

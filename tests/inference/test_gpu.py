@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from prediction_helpers import assert_same_boxes, model_file, road  # noqa: F401
 from rdd import Predictor
 from rdd.errors import UserError
 from rdd.inference.detector import Detector, Network, Settings
+from rdd.inference.pipeline import threaded_map
 from rdd.inference.runtimes import gpu, pytorch
 from rdd.inference.views import View
 from rdd.io.images import Picture
@@ -77,6 +79,20 @@ def test_a_model_gives_the_hosts_boxes(model_file):
         assert_same_boxes(found, expected)
 
 
+def test_two_runtimes_never_undo_each_others_precision():
+    seen = []
+
+    class Slow(Crowd):
+        def forward(self, images):
+            time.sleep(0.002)
+            seen.append(torch.backends.cudnn.allow_tf32)
+            return super().forward(images)
+
+    runtimes, before = [pytorch.PyTorchRuntime(Slow(8)) for _ in range(2)], torch.backends.cudnn.allow_tf32
+    list(threaded_map(lambda runtime: runtime(road(96, 96)[None]), runtimes * 10, 2))
+    assert (seen, torch.backends.cudnn.allow_tf32) == ([False] * 20, before)
+
+
 def test_a_second_start_on_a_device_needs_no_openmmlab(model_file):
     (expected,) = Predictor(model_file, runtime="torch", device="cpu").predict(road(300, 100))
     assert_same_boxes(next(Predictor(model_file, device=DEVICE).predict(road(300, 100))), expected)
@@ -89,7 +105,7 @@ def test_a_second_start_on_a_device_needs_no_openmmlab(model_file):
 def test_replayed_graphs_give_each_picture_its_own_boxes(model_file, batch_size, monkeypatch):
     replays, replay = [], torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
-    pictures = [road(*size, seed) for seed in (0, 1, 2) * 8 for size in ((96, 96), (300, 100))]
+    pictures = [road(*size, seed) for seed in range(24) for size in ((96, 96), (300, 100))]
     on_device = Predictor(model_file, precision="fp32", batch_size=batch_size)
     on_host = Predictor(model_file, runtime="torch", device="cpu")
     for found, expected in zip(on_device.predict(pictures), on_host.predict(pictures), strict=True):

@@ -218,3 +218,11 @@ def test_blocks_keep_their_edges_only_where_that_hardly_shows(tmp_path, options,
         for side in (None, rough_for)
     )
     assert (exact != rough).any() == is_rough and np.abs(exact - rough).mean() < 2
+
+
+def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = tmp_path / "clip.mp4"
+    write_clip(path, title="Stra?e")
+    path.write_bytes(path.read_bytes().replace(b"Stra?e", "Straße".encode("latin-1")))
+    assert read_video_header(path).duration
+    assert len(list(read_frames(path))) == len(STEADY)

@@ -62,11 +62,9 @@ def load_runtime(
         from rdd.inference.runtimes import gpu, pytorch
 
         pytorch.check_device(device)
-        network: Any
         if may_trace and (trace := cached((weights.key, "trace", pytorch.VERSION), lambda: weights.to_trace(device))):
-            network, info = pytorch.from_trace(trace), weights.info
-        else:
-            network, info = pytorch.read_export(path) if kind == "a traced export" else weights.deployed()
+            return gpu.GPURuntime(pytorch.from_trace(trace), device, fp32, replays=True), weights.info
+        network, info = pytorch.read_export(path) if kind == "a traced export" else weights.deployed()
         runner = pytorch.PyTorchRuntime if device == "cpu" else gpu.GPURuntime
         return runner(network, device, fp32), info
 

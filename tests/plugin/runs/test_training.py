@@ -1,7 +1,9 @@
+import multiprocessing
 import shutil
 
 import pytest
 import torch
+from mmyolo.models import YOLODetector
 
 from rdd.io.model_file import read_model_info
 from rdd.io.predictions import read_predictions
@@ -186,6 +188,24 @@ def test_a_time_budget_ends_the_run_with_a_scored_model(tmp_path, tiny_config):
     assert result.status == 0
     assert len(read_json(tmp_path / "history.json")) == 1
     assert read_json(tmp_path / "metrics.json")["images"] == 7
+
+
+def test_no_worker_outlives_its_run(tmp_path, tiny_config):
+    before = set(multiprocessing.active_children())
+    trained_weights(tmp_path, tiny_config, "--cfg-options", "workers=1")
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_cudnn_searches_only_for_the_shape_that_recurs(tmp_path, tiny_config, monkeypatch):
+    searched, extract_feat = set(), YOLODetector.extract_feat
+
+    def watched(model, inputs):
+        searched.add((len(inputs), model.training, torch.backends.cudnn.benchmark))
+        return extract_feat(model, inputs)
+
+    monkeypatch.setattr(YOLODetector, "extract_feat", watched)
+    trained_weights(tmp_path, tiny_config, "--batch-size", 5)
+    assert searched == {(5, True, True), (1, True, False), (5, False, False), (2, False, False)}
 
 
 def test_a_compiled_network_learns_the_same_and_keeps_its_keys(tmp_path, tiny_config):

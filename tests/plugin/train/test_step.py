@@ -163,6 +163,6 @@ def test_a_cuda_graph_gives_the_eager_steps_weights(tmp_path, tiny_config, monke
 
 @pytest.mark.gpu
 def test_a_function_that_waits_for_the_gpu_stays_eager():
-    call = GraphedCall(lambda values: values * values.max().item())
+    call = GraphedCall(lambda values: values * values.max().item(), may_wait=True)
     assert [call(torch.full((1,), n, device="cuda")).item() for n in range(6)] == [n * n for n in range(6)]
     assert call.waits and not call.graphs

@@ -20,11 +20,14 @@ NMS_ROUNDS = 4  # an even number
 class GPURuntime(PyTorchRuntime):
     batch_size = 16
 
-    def __init__(self, network: torch.nn.Module, device: str = "cpu", fp32: bool = False) -> None:
+    def __init__(
+        self, network: torch.nn.Module, device: str = "cpu", fp32: bool = False, replays: bool = False
+    ) -> None:
+        """`replays` is for a network that is known to read nothing back: a CUDA graph then runs it."""
         super().__init__(network, device, fp32)
         self._is_cuda = self._device.type == "cuda"
         with self._selected():
-            self._find = GraphedCall(self._candidates) if self._is_cuda else self._candidates
+            self._find = GraphedCall(self._candidates) if replays and self._is_cuda else self._candidates
 
     def _selected(self) -> AbstractContextManager[object]:
         """A graph records the streams of the thread's current device."""
@@ -101,7 +104,7 @@ def _without_duplicates(boxes: torch.Tensor, labels: torch.Tensor, iou_thr: floa
     """
     low, high = boxes[:, :2], boxes[:, 2:]
     sides = torch.minimum(high[..., None], high[:, :, None]) - torch.maximum(low[..., None], low[:, :, None])
-    shared, areas = sides.clamp(min=0).prod(dim=1), (high - low).clamp(min=0).prod(dim=1)
+    shared, areas = (torch.mul(*each.clamp(min=0).unbind(1)) for each in (sides, high - low))
     overlaps = shared / (areas[..., None] + areas[:, None] - shared).clamp(min=1e-12) > iou_thr
     drops = (overlaps & (labels[..., None] == labels[:, None])).triu(diagonal=1)
     kept = torch.ones_like(labels, dtype=torch.bool)

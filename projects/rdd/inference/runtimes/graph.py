@@ -26,15 +26,15 @@ def waiting_refused() -> Iterator[None]:
 class GraphedCall:
     """Calls a function of GPU tensors and plain settings: eagerly at first, then from a graph for each set of shapes.
 
-    What it returns is overwritten by the next call. A function that waits for the device cannot be replayed: it stays
-    eager, and `waits` says so.
+    What it returns is overwritten by the next call. A function that waits for the device cannot be replayed. With
+    `may_wait`, such a one stays eager, and `waits` says so; during that check, no other thread may wait either.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], may_wait: bool = False) -> None:
         self.function, self.stream, self.pool = function, torch.cuda.Stream(), torch.cuda.graph_pool_handle()
         self.calls: Counter[tuple[Any, ...]] = Counter()
         self.graphs: dict[tuple[Any, ...], tuple[torch.cuda.CUDAGraph, list[torch.Tensor], Any]] = {}
-        self.waits = False
+        self.may_wait, self.waits = may_wait, False
 
     def __call__(self, *tensors: torch.Tensor, **settings: Any) -> Any:
         key = (*(tensor.shape for tensor in tensors), *settings.items())
@@ -58,7 +58,7 @@ class GraphedCall:
         """On the stream that will be captured."""
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):
-            result = self.without_waiting(call) if is_last else call()
+            result = self.without_waiting(call) if is_last and self.may_wait else call()
         torch.cuda.current_stream().wait_stream(self.stream)
         return result
 

@@ -48,12 +48,12 @@ def read_export(path: Path) -> tuple[torch.nn.Module, ModelInfo]:
 class PyTorchRuntime:
     batch_size = 1
     streams = 1
+    _running = Lock()  # one for all runtimes: cuDNN's flags belong to the process
 
     def __init__(self, network: torch.nn.Module, device: str = "cpu", fp32: bool = False) -> None:
         self._device = check_device(device)
         self._half = self._device.type == "cuda" and not fp32
         self._network = network.to(self._device, memory_format=torch.channels_last)
-        self._running = Lock()
         self.description = f"PyTorch on {self._device}, {'fp16' if self._half else 'fp32'}"
 
     def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -172,7 +172,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
             self._epoch, self._iter = restore(runner, self.step, self.start.checkpoint)
         self.compiler = compiler_for(runner, self.compile_network, self.max_iters - self.iter)
         if self.compiler:
-            say(runner, "Compiling the network, which takes a minute or two for each input size.")
+            say(runner, "Compiling the network, which takes two to four minutes for each input size.")
             for network in (model, *self.teacher.networks):
                 self.compiler.add(network)
         self.budget = TimeBudget(self.max_hours, [row["seconds"] for row in history(runner)])

@@ -16,7 +16,7 @@ from rdd.plugin.train.state import detector
 
 QUALIFIED_GPUS = {(9, 0)}  # compute capabilities on which benchmarks/qualify_gpu.py has passed
 KNOWN_PACKAGES = {"rdd", "mmyolo", "mmdet", "mmcv", "mmengine", "timm", "torch"}
-MIN_BATCHES_TO_COMPILE = 10_000  # fewer would not win its minutes back
+MIN_BATCHES_TO_COMPILE = 50_000  # it takes minutes, and saves milliseconds a batch
 
 
 def has_fixed_step(runner: Runner) -> bool:

@@ -38,7 +38,7 @@ class TrainStep:
         self.statistics = [buffer for name, buffer in model.named_buffers() if ".running_" in name]
         self.scaler = torch.amp.GradScaler(get_device(), enabled=dtype == torch.float16)
         self.tally, self.pending = Tally(), 0
-        self.graph = GraphedCall(self.from_tensors) if cuda_graph else None
+        self.graph = GraphedCall(self.from_tensors, may_wait=True) if cuda_graph else None
         if isinstance(self.optimizer, torch.optim.SGD) and self.optimizer.defaults["momentum"]:
             # A fused first step that skips itself would leave these buffers uninitialised.
             for parameter in self.parameters:
