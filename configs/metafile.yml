@@ -15,7 +15,7 @@ Models:
       - Task: Object Detection
         Dataset: RDD2022
         Source: "measured: 580 images of China, Czechia, India and Japan; see docs/model_card.md"
-        Metrics: {mAP50: 0.656, mAP50-95: 0.307, F1: 0.65}
+        Metrics: {mAP50: 0.656, mAP50-95: 0.307, F1: 0.649}
   - Name: rdd_yolo_dino
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_dino.py
@@ -160,7 +160,7 @@ Models:
       - Task: Object Detection
         Dataset: RDD2022
         Source: "published: ORDDC'2024 paper, 90:10 split"
-        Metrics: {mAP50: 0.662, F1: 0.65}
+        Metrics: {mAP50: 0.662, F1: 0.649}
   - Name: yolov7_tiny
     In Collection: RDD-YOLO
     Config: configs/yolov7_tiny.py
