@@ -2,7 +2,6 @@ from datetime import UTC, datetime
 from fractions import Fraction
 
 import av
-import cv2
 import numpy as np
 import pytest
 
@@ -198,31 +197,3 @@ def test_grey_is_the_pictures_brightness(tmp_path, long_side):
     *_, frame = read_frames(write_clip(tmp_path / "a.mp4", rotation=90))
     brightness = frame.picture(long_side).pixels @ [0.114, 0.587, 0.299]
     assert np.median(np.abs(frame.grey(long_side) - brightness)) < 3
-
-
-@pytest.mark.parametrize(
-    ("options", "rough_for", "is_rough"),
-    [({}, 64, True), ({}, 100, False), ({"g": "250"}, 64, False), ({"qp": "48"}, 64, False)],
-)
-def test_blocks_keep_their_edges_only_where_that_hardly_shows(tmp_path, options, rough_for, is_rough):
-    random, path = np.random.default_rng(0), tmp_path / "a.mp4"
-    with av.open(str(path), "w") as container:
-        settings = {"g": "15", "qp": "26", "sc_threshold": "0"} | options
-        stream = container.add_stream("libx264", rate=30, width=256, height=144, options=settings)
-        for _ in range(70):
-            blotches = cv2.resize(random.integers(100, 156, (18, 32, 3), np.uint8), (256, 144))
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(blotches, "bgr24")))
-        container.mux(stream.encode())
-    exact, rough = (
-        np.array([frame.picture(64).pixels for frame in read_frames(path, rough_for=side)], int)
-        for side in (None, rough_for)
-    )
-    assert (exact != rough).any() == is_rough and np.abs(exact - rough).mean() < 2
-
-
-def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):
-    path = tmp_path / "clip.mp4"
-    write_clip(path, title="Stra?e")
-    path.write_bytes(path.read_bytes().replace(b"Stra?e", "Straße".encode("latin-1")))
-    assert read_video_header(path).duration
-    assert len(list(read_frames(path))) == len(STEADY)

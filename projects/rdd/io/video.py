@@ -5,10 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, lru_cache, partial
-from itertools import islice
 from pathlib import Path
 from threading import get_ident
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -44,7 +43,6 @@ BYTE_LUMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12")
 FULL_RANGE = 2
 # Each thread holds one of a GPU decoder's few surfaces.
 GPU_THREADS = 4
-ROUGH_SHRINKING, ROUGH_BITS_A_PIXEL, ROUGH_GROUP = 3, 0.12, 60  # the least, the least, and the most frames
 
 
 class UnreadableVideo(UserError):
@@ -151,22 +149,15 @@ def read_video_header(path: str | Path) -> VideoHeader:
 
 
 def read_frames(
-    path: str | Path,
-    start: float = 0,
-    choose: Chooser | None = None,
-    gpu: int | None = None,
-    rough_for: int | None = None,
+    path: str | Path, start: float = 0, choose: Chooser | None = None, gpu: int | None = None
 ) -> Iterator[Frame]:
     """The frames from `start` seconds on: all, or those that are chosen and those that had to be decoded for them.
 
-    `gpu` is the number of an NVIDIA GPU to decode on. `rough_for` is a long side to which the frames will be shrunk:
-    where that hides it, they are left with the edges of their blocks, which saves a sixth of the decoding.
+    `gpu` is the number of an NVIDIA GPU to decode on.
     A damaged video yields all that decodes, and then raises UnreadableVideo, saying how much was missed.
     """
     with _open(path, gpu) as (container, stream):
         stream.thread_type, stream.thread_count = "AUTO", GPU_THREADS if stream.codec_context.is_hwaccel else 0
-        if rough_for and _hides_blocks(path, rough_for):
-            stream.codec_context.options = {"skip_loop_filter": "all"}
         first, unit = stream.start_time or 0, stream.time_base or 1
         usual_step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
         duration = _duration(container, stream)
@@ -197,31 +188,14 @@ def read_frames(
         raise UnreadableVideo(f"{path} has no frames: {remedy}.")
 
 
-def _hides_blocks(path: str | Path, long_side: int) -> bool:
-    """The error grows until the next key frame, and is large where bits are few. In HEVC it is large anyway."""
-    import av
-
-    with _open(path) as (container, stream), suppress(av.FFmpegError):
-        pixel_rate = stream.width * stream.height * float(stream.average_rate or 0)
-        return (
-            stream.codec_context.name == "h264"
-            and max(stream.width, stream.height) >= ROUGH_SHRINKING * long_side
-            and 0 < ROUGH_BITS_A_PIXEL * pixel_rate <= (stream.bit_rate or container.bit_rate)
-            and any(packet.is_keyframe for packet in islice(_packets(container, stream), 1, ROUGH_GROUP + 1))
-        )
-    return False
-
-
 @contextmanager
 def _open(path: str | Path, gpu: int | None = None) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     import av
 
     decoder = None if gpu is None else _gpu_decoder(gpu)
-    # Cameras write tags in any encoding. From PyAV 19 on, which needs Python 3.12, that is no error.
-    tolerance: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         # FFmpeg would take the start of a relative name such as `12:30.mp4` for a protocol.
-        container = av.open(str(Path(path).absolute()), hwaccel=decoder, **tolerance)
+        container = av.open(str(Path(path).absolute()), metadata_errors="replace", hwaccel=decoder)
     except av.FFmpegError as error:
         cause = f"cannot be opened as a video ({error.strerror})"
         raise UnreadableVideo(f"{path} {cause}: check the path, or copy it again from the camera.") from error

@@ -27,7 +27,7 @@ def clips(request, tmp_path_factory):
 def sample(clips, track, monkeypatch, choosing):
     decoded = []
 
-    def read(path, start, choose, *others):
+    def read(path, start, choose, gpu):
         for frame in read_frames(path, start, choose if choosing else None):
             decoded.append(frame.time)
             yield frame

@@ -125,7 +125,7 @@ class Sampler:
             meter, first = MovementMeter(clip.readings), (start.video_time or 0) if index == start.file else 0
             pace.begin_clip(index, first)
             try:
-                for frame in read_frames(clip.path, first, pace.choose, self.gpu, self.long_side):
+                for frame in read_frames(clip.path, first, pace.choose, self.gpu):
                     if self.stop.is_set():
                         return
                     grey = cache(partial(frame.grey, GREY_SIDE))
