@@ -1,9 +1,9 @@
 """Whether `rdd survey` finds what another version of it finds with the same weights, on simulated drives at 50 km/h.
 
-    python benchmarks/survey_recall.py DATA OTHER_CHECKOUT --model MODEL [--seeds 1 2] [--seconds 40] [--height 1080]
+    python benchmarks/survey_recall.py DATA OTHER_CHECKOUT --model MODEL [--seeds 15 16] [--seconds 40] [--height 1080]
 
 Odd seeds are filmed without B-frames, and even ones with them. Seeds 3 and 4 of every four see the sky, and the others
-only road. Seed 0 was used in tuning.
+only road. Seeds under 15 were used in tuning.
 """
 
 import argparse
@@ -69,7 +69,7 @@ def main():
     parser.add_argument("data", type=Path, help="RDD2022, with its Chinese folders")
     parser.add_argument("other", type=Path, help="the other version's checkout")
     parser.add_argument("--model", required=True, help="a model file that both versions read")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[15, 16, 17, 18])
     parser.add_argument("--seconds", type=int, default=40)
     parser.add_argument("--height", type=int, default=1080)
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/survey_recall"))
