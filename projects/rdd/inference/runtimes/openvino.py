@@ -1,5 +1,6 @@
 """OpenVINO, the fastest runtime on a CPU."""
 
+import os
 from collections.abc import Callable
 from functools import cache, lru_cache
 from io import BytesIO
@@ -164,6 +165,7 @@ class OpenVINORuntime:
             processor = [
                 self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
             ]
+            processor.append(os.environ.get("ONEDNN_MAX_CPU_ISA"))  # OpenVINO refuses what was built under another
             code = digest_files(Path(__file__), Path(gating.__file__), Path(rounding.__file__))
             key = (self._key, code, ov.__version__, processor, self._settings, shape)
             content = cached(key, lambda: compile_anew().export_model().getvalue())
