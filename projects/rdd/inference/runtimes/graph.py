@@ -23,6 +23,11 @@ def waiting_refused() -> Iterator[None]:
         torch.cuda.set_sync_debug_mode(before)
 
 
+def has_room() -> bool:
+    """Graphs keep a call's memory to themselves, so the eager calls of any other shape need as much again."""
+    return torch.cuda.mem_get_info()[0] > torch.cuda.memory_reserved()
+
+
 class GraphedCall:
     """Calls a function of GPU tensors and plain settings: eagerly at first, then from a graph for each set of shapes.
 
@@ -44,6 +49,8 @@ class GraphedCall:
             self.calls[key] += 1
             if self.calls[key] <= EAGER_CALLS:
                 return self.rehearse(lambda: self.function(*tensors, **settings), self.calls[key] == EAGER_CALLS)
+            if not self.graphs and not has_room():
+                return self.function(*tensors, **settings)
             graph, inputs = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in tensors]
             # A loader's pinning thread calls CUDA meanwhile.
             with torch.cuda.graph(graph, self.pool, self.stream, capture_error_mode="thread_local"):

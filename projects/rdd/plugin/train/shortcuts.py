@@ -37,7 +37,7 @@ def is_qualified(runner: Runner) -> bool:
         has_fixed_step(runner)
         and torch.cuda.get_device_capability() in QUALIFIED_GPUS
         and packages <= KNOWN_PACKAGES
-        and not runner.cfg.get("custom_hooks")
+        and not any(map(runner.cfg.get, ("custom_hooks", "activation_checkpointing")))
     )
 
 

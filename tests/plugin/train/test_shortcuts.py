@@ -1,0 +1,47 @@
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch import nn
+
+from rdd.plugin.loader import stack_samples
+from rdd.plugin.train import shortcuts
+from training_helpers import shipped_model
+
+
+class OwnBlock(nn.Identity):
+    pass
+
+
+@pytest.fixture
+def runner(monkeypatch):
+    """Of a run that qualifies, on a pretended H100."""
+    monkeypatch.setattr(shortcuts, "get_device", lambda: "cuda")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))
+    return SimpleNamespace(
+        model=shipped_model("rdd_yolo_v8n", widen_factor=0.0625),
+        train_dataloader=SimpleNamespace(collate_fn=partial(stack_samples)),
+        distributed=False,
+        hooks=[],
+        cfg={},
+    )
+
+
+def test_a_qualified_gpu_takes_a_graph_and_compiles_long_runs_only(runner):
+    assert shortcuts.takes_graph(runner, "auto") and not shortcuts.takes_graph(runner, False)
+    assert shortcuts.compiler_for(runner, "auto", 300_000).may_fail
+    assert shortcuts.compiler_for(runner, "auto", 1000) is None
+
+
+@pytest.mark.parametrize("cause", ["another GPU", "an own block", "an own hook"])
+def test_what_was_never_compared_stays_eager_unless_asked(runner, monkeypatch, cause):
+    if cause == "another GPU":
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (7, 5))
+    elif cause == "an own block":
+        runner.model.neck.extra = OwnBlock()
+    else:
+        runner.cfg["custom_hooks"] = [{"type": "Mine"}]
+    assert not shortcuts.takes_graph(runner, "auto") and shortcuts.takes_graph(runner, True)
+    assert shortcuts.compiler_for(runner, "auto", 300_000) is None
+    assert not shortcuts.compiler_for(runner, True, 1).may_fail
