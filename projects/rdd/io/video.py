@@ -143,7 +143,7 @@ def read_video_header(path: str | Path) -> VideoHeader:
         # Apple's tag carries the true zone, and survives trimming.
         tag = container.metadata.get("com.apple.quicktime.creationdate") or container.metadata.get("creation_time", "")
         with suppress(ValueError):
-            created = datetime.fromisoformat(tag)
+            created = datetime.fromisoformat(tag.split(";")[-1])  # FFmpeg 9 joins the values of a repeated tag
         phone = next((name for name, key in PHONE_TAGS.items() if key in container.metadata), "")
         return VideoHeader(_duration(container, stream), float(stream.average_rate or 0) or None, created, phone)
 

@@ -3,6 +3,7 @@ import sys
 
 PROGRAM = """
 import builtins, sys
+sys.modules["transformers"] = None  # where it is installed, it imports them itself
 stock_import = builtins.__import__
 import rdd.plugin
 assert builtins.__import__ is stock_import
