@@ -197,3 +197,11 @@ def test_grey_is_the_pictures_brightness(tmp_path, long_side):
     *_, frame = read_frames(write_clip(tmp_path / "a.mp4", rotation=90))
     brightness = frame.picture(long_side).pixels @ [0.114, 0.587, 0.299]
     assert np.median(np.abs(frame.grey(long_side) - brightness)) < 3
+
+
+def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = tmp_path / "clip.mp4"
+    write_clip(path, title="Stra?e")
+    path.write_bytes(path.read_bytes().replace(b"Stra?e", "Straße".encode("latin-1")))
+    assert read_video_header(path).duration
+    assert len(list(read_frames(path))) == len(STEADY)

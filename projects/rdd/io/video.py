@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import get_ident
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -193,9 +193,11 @@ def _open(path: str | Path, gpu: int | None = None) -> Iterator[tuple["InputCont
     import av
 
     decoder = None if gpu is None else _gpu_decoder(gpu)
+    # Cameras write tags in any encoding. From PyAV 19 on, which needs Python 3.12, that is no error.
+    tolerance: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         # FFmpeg would take the start of a relative name such as `12:30.mp4` for a protocol.
-        container = av.open(str(Path(path).absolute()), metadata_errors="replace", hwaccel=decoder)
+        container = av.open(str(Path(path).absolute()), hwaccel=decoder, **tolerance)
     except av.FFmpegError as error:
         cause = f"cannot be opened as a video ({error.strerror})"
         raise UnreadableVideo(f"{path} {cause}: check the path, or copy it again from the camera.") from error
