@@ -121,7 +121,3 @@ class RDDRunner(CPUDistribution, Runner):
             for hook in self.hooks:
                 if isinstance(hook, ProgressHook):
                     hook.hide()
-            # Left until the exit, each pinning loader's worker would be waited for in vain, for five seconds.
-            for loop in (self._train_loop, self._val_loop):
-                if hasattr(loop, "dataloader"):
-                    loop.dataloader._iterator = None

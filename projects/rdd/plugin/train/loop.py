@@ -2,7 +2,8 @@
 
 import signal
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 import torch
@@ -78,7 +79,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
 
     def run(self) -> nn.Module:
         self.begin()
-        with self.signals.noted():
+        with self.signals.noted(), self.workers_ended():
             self.runner.call_hook("before_train")
             if self.epoch and not batches_done(self.runner):  # the interruption may have come in validation
                 self.validate()
@@ -95,6 +96,15 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         if self.step.average:
             self.step.average.swap()  # for whoever uses the model next
         return self.runner.model
+
+    @contextmanager
+    def workers_ended(self) -> Iterator[None]:
+        """Left until the exit, each worker of a pinning loader would be waited for in vain, for five seconds."""
+        try:
+            yield
+        finally:
+            for loop in filter(None, (self, self.runner.val_loop)):
+                loop.dataloader._iterator = None
 
     def run_epoch(self) -> None:
         self.fit_to_budget()
