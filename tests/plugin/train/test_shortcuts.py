@@ -45,3 +45,19 @@ def test_what_was_never_compared_stays_eager_unless_asked(runner, monkeypatch, c
     assert not shortcuts.takes_graph(runner, "auto") and shortcuts.takes_graph(runner, True)
     assert shortcuts.compiler_for(runner, "auto", 300_000) is None
     assert not shortcuts.compiler_for(runner, True, 1).may_fail
+
+
+def test_a_compiler_that_was_not_asked_for_may_fail(runner):
+    def broken(graph, inputs):
+        raise RuntimeError("no C compiler")
+
+    model, images, compiler = (
+        runner.model.eval(),
+        torch.rand(1, 3, 64, 64),
+        shortcuts.Compiler({"backend": broken}, True),
+    )
+    compiler.add(model)
+    with compiler.applied():
+        found = model.extract_feat(images)
+    torch.compiler.reset()  # which would go on skipping these frames
+    torch.testing.assert_close(found, model.extract_feat(images))

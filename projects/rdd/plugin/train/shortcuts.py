@@ -36,6 +36,7 @@ def is_qualified(runner: Runner) -> bool:
     return (
         has_fixed_step(runner)
         and torch.cuda.get_device_capability() in QUALIFIED_GPUS
+        and not torch.version.hip  # AMD numbers its GPUs alike
         and packages <= KNOWN_PACKAGES
         and not any(map(runner.cfg.get, ("custom_hooks", "activation_checkpointing")))
     )
