@@ -26,9 +26,8 @@ def training(data: Path, size: str, device: str) -> tuple[float, float]:
     ours = time_ours(f"rdd_yolo_v8{size}", data, Path.cwd(), 2, options)
     # Without its warm-up, it gathers 64 images a step in this epoch, as ours does.
     settings = {"epochs": 2, "optimizer": "SGD", "warmup_epochs": 0, "workers": CORES - 1, "device": device}
-    return ours["seconds"], time_peer(data, Path.cwd(), model=f"yolov8{size}.yaml", imgsz=IMG_SIZE, **settings)[
-        "seconds"
-    ]
+    peer = time_peer(data, Path.cwd(), model=f"yolov8{size}.yaml", imgsz=IMG_SIZE, **settings)
+    return ours["seconds"], peer["seconds"]
 
 
 def prediction(photos: str, batch: str, device: str) -> tuple[float, float]:
@@ -55,12 +54,11 @@ def main() -> None:
         print("| Work | Ours | Ultralytics | Times as fast |\n|---|---|---|---|")
         for row in args.rows:
             if count := PHOTOS_A_BATCH.get(row):
-                work, (ours, peer) = (
-                    f"{count:,} photos at batch {row}",
-                    prediction(inputs.photos(count), row, args.device),
-                )
+                work = f"{count:,} photos at batch {row}"
+                ours, peer = prediction(inputs.photos(count), row, args.device)
             else:
-                work, (ours, peer) = f"An epoch of size {row}", training(args.data, row, args.device)
+                work = f"An epoch of size {row}"
+                ours, peer = training(args.data, row, args.device)
             print(f"| {work} | {ours:.2f} s | {peer:.2f} s | {peer / ours:.2f} |", flush=True)
 
 

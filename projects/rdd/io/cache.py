@@ -35,9 +35,8 @@ def digest_files(*paths: Path) -> str:
 def stamp_files(paths: Sequence[str]) -> tuple[str, float]:
     """A digest that changes with any of the files, without reading them, and the time of the latest change."""
     states = np.array([_state(path) for path in paths], np.int64).reshape(-1, 3)
-    return hashlib.sha256(os.fsencode("\0".join(paths)) + states.tobytes()).hexdigest(), states[:, 2].max(
-        initial=0
-    ) / 1e9
+    digest = hashlib.sha256(os.fsencode("\0".join(paths)) + states.tobytes())
+    return digest.hexdigest(), states[:, 2].max(initial=0) / 1e9
 
 
 def _state(path: str) -> tuple[int, int, int]:
