@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine.dataset import BaseDataset
 from mmengine.registry import DATASETS
 
@@ -19,6 +21,7 @@ from rdd.io.drawing import class_colour
 from rdd.machine import collector_paused
 from rdd.plugin.mix import Mix
 from rdd.plugin.sampler import SeededIndex
+from rdd.plugin.transforms.loading import LoadRoadImage
 
 _shared: list[dict[str, Dataset]] = []
 
@@ -70,6 +73,7 @@ class RDD2022Dataset(BaseDataset):
         **kwargs: Any,
     ) -> None:
         self.mix = Mix(classes, dict(repeats or {}), empty_repeats, dict(labelled_classes or {}), model_labelled or {})
+        self._reading: dict[int, Future[np.ndarray]] = {}
         self.split, self.drop_unlabelled = split, drop_unlabelled
         if fold is not None and val_country is not None:
             raise UserError("`fold` and `val_country` each choose the validation images: set one of them.")
@@ -149,8 +153,19 @@ class RDD2022Dataset(BaseDataset):
             "instances": instances,
         }
 
+    def __getitems__(self, indices: Sequence[int]) -> list[Any]:
+        """Without loader workers, the cores that wait for this batch decode its images while one augments them."""
+        reader, idle_cores = next(iter(self.pipeline.transforms), None), torch.get_num_threads() - 1
+        if not idle_cores or not isinstance(reader, LoadRoadImage):
+            return [self[index] for index in indices]
+        with ThreadPoolExecutor(idle_cores) as pool:
+            self._reading = {index: pool.submit(reader.pixels, self.get_data_info(index)) for index in indices}
+            return [self[index] for index in indices]
+
     def prepare_data(self, idx: int) -> Any:
         results = self.get_data_info(idx)
+        if reading := self._reading.pop(idx, None):
+            results["read_ahead"] = reading.result()
         if isinstance(idx, SeededIndex):
             # Seeded by sample, so that a resumed run draws what an uninterrupted one would have.
             np.random.seed(idx.seed)

@@ -42,11 +42,7 @@ class LoadRoadImage(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         width, height = results["width"], results["height"]
         left, top, right, bottom = window = training_window(results, self.crop_side)
-        is_large = max(right - left, bottom - top) > self.LARGE * self.img_size
-        if is_large and self.cache_dir:
-            pixels = self.read_cached(results, window, Path(self.cache_dir))
-        else:
-            pixels = self.read(results, window, shrink=is_large)
+        pixels = results.pop("read_ahead") if "read_ahead" in results else self.pixels(results)
         boxes, labels = labelled_boxes(results)
         if window != (0, 0, width, height):
             boxes, labels = clip_to(window, boxes, labels)
@@ -56,6 +52,14 @@ class LoadRoadImage(BaseTransform):
         if self.wide_prob and np.random.rand() < self.wide_prob:
             pixels, boxes, labels = widened(pixels, boxes, labels)
         return update(results, pixels, boxes, labels)
+
+    def pixels(self, results: Sample) -> np.ndarray:
+        """Draws no random number, so any thread may call it."""
+        left, top, right, bottom = window = training_window(results, self.crop_side)
+        is_large = max(right - left, bottom - top) > self.LARGE * self.img_size
+        if is_large and self.cache_dir:
+            return self.read_cached(results, window, Path(self.cache_dir))
+        return self.read(results, window, shrink=is_large)
 
     def read(self, results: Sample, window: tuple[int, ...], shrink: bool) -> np.ndarray:
         left, top, right, bottom = window

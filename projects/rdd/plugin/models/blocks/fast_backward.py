@@ -1,8 +1,9 @@
 """The same layers, with less work in a training step.
 
 On a CPU, oneDNN has no fast kernel for the weight gradient of a depthwise filter wider than three, nor for the bf16
-input gradient of a strided one; its fallbacks take half of a MobileNet's step. Its pointwise gradients are slower than
-a matrix product. And PyTorch takes up to ten times as long over a slice of the channels as over a packed copy of it.
+input gradient of a strided one; its fallbacks take half of a MobileNet's step. For a pointwise filter's gradient it goes
+over a whole image many times, which no cache holds. And PyTorch takes up to ten times as long over a slice of the
+channels as over a packed copy of it.
 """
 
 from typing import Any
@@ -13,6 +14,7 @@ from torch import nn
 from torch.nn import functional as F
 
 STRIP = 3
+RUN_PIXELS = range(128, 31, -1)
 
 
 class DepthwiseFunction(torch.autograd.Function):
@@ -68,9 +70,16 @@ class PointwiseFunction(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         x, weight = ctx.saved_tensors
-        pixels, grad = x.permute(0, 2, 3, 1), grad.permute(0, 2, 3, 1).flatten(0, 2)
-        x_grad = (grad @ weight.flatten(1)).view_as(pixels).permute(0, 3, 1, 2) if ctx.needs_input_grad[0] else None
-        return x_grad, (grad.T @ pixels.flatten(0, 2)).view_as(weight)
+        grad = grad.contiguous(memory_format=torch.channels_last)
+        x_grad = F.conv2d(grad, weight.transpose(0, 1)) if ctx.needs_input_grad[0] else None
+        return x_grad, nn.grad.conv2d_weight(in_runs(x), weight.shape, in_runs(grad))
+
+
+def in_runs(maps: torch.Tensor) -> torch.Tensor:
+    """The same memory, seen as many images of one short row."""
+    images, channels, rows, columns = maps.shape
+    length = next((each for each in RUN_PIXELS if images * rows * columns % each == 0), columns)
+    return maps.permute(0, 2, 3, 1).reshape(-1, 1, length, channels).permute(0, 3, 1, 2)
 
 
 class FastPointwiseConv(nn.Conv2d):
@@ -102,7 +111,7 @@ def speed_up_training(model: nn.Module) -> None:
     for layer in model.modules():
         if isinstance(layer, nn.SiLU):
             layer.inplace = False  # its gradient needs its input, which autograd would have to copy first
-        if isinstance(layer, nn.SiLU | nn.Upsample):
+        if isinstance(layer, nn.SiLU | nn.Upsample) or (isinstance(layer, nn.Conv2d) and layer.bias is not None):
             layer.register_forward_hook(pack_gradient)  # a concatenation hands it back as a slice
         if isinstance(layer, DarknetBottleneck):
             layer.register_forward_pre_hook(pack_input)
