@@ -95,7 +95,7 @@ def _load_int8(weights: "Weights", kind: str, runtime: str, device: str | None) 
     from rdd.inference.runtimes import openvino, rounding
 
     if not openvino.has_exact_int8():
-        raise UserError("--precision int8 would overflow on this processor, which lacks VNNI: leave it out.")
+        raise UserError("--precision int8 would overflow on this processor: leave it out.")
     # Read now: a new shape may come long after the file has been replaced.
     calibration, tensors = weights.calibration, weights.tensors()
 

@@ -18,7 +18,7 @@ from rdd.cli.survey import load_detector
 from rdd.data.dataset import load_dataset
 from rdd.data.sample import write_sample
 from rdd.errors import UserError
-from rdd.inference.runtimes import openvino
+from rdd.inference.runtimes import openvino, rounding
 from rdd.io.calibration import CALIBRATION_KEY, Trial, read_calibration, write_calibration
 from rdd.io.integrity import with_checksum
 from rdd.io.model_file import read_metadata
@@ -28,7 +28,7 @@ from training_helpers import run_rdd
 
 # ruff: noqa: F811  (pytest finds the imported fixture by its name)
 
-needs_vnni = pytest.mark.skipif(not openvino.gains_from_int8(), reason="this processor does not use int8")
+needs_int8 = pytest.mark.skipif(not openvino.gains_from_int8(), reason="this processor does not use int8")
 PROVEN = Trial(0.5, 0.496, 200, 300)
 
 
@@ -67,7 +67,7 @@ def test_the_weights_and_the_fp32_boxes_stay(calibrated, learnt_run, data):
     assert_same_boxes(found, next(Predictor(source, runtime="torch", score_thr=0.05, device="cpu").predict(photo)))
 
 
-@needs_vnni
+@needs_int8
 def test_the_trial_is_what_a_user_measures(calibrated, data):
     trial, truths = read_calibration(calibrated).trial, [image.truth for image in load_dataset(data).images("val")]
     for precision, recorded in (("fp32", trial.fp32_map50), ("int8", trial.int8_map50)):
@@ -78,7 +78,7 @@ def test_the_trial_is_what_a_user_measures(calibrated, data):
     assert 0 < trial.fp32_map50 < trial.int8_map50 + 0.05
 
 
-@needs_vnni
+@needs_int8
 @pytest.mark.parametrize(
     ("trial", "is_default"),
     [(PROVEN, True), (replace(PROVEN, int8_map50=0.494), False), (replace(PROVEN, boxes=20), False)],
@@ -87,13 +87,13 @@ def test_int8_is_the_default_only_where_it_is_proven(calibrated, tmp_path, trial
     assert ("int8" in Predictor(with_trial(calibrated, tmp_path, trial), device="cpu").runtime) == is_default
 
 
-@needs_vnni
+@needs_int8
 def test_a_survey_uses_int8_where_it_is_proven(calibrated, tmp_path):
     finder = load_detector(str(with_trial(calibrated, tmp_path, PROVEN)), {"tta": False, "large": None}, "cpu", [])
     assert "int8" in finder.predict.__self__.runtime
 
 
-@needs_vnni
+@needs_int8
 def test_new_shapes_need_neither_the_file_nor_a_certain_order(calibrated, tmp_path):
     model, pictures = with_trial(calibrated, tmp_path, PROVEN), [road(96, 96), road(64, 96), road(96, 54)]
     first, second = (Predictor(model, device="cpu", score_thr=0) for _ in range(2))
@@ -102,21 +102,55 @@ def test_new_shapes_need_neither_the_file_nor_a_certain_order(calibrated, tmp_pa
         assert len(one) and np.array_equal(one.boxes, other.boxes) and np.array_equal(one.scores, other.scores)
 
 
-def test_a_processor_without_vnni_is_found_out():
-    program = "from rdd.inference.runtimes import openvino as o; print(o.has_exact_int8(), o.gains_from_int8())"
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "False False\n"
+WITHOUT_VNNI = """
+import numpy as np, openvino as ov
+from rdd.inference.runtimes import openvino, rounding
+from rdd.io.calibration import Grid
+
+def error(channels, size, stride, groups, zero):
+    '''Of the largest inputs, as a share of the largest sum.'''
+    source = ov.opset13.parameter([1, groups * channels, 9, 9], np.float32)
+    source.output(0).set_names({"source"})
+    weights = np.random.default_rng(0).uniform(-0.3, 1, (groups, 16 if channels > 1 else 1, channels, size, size))
+    layer = ov.opset13.group_convolution if groups > 1 else ov.opset13.convolution
+    filters = weights.astype(np.float32) if groups > 1 else weights[0].astype(np.float32)
+    model = ov.Model(layer(source, filters, [stride] * 2, [0, 0], [0, 0], [1, 1]), [source])
+    grid = Grid(zero, np.ones(groups * channels), np.full(groups * channels, 255.0 - zero))
+    sums = openvino.compile_plainly(rounding.rounded(model, {"source": grid}))(np.full(source.shape, 255.0 - zero))[0]
+    exact = (255 - zero) * weights.sum((2, 3, 4)).reshape(-1, 1, 1)
+    return np.abs(sums - exact).max() / exact.max()
+
+layers = [(3, 3, 2, 1), (64, 1, 1, 1), (30, 3, 1, 1), (33, 3, 2, 1), (1, 5, 1, 32), (8, 3, 1, 2)]
+print(openvino.gains_from_int8(), max(error(*layer, zero) for layer in layers for zero in (0, 16, 128)))
+rounding.LARGEST_PAIR = 256
+print(error(*layers[1], 0))
+"""
+
+
+@needs_int8
+def test_no_sum_overflows_on_a_processor_without_vnni():
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "OV_CPU_MAX_ISA": "AVX2"}
+    gains, error, unguarded = subprocess.check_output([sys.executable, "-c", WITHOUT_VNNI], env=environment).split()
+    assert gains == b"True" and float(error) < 1e-4 and float(unguarded) > 0.01
+
+
+def test_rounding_keeps_each_kernels_sum():
+    weights = np.random.default_rng(0).uniform(-127, 127, (8, 6, 3, 3))
+    weights[0, 0, 0] = 127, -127, 0
+    whole = rounding._whole_kernels(weights)
+    assert np.array_equal(whole, whole.astype(np.int8)) and np.abs(whole - weights).max() < 1
+    assert np.abs((whole - weights).sum((2, 3))).max() <= 0.5
 
 
 def test_a_processor_that_would_overflow_gets_no_int8(calibrated, tmp_path, monkeypatch):
     monkeypatch.setattr(openvino, "has_exact_int8", lambda: False)
     model = with_trial(calibrated, tmp_path, PROVEN)
     assert "int8" not in Predictor(model, device="cpu").runtime
-    with pytest.raises(UserError, match="VNNI"):
+    with pytest.raises(UserError, match="overflow"):
         Predictor(model, precision="int8")
 
 
-@needs_vnni
+@needs_int8
 def test_a_first_run_needs_no_pytorch(calibrated, data, tmp_path):
     program = "import sys, rdd.cli\ntry: rdd.cli.main()\nfinally: assert 'torch' not in sys.modules"
     photo, model = next(data.rglob("*.jpg")), with_trial(calibrated, tmp_path, PROVEN)

@@ -81,7 +81,6 @@ def _int8_probe() -> tuple[str, bool]:
 
 
 def has_exact_int8() -> bool:
-    """An x86 processor without VNNI adds pairs of products in 16 bits, which overflow."""
     return _int8_probe()[1]
 
 

@@ -18,6 +18,8 @@ from rdd.io.calibration import Grid, Grids
 CONVOLUTIONS = ("Convolution", "GroupConvolution")
 LEVELS = 256
 LARGEST_WEIGHT = 127
+# An x86 processor without VNNI adds the products of two neighbouring channels in 16 bits, which hold 255 times 128.
+LARGEST_PAIR = 128 - 2  # each may be rounded up
 SILU_ZERO, BELOW_SILU = 16, -0.3  # SiLU never gives less than -0.28, so it needs few steps under zero
 # A channel's step lies this far from the widest channel's towards its own, on a log scale. That leaves room for values
 # that calibration did not see, and keeps the weights that read the channels alike in size.
@@ -122,8 +124,10 @@ def _round(convolution: ov.Node, source: ov.Output, grid: Grid) -> None:
     weights, filter_axes = _constant(convolution.input_value(1)), (-3, -2, -1)
     by_channel = (len(weights), 1, -1, 1, 1) if weights.ndim == 5 else (-1, 1, 1)  # five axes: groups come first
     exact = weights * grid.steps.reshape(by_channel)
-    scales = np.abs(exact).max(axis=filter_axes, keepdims=True).clip(min=1e-12) / LARGEST_WEIGHT
-    whole = np.rint(exact / scales)
+    pairs = np.add.reduceat(exact, range(0, exact.shape[-3], 2), axis=-3)
+    largest, largest_pair = (np.abs(each).max(axis=filter_axes, keepdims=True) for each in (exact, pairs))
+    scales = np.maximum(largest.clip(min=1e-12) / LARGEST_WEIGHT, largest_pair / LARGEST_PAIR)
+    whole = _whole_kernels(exact / scales)
     scaled = ops.multiply(ops.convert(ops.constant(whole.astype(np.int8)), np.float32), scales.astype(np.float32))
     convolution.set_arguments([source, scaled.output(0)])
 
@@ -133,3 +137,10 @@ def _round(convolution: ov.Node, source: ov.Output, grid: Grid) -> None:
     corrected = ops.add(convolution, lost.astype(np.float32).reshape(1, -1, 1, 1))
     for reader in readers:
         reader.replace_source_output(corrected.output(0))
+
+
+def _whole_kernels(weights: np.ndarray) -> np.ndarray:
+    """Keeps each kernel's sum, since neighbouring pixels are alike (Guo et al., SQuant, ICLR 2022)."""
+    below, rest = np.divmod(weights.reshape(*weights.shape[:-2], -1), 1)
+    ranks = np.argsort(np.argsort(-rest, kind="stable"))
+    return (below + (ranks < np.rint(rest.sum(axis=-1, keepdims=True)))).reshape(weights.shape)
