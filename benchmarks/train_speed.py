@@ -1,6 +1,6 @@
 """Times one training epoch of YOLOv8n beside Ultralytics: same images, size, batch, optimiser and augmentation.
 
-    python benchmarks/train_speed.py DATA [--img-size 320]
+    python benchmarks/train_speed.py DATA [--img-size 320] [--precision fp32] [--rounds 3]
 
 Needs Ultralytics (AGPL), which is no dependency of this project. Run it on an idle machine.
 """
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 PEER = """
@@ -84,25 +85,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=lambda text: Path(text).resolve())
     parser.add_argument("--img-size", type=int, default=320)
+    parser.add_argument("--precision", default="auto", help="fp32 simulates a processor without bf16")
+    parser.add_argument("--rounds", type=int, default=1, help="the two take turns, which evens out a machine's drift")
     parser.add_argument("--skip-stock", action="store_true", help="time the peer on every core only")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        adamw = ["optim_wrapper.optimizer.type=AdamW", "optim_wrapper.optimizer.lr=0.00125"]
-        ours = time_ours(
-            "yolov8n", args.data, scratch, 1, ["--img-size", args.img_size, "--device", "cpu", "--cfg-options", *adamw]
-        )
-        print(f"rdd train: {ours['seconds']:.1f} s, {ours['gb']:.1f} GB", flush=True)
-        for label, threads in (("on every core", len(os.sched_getaffinity(0))), ("stock", None))[: 2 - args.skip_stock]:
-            peer = time_peer(
-                args.data, scratch, threads, model="yolov8n.yaml", imgsz=args.img_size, epochs=1, device="cpu"
-            )
-            ratio = peer["seconds"] / ours["seconds"]
-            print(
-                f"Ultralytics, {label} ({peer['threads']} threads): "
-                f"{peer['seconds']:.1f} s, {peer['gb']:.1f} GB; {ratio:.2f} times ours",
-                flush=True,
-            )
+    options = ["--img-size", args.img_size, "--device", "cpu", "--cfg-options", f"precision={args.precision}"]
+    options += ["optim_wrapper.optimizer.type=AdamW", "optim_wrapper.optimizer.lr=0.00125"]
+    peers = {"Ultralytics on every core": len(os.sched_getaffinity(0))}
+    peers |= {} if args.skip_stock else {"Ultralytics, stock": None}
+    settings = {"model": "yolov8n.yaml", "imgsz": args.img_size, "epochs": 1, "device": "cpu"}
+    seconds: Counter[str] = Counter()
+
+    def report(label: str, result: dict[str, float]) -> None:
+        seconds[label] += result["seconds"]
+        print(f"{label}: {result['seconds']:.1f} s, {result['gb']:.1f} GB", flush=True)
+
+    for _ in range(args.rounds):
+        with tempfile.TemporaryDirectory() as scratch:
+            report("rdd train", time_ours("yolov8n", args.data, Path(scratch), 1, options))
+            for label, threads in peers.items():
+                report(label, time_peer(args.data, Path(scratch), threads, **settings))
+    for label in peers:
+        print(f"{label} takes {seconds[label] / seconds['rdd train']:.2f} times as long.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pytest
+import torch
 
 from rdd.data.sample import write_sample
 from rdd.errors import UserError
@@ -85,3 +86,14 @@ def test_empty_images_of_other_folders_are_drawn_evenly(synthetic_data, holes):
 
 def test_a_set_is_not_added_to_itself(holes):
     assert len(RDD2022Dataset(holes, sibling_sets=["holes"])) == len(RDD2022Dataset(holes)) == 2
+
+
+def test_decoding_ahead_changes_no_sample(synthetic_data, monkeypatch):
+    pipeline = shipped_config("rdd_yolo_v8n").train_dataloader.dataset.pipeline
+    ahead, plain = (RDD2022Dataset(synthetic_data, pipeline=pipeline) for _ in range(2))
+    indices = list(EpochSampler(plain, seed=0))[:6]
+    indices.append(indices[0])
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    found, expected = stack_samples(ahead.__getitems__(indices)), stack_samples([plain[index] for index in indices])
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
+    assert not ahead._reading  # all that was read ahead has been used
