@@ -1,9 +1,6 @@
-from copy import deepcopy
-
 import numpy as np
 import pytest
 import torch
-from mmcv.cnn import ConvModule
 from mmengine.config import Config
 from mmengine.registry import MODELS, DefaultScope
 from timm.layers.coord_attn import CoordAttn
@@ -109,36 +106,6 @@ def test_fast_pointwise_gradients_are_pytorchs(shape):
     assert type(layers[0]) is FastPointwiseConv
     found = torch.autograd.grad(layers(x[:, :3]).square().sum(), (x, *layers.parameters()))
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("norm", "activation", "learns", "is_joined"),
-    [
-        ({"type": "BN", "momentum": 0.03, "eps": 1e-3}, "SiLU", True, True),
-        ({"type": "BN", "requires_grad": False}, "SiLU", True, True),
-        ({"type": "BN"}, "SiLU", False, False),
-        ({"type": "BN", "momentum": None}, "SiLU", True, False),
-        ({"type": "BN"}, "ReLU", True, False),
-        ({"type": "GN", "num_groups": 2}, "SiLU", True, False),
-        (None, "SiLU", True, False),
-    ],
-)
-def test_a_fast_conv_module_learns_as_mmcvs_does(norm, activation, learns, is_joined):
-    stock = ConvModule(3, 8, 3, norm_cfg=norm, act_cfg={"type": activation}).train(learns)
-    if norm:
-        stock.norm.weight.data, stock.norm.bias.data = torch.tensor([0, -1, 2, 1e-4] * 2), torch.randn(8)
-    fast = deepcopy(stock)
-    speed_up_training(fast)
-    x = torch.randn(4, 3, 9, 7).contiguous(memory_format=torch.channels_last).requires_grad_()
-
-    def step(module):
-        output = module(x)
-        wanted = [x, *(each for each in module.parameters() if each.requires_grad)]
-        return output, torch.autograd.grad(output.square().sum(), wanted), module.state_dict()
-
-    found = step(fast)
-    torch.testing.assert_close(found, step(stock), rtol=1e-4, atol=1e-4)
-    assert found[0].grad_fn.name().startswith("NormSiLU") == is_joined
 
 
 def test_a_stock_mmdet_model_trains_with_our_layers_by_config_alone(tmp_path):

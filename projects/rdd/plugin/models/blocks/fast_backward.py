@@ -1,25 +1,20 @@
 """The same layers, with less work in a training step.
 
 On a CPU, oneDNN has no fast kernel for the weight gradient of a depthwise filter wider than three, nor for the bf16
-input gradient of a strided one; its fallbacks take half of a MobileNet's step. For a pointwise filter's gradient it goes
-over a whole image many times, which no cache holds. And PyTorch takes up to ten times as long over a slice of the
+input gradient of a strided one; its fallbacks take half of a MobileNet's step. For a pointwise filter's gradient it
+goes over a whole image many times, which no cache holds. And PyTorch takes up to ten times as long over a slice of the
 channels as over a packed copy of it.
 """
 
 from typing import Any
 
 import torch
-from mmcv.cnn import ConvModule
 from mmyolo.models.layers.yolo_bricks import DarknetBottleneck
 from torch import nn
 from torch.nn import functional as F
 
 STRIP = 3
 RUN_PIXELS = range(128, 31, -1)
-
-
-def learns_in_cpu_fp32(x: torch.Tensor) -> bool:
-    return torch.is_grad_enabled() and x.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
 
 
 class DepthwiseFunction(torch.autograd.Function):
@@ -89,43 +84,12 @@ def in_runs(maps: torch.Tensor) -> torch.Tensor:
 
 class FastPointwiseConv(nn.Conv2d):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return PointwiseFunction.apply(x, self.weight) if learns_in_cpu_fp32(x) else super().forward(x)
+        if not torch.is_grad_enabled() or x.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+            return super().forward(x)
+        return PointwiseFunction.apply(x, self.weight)
 
 
 FAST_CONVOLUTIONS = (FastDepthwiseConv, FastPointwiseConv)
-
-
-class NormSiLUFunction(torch.autograd.Function):
-    """Keeps no normalised map: making it again is quicker than fetching it from beyond the cache."""
-
-    @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, norm: Any) -> torch.Tensor:
-        norm.num_batches_tracked += 1
-        running = norm.running_mean, norm.running_var
-        normalised, *statistics = torch.native_batch_norm(x, weight, bias, *running, True, norm.momentum, norm.eps)
-        ctx.save_for_backward(x, weight, bias, *statistics)
-        return F.silu(normalised, inplace=True)
-
-    @staticmethod
-    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        x, weight, bias, mean, inverse_std = ctx.saved_tensors
-        normalised, *_ = torch.native_batch_norm(x, weight, bias, mean, inverse_std**-2, False, 0, 0)
-        grad = torch.ops.aten.silu_backward(packed(grad), normalised, grad_input=normalised)
-        statistics = None, None, mean, inverse_std
-        return *torch.ops.aten.native_batch_norm_backward(grad, x, weight, *statistics, True, 0, [True] * 3), None
-
-
-class FastConvModule(ConvModule):
-    def forward(self, x: torch.Tensor, activate: bool = True, norm: bool = True) -> torch.Tensor:
-        if not (activate and norm and learns_in_cpu_fp32(x) and self.is_usual()) or torch.compiler.is_compiling():
-            return super().forward(x, activate, norm)
-        return NormSiLUFunction.apply(super().forward(x, False, False), self.norm.weight, self.norm.bias, self.norm)
-
-    def is_usual(self) -> bool:
-        norm, activation = self.norm, getattr(self, "activate", None)
-        return (self.order, type(norm), type(activation)) == (("conv", "norm", "act"), nn.BatchNorm2d, nn.SiLU) and all(
-            (norm.training, norm.affine, norm.track_running_stats, norm.momentum)
-        )
 
 
 def packed(x: torch.Tensor) -> torch.Tensor:
@@ -149,8 +113,6 @@ def speed_up_training(model: nn.Module) -> None:
             layer.inplace = False  # its gradient needs its input, which autograd would have to copy first
         if isinstance(layer, nn.SiLU | nn.Upsample) or (isinstance(layer, nn.Conv2d) and layer.bias is not None):
             layer.register_forward_hook(pack_gradient)  # a concatenation hands it back as a slice
-        if type(layer) is ConvModule:
-            layer.__class__ = FastConvModule
         if isinstance(layer, DarknetBottleneck):
             layer.register_forward_pre_hook(pack_input)
         if type(layer) is not nn.Conv2d or layer.bias is not None or isinstance(layer.padding, str):
