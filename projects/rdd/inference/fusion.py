@@ -33,13 +33,17 @@ def best_first(detections: Detections) -> Detections:
 
 def nms(detections: Detections, iou_thr: float, limit: int = MAX_BOXES) -> Detections:
     """Non-maximum suppression: best first, each box drops those of its class that overlap it by more than `iou_thr`."""
+    if len(detections) < 2:
+        return detections
     ranked = best_first(detections)
     kept: list[int] = []
     # In blocks, so that the work ends with the limit: a low threshold lets thousands of candidates through.
     for start in range(0, len(ranked), MAX_BOXES):
         rows = np.arange(start, min(start + MAX_BOXES, len(ranked)))
-        rows = rows[~_duplicates(ranked[np.array(kept, dtype=int)], ranked[rows], iou_thr).any(axis=0)]
-        duplicates = _duplicates(ranked[rows], ranked[rows], iou_thr)
+        if kept:
+            rows = rows[~_duplicates(ranked[kept], ranked[rows], iou_thr).any(axis=0)]
+        block = ranked[rows]
+        duplicates = _duplicates(block, block, iou_thr)
         dropped = np.zeros(len(rows), dtype=bool)
         for index, row in enumerate(rows.tolist()):
             if not dropped[index]:

@@ -11,12 +11,10 @@ from threading import Lock
 import numpy as np
 
 from rdd.errors import UserError
-from rdd.io.images import IMAGE_SUFFIXES, Picture, find_files, read_header, read_image
+from rdd.io.images import IMAGE_SUFFIXES, Needed, Picture, find_files, read_image
 from rdd.io.video import TIME_MARK, VIDEO_SUFFIXES, Frame, UnreadableVideo, read_frames
 
 Source = str | os.PathLike[str] | np.ndarray
-# From a picture's width and height to the long side that is needed of it.
-Needed = Callable[[int, int], int]
 
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
@@ -41,7 +39,7 @@ def is_video(path: Path) -> bool:
 def find_sources(source: str | os.PathLike[str]) -> list[Path]:
     """The files that a path, a folder or a glob stands for."""
     path = Path(source).expanduser()
-    if os.path.exists(path) and not path.is_dir():
+    if os.path.isfile(path) or (os.path.exists(path) and not path.is_dir()):
         return [path]
     files = []
     for match in expand_wildcards(path):
@@ -71,7 +69,7 @@ def pending_pictures(sources: Source | Iterable[Source]) -> Iterator[PendingPict
     for source in [sources] if one else sources:  # type: ignore[union-attr]
         if isinstance(source, str | os.PathLike):
             for path in find_sources(source):
-                yield from _frames(path) if is_video(path) else [PendingPicture(path, partial(_read_photo, path))]
+                yield from _frames(path) if is_video(path) else [PendingPicture(path, partial(read_image, path))]
         else:
             yield _from_array(source)
 
@@ -83,11 +81,6 @@ def _from_array(array: object) -> PendingPicture:
     # A copy, since we read ahead and a camera loop may fill the same buffer again.
     picture = Picture(array.copy(), array.shape[1], array.shape[0])
     return PendingPicture(None, lambda needed: picture)
-
-
-def _read_photo(path: Path, needed: Needed) -> Picture:
-    header = read_header(path)
-    return read_image(path, needed(header.width, header.height))
 
 
 def _frames(path: Path) -> Iterator[PendingPicture | UnreadableVideo]:

@@ -2,7 +2,7 @@
 
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -32,6 +32,9 @@ TO_UPRIGHT = {
     7: (True, -1),
     8: (True, 0),
 }
+
+# From a picture's width and height to the long side that is needed of it.
+Needed = Callable[[int, int], int]
 
 # MAX_PIXELS takes the place of this warning.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -95,14 +98,16 @@ def read_exif(path: str | Path) -> dict[int, object]:
         return tags | {ExifTags.IFD.GPSInfo: exif.get_ifd(ExifTags.IFD.GPSInfo)}
 
 
-def read_image(path: str | Path, long_side: int | None = None) -> Picture:
+def read_image(path: str | Path, long_side: int | Needed | None = None) -> Picture:
     """With `long_side`, a large JPEG is decoded at a half, a quarter or an eighth, but no smaller than that."""
     with _named_errors(path):
-        content = Path(path).read_bytes()
+        with open(path, "rb", buffering=0) as stored:  # each further system call would hand Python's lock over
+            content = stored.read()
         file = BytesIO(content)
         image = _open(file)
         header_end = file.tell()
         header = _header(image, path)
+        long_side = long_side(header.width, header.height) if callable(long_side) else long_side
         is_jpeg = image.format in ("JPEG", "MPO")
         # Decoders paint the missing part grey. The search starts past the header, whose thumbnail has an end too.
         if is_jpeg and content.rfind(END_OF_JPEG, header_end) < 0:
