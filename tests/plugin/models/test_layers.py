@@ -99,11 +99,11 @@ def test_fast_depthwise_gradients_are_pytorchs(kernel, stride, padding, shape):
 
 @pytest.mark.parametrize("shape", [(4, 7), (20, 24), (1, 1)])
 def test_fast_pointwise_gradients_are_pytorchs(shape):
-    layers = nn.Sequential(nn.Conv2d(3, 5, 1, bias=False), nn.SiLU(inplace=True), nn.Conv2d(5, 2, 1, bias=False))
+    layers = nn.Sequential(nn.Conv2d(3, 5, 1, bias=False), nn.SiLU(inplace=True), nn.Conv2d(5, 2, 1))
     x = torch.randn(2, 6, *shape, requires_grad=True)
     expected = torch.autograd.grad(layers(x[:, :3]).square().sum(), (x, *layers.parameters()))
     speed_up_training(layers)
-    assert type(layers[0]) is FastPointwiseConv
+    assert type(layers[0]) is type(layers[2]) is FastPointwiseConv
     found = torch.autograd.grad(layers(x[:, :3]).square().sum(), (x, *layers.parameters()))
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
 

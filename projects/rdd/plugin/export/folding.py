@@ -66,7 +66,7 @@ def _scale_and_shift(conv: nn.Conv2d, scale: torch.Tensor, shift: torch.Tensor |
     conv.weight = nn.Parameter(conv.weight * scale.view(-1, 1, 1, 1), requires_grad=False)
     conv.bias = nn.Parameter(bias * scale + shift, requires_grad=False)
     if type(conv) in FAST_CONVOLUTIONS:
-        conv.__class__ = nn.Conv2d  # its fast backward pass knows no bias
+        conv.__class__ = nn.Conv2d  # the depthwise one knows no bias
 
 
 def _chained_layers(model: nn.Module, example: torch.Tensor) -> list[tuple[Call, Call]]:

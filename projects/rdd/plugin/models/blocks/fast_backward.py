@@ -62,17 +62,18 @@ class FastDepthwiseConv(nn.Conv2d):
 
 class PointwiseFunction(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         x = x.contiguous(memory_format=torch.channels_last)
         ctx.save_for_backward(x, weight)
-        return F.conv2d(x, weight)
+        return F.conv2d(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         grad = grad.contiguous(memory_format=torch.channels_last)
         x_grad = F.conv2d(grad, weight.transpose(0, 1)) if ctx.needs_input_grad[0] else None
-        return x_grad, nn.grad.conv2d_weight(in_runs(x), weight.shape, in_runs(grad))
+        bias_grad = grad.sum((0, 2, 3)) if ctx.needs_input_grad[2] else None
+        return x_grad, nn.grad.conv2d_weight(in_runs(x), weight.shape, in_runs(grad)), bias_grad
 
 
 def in_runs(maps: torch.Tensor) -> torch.Tensor:
@@ -86,7 +87,7 @@ class FastPointwiseConv(nn.Conv2d):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         if not torch.is_grad_enabled() or x.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
             return super().forward(x)
-        return PointwiseFunction.apply(x, self.weight)
+        return PointwiseFunction.apply(x, self.weight, self.bias)
 
 
 FAST_CONVOLUTIONS = (FastDepthwiseConv, FastPointwiseConv)
@@ -115,12 +116,10 @@ def speed_up_training(model: nn.Module) -> None:
             layer.register_forward_hook(pack_gradient)  # a concatenation hands it back as a slice
         if isinstance(layer, DarknetBottleneck):
             layer.register_forward_pre_hook(pack_input)
-        if type(layer) is not nn.Conv2d or layer.bias is not None or isinstance(layer.padding, str):
+        if type(layer) is not nn.Conv2d or isinstance(layer.padding, str):
             continue
+        is_depthwise = 1 < layer.groups == layer.in_channels == layer.out_channels
         if (layer.kernel_size, layer.stride, layer.padding, layer.groups) == ((1, 1), (1, 1), (0, 0), 1):
             layer.__class__ = FastPointwiseConv
-        elif 1 < layer.groups == layer.in_channels == layer.out_channels and (layer.dilation, layer.padding_mode) == (
-            (1, 1),
-            "zeros",
-        ):
+        elif is_depthwise and layer.bias is None and (layer.dilation, layer.padding_mode) == ((1, 1), "zeros"):
             layer.__class__ = FastDepthwiseConv
