@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -39,7 +40,7 @@ class GraphedCall:
         self.function, self.stream, self.pool = function, torch.cuda.Stream(), torch.cuda.graph_pool_handle()
         self.calls: Counter[tuple[Any, ...]] = Counter()
         self.graphs: dict[tuple[Any, ...], tuple[torch.cuda.CUDAGraph, list[torch.Tensor], Any]] = {}
-        self.may_wait, self.waits = may_wait, False
+        self.may_wait, self.waits, self.has_room = may_wait, False, cache(has_room)
 
     def __call__(self, *tensors: torch.Tensor, **settings: Any) -> Any:
         key = (*(tensor.shape for tensor in tensors), *settings.items())
@@ -49,7 +50,7 @@ class GraphedCall:
             self.calls[key] += 1
             if self.calls[key] <= EAGER_CALLS:
                 return self.rehearse(lambda: self.function(*tensors, **settings), self.calls[key] == EAGER_CALLS)
-            if not self.graphs and not has_room():
+            if not self.has_room():
                 return self.function(*tensors, **settings)
             graph, inputs = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in tensors]
             # A loader's pinning thread calls CUDA meanwhile.
