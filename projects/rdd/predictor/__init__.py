@@ -1,55 +1,28 @@
 """The public way to run a model."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, Self, get_args
-
-import numpy as np
 
 from rdd import zoo
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError, did_you_mean
 from rdd.inference.crop import is_large
-from rdd.inference.detector import Detector, Fusion, Large, Network, NetworkInput, Settings
+from rdd.inference.detector import Detector, Fusion, Large, Network, Settings
 from rdd.inference.fusion import MAX_BOXES
-from rdd.inference.letterbox import STRIDE, resize
-from rdd.inference.pipeline import batched, threaded_map
-from rdd.inference.sources import PendingPicture, Source, pending_pictures
-from rdd.io.images import Picture, UnreadableImage
+from rdd.inference.letterbox import STRIDE
+from rdd.inference.sources import PendingPicture, Source
+from rdd.inference.stream import OnUnreadable, Result, search
 from rdd.io.model_file import DEFAULT_NMS_IOU, MAX_IMG_SIZE
-from rdd.machine import usable_cores
 from rdd.predictor import presets
 from rdd.predictor.networks import Precision, RuntimeName, find_model, load_runtime
 
 __all__ = ["Predictor"]
 
 Preset = Literal["orddc2024"]
-OnUnreadable = Callable[[UserError], object] | None
-
-MAX_READERS = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """One picture's detections, with its source and, if asked for, its pixels for showing."""
-
-    detections: Detections
-    path: Path | None
-    time: float | None
-    preview: np.ndarray | None
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """A picture that waits for its networks. It holds their inputs, and no longer the full pixels."""
-
-    detector: Detector
-    inputs: list[NetworkInput]
-    finish: Callable[[Detections], Result]
 
 
 class Predictor:
@@ -158,53 +131,12 @@ class Predictor:
         self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None, preview_side: int | None = None
     ) -> Iterator[Result]:
         """Like `predict`; with `preview_side`, each result has the picture too, shrunk to that long side."""
-        readers = min(usable_cores(), MAX_READERS)
-        prepared = threaded_map(partial(self._prepare, preview_side), pending_pictures(sources), readers)
-        # More workers than streams, so that the networks do not wait while boxes are decoded.
-        workers = 2 * self._normal.networks[0].runtime.streams
-        for batch in threaded_map(_detect, batched(prepared, self._normal.settings.batch_size), workers):
-            for result in batch:
-                if isinstance(result, Result):
-                    yield result
-                elif on_unreadable is None:
-                    raise result
-                else:
-                    on_unreadable(result)
+        return search(sources, self._normal, on_unreadable, preview_side, self._detector)
 
     def _detector(self, item: PendingPicture, width: int, height: int) -> Detector:
         if item.time is not None and self._frames:
             return self._frames
         return self._large if is_large(width, height) else self._normal
-
-    def _prepare(self, preview_side: int | None, item: PendingPicture | UserError) -> Prepared | UserError:
-        if isinstance(item, UserError):
-            return item
-        try:
-            picture = item.read(lambda width, height: self._detector(item, width, height).long_side(width, height))
-            preview = _preview(item, picture, preview_side) if preview_side else None
-        except UnreadableImage as error:
-            return error
-        known: dict[str, Any] = {"image": item.name, "width": picture.width, "height": picture.height}
-        path, time, detector = item.path, item.time, self._detector(item, picture.width, picture.height)
-        inputs = detector.prepare(picture)
-        return Prepared(detector, inputs, lambda found: Result(replace(found, **known), path, time, preview))
-
-
-def _detect(batch: list[Prepared | UserError]) -> list[Result | UserError]:
-    readable = [each for each in batch if isinstance(each, Prepared)]
-    found = {
-        detector: iter(detector.detect([each.inputs for each in readable if each.detector is detector]))
-        for detector in {each.detector for each in readable}
-    }
-    return [each.finish(next(found[each.detector])) if isinstance(each, Prepared) else each for each in batch]
-
-
-def _preview(item: PendingPicture, picture: Picture, side: int) -> np.ndarray:
-    """A reduced picture is read again, larger: asking for pictures must not change what the networks see."""
-    scale = min(1, side / max(picture.width, picture.height))
-    width, height = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
-    sharp = picture if picture.pixels.shape[1] >= width else item.read(lambda *size: side)
-    return resize(sharp.pixels, width, height)
 
 
 def _check_choices(**options: tuple[str | None, Any]) -> None:

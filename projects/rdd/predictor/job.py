@@ -17,12 +17,13 @@ from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.inference.pipeline import threaded_map
 from rdd.inference.sources import find_sources, is_video
+from rdd.inference.stream import MAX_READERS, Result
 from rdd.io import submission
 from rdd.io.gallery import PICTURE_SIDE, Gallery, is_annotated
 from rdd.io.predictions import open_output, write_lines, write_table
 from rdd.io.video import UnreadableVideo, read_video_header
 from rdd.machine import keep_freed_memory, usable_cores
-from rdd.predictor import MAX_READERS, Predictor, Result
+from rdd.predictor import Predictor
 
 Format = Literal["jsonl", "csv", "submission"]
 

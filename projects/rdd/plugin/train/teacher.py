@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -19,14 +18,13 @@ from rdd import zoo
 from rdd.classes import class_key
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError
-from rdd.inference.detector import Detector, Network, NetworkInput, Settings
-from rdd.inference.pipeline import batched, threaded_map
+from rdd.inference.detector import Detector, Network, Settings
 from rdd.inference.runtimes.gpu import GPURuntime
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
+from rdd.inference.stream import search
 from rdd.io.cache import digest_files
-from rdd.io.images import UnreadableImage, find_images, read_image
+from rdd.io.images import find_images
 from rdd.io.predictions import write_jsonl
-from rdd.machine import usable_cores
 from rdd.plugin.export.deploy import deployed
 from rdd.plugin.models.stock import trait
 from rdd.plugin.models.yolov8.distillation import distillation_losses
@@ -133,16 +131,5 @@ class Teacher:
         runtime = (GPURuntime if get_device() == "cuda" else PyTorchRuntime)(folded, get_device())
         network = Network(str(self.path), runtime, self.info.classes, self.info.img_size)
         settings = Settings(score_thr, self.info.nms_iou, tta=True, fusion="wbf", batch_size=runtime.batch_size)
-        labeller = Detector([network], settings)
-
-        def prepare(path: Path) -> tuple[dict[str, Any], list[NetworkInput]] | None:
-            try:
-                picture = read_image(path, self.info.img_size)
-            except UnreadableImage as error:
-                say(self.runner, f"Left out: {error}")
-                return None
-            return {"image": str(path), "width": picture.width, "height": picture.height}, labeller.prepare(picture)
-
-        for batch in batched(filter(None, threaded_map(prepare, paths, usable_cores())), runtime.batch_size):
-            facts, inputs = zip(*batch, strict=True)
-            yield from (replace(found, **known) for found, known in zip(labeller.detect(inputs), facts, strict=True))
+        results = search(paths, Detector([network], settings), lambda error: say(self.runner, f"Left out: {error}"))
+        return (result.detections for result in results)
