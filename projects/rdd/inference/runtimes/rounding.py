@@ -25,6 +25,8 @@ SILU_ZERO, BELOW_SILU = 16, -0.3  # SiLU never gives less than -0.28, so it need
 # that calibration did not see, and keeps the weights that read the channels alike in size.
 OWN_SHARE = 0.75
 FINEST_STEP = 1 / 64
+# Fewer, as in a head's last layer, gain no speed from 8 bits, and their rounding would shift every score of a class.
+FEWEST_FILTERS = 16
 
 
 def measure_grids(model: ov.Model, inputs: Sequence[np.ndarray], compile_model: Callable[[ov.Model], Any]) -> Grids:
@@ -58,7 +60,8 @@ def layer_sources(model: ov.Model) -> list[tuple[str, ...]]:
 def _convolutions(model: ov.Model) -> list[ov.Node]:
     nodes = (node for node in model.get_ordered_ops() if node.get_type_name() in CONVOLUTIONS)
     plain = (node for node in nodes if node.input_value(1).get_node().get_type_name() == "Constant")
-    return [node for node in plain if len(node.output(0).partial_shape) == 4]
+    shapes = ((node, node.output(0).partial_shape) for node in plain)
+    return [node for node, shape in shapes if len(shape) == 4 and shape[1].get_min_length() >= FEWEST_FILTERS]
 
 
 def _sources(value: ov.Output) -> Iterator[tuple[str, ov.Output]]:
