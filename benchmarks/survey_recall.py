@@ -69,7 +69,7 @@ def main():
     parser.add_argument("data", type=Path, help="RDD2022, with its Chinese folders")
     parser.add_argument("other", type=Path, help="the other version's checkout")
     parser.add_argument("--model", required=True, help="a model file that both versions read")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[15, 16, 17, 18])
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(15, 23))
     parser.add_argument("--seconds", type=int, default=40)
     parser.add_argument("--height", type=int, default=1080)
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/survey_recall"))
