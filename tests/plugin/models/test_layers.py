@@ -97,15 +97,16 @@ def test_fast_depthwise_gradients_are_pytorchs(kernel, stride, padding, shape):
     )
 
 
-@pytest.mark.parametrize("shape", [(4, 7), (20, 24), (1, 1)])
-def test_fast_pointwise_gradients_are_pytorchs(shape):
+@pytest.mark.parametrize(("shape", "slack"), [((4, 7), None), ((1, 1), None), ((20, 24), 1e-4)])
+def test_fast_pointwise_gradients_are_pytorchs(shape, slack):
+    torch.manual_seed(0)
     layers = nn.Sequential(nn.Conv2d(3, 5, 1, bias=False), nn.SiLU(inplace=True), nn.Conv2d(5, 2, 1))
     x = torch.randn(2, 6, *shape, requires_grad=True)
     expected = torch.autograd.grad(layers(x[:, :3]).square().sum(), (x, *layers.parameters()))
     speed_up_training(layers)
     assert type(layers[0]) is type(layers[2]) is FastPointwiseConv
     found = torch.autograd.grad(layers(x[:, :3]).square().sum(), (x, *layers.parameters()))
-    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(found, expected, rtol=slack, atol=slack)
 
 
 def test_a_stock_mmdet_model_trains_with_our_layers_by_config_alone(tmp_path):
