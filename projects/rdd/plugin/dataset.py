@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from rdd.classes import RDD_CLASSES
 from rdd.data.dataset import Dataset, LabelledImage, load_dataset
 from rdd.data.splits.folds import with_country, with_fold
 from rdd.errors import UserError
+from rdd.inference.pipeline import threaded_map
 from rdd.io.drawing import class_colour
 from rdd.machine import collector_paused
 from rdd.plugin.mix import Mix
@@ -73,7 +73,7 @@ class RDD2022Dataset(BaseDataset):
         **kwargs: Any,
     ) -> None:
         self.mix = Mix(classes, dict(repeats or {}), empty_repeats, dict(labelled_classes or {}), model_labelled or {})
-        self._reading: dict[int, Future[np.ndarray]] = {}
+        self._reading: dict[int, np.ndarray] = {}
         self.split, self.drop_unlabelled = split, drop_unlabelled
         if fold is not None and val_country is not None:
             raise UserError("`fold` and `val_country` each choose the validation images: set one of them.")
@@ -158,14 +158,16 @@ class RDD2022Dataset(BaseDataset):
         reader, idle_cores = next(iter(self.pipeline.transforms), None), torch.get_num_threads() - 1
         if not idle_cores or not isinstance(reader, LoadRoadImage):
             return [self[index] for index in indices]
-        with ThreadPoolExecutor(idle_cores) as pool:
-            self._reading = {index: pool.submit(reader.pixels, self.get_data_info(index)) for index in indices}
-            return [self[index] for index in indices]
+        samples, decoded = [], threaded_map(reader.pixels, map(self.get_data_info, indices), idle_cores)
+        for index, pixels in zip(indices, decoded, strict=True):
+            self._reading = {index: pixels}
+            samples.append(self[index])
+        return samples
 
     def prepare_data(self, idx: int) -> Any:
         results = self.get_data_info(idx)
-        if reading := self._reading.pop(idx, None):
-            results["read_ahead"] = reading.result()
+        if idx in self._reading:
+            results["read_ahead"] = self._reading.pop(idx)
         if isinstance(idx, SeededIndex):
             # Seeded by sample, so that a resumed run draws what an uninterrupted one would have.
             np.random.seed(idx.seed)

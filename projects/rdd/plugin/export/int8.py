@@ -15,8 +15,9 @@ from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError
 from rdd.inference.detector import Detector, Network, Settings
 from rdd.inference.fusion import scores_of
-from rdd.inference.pipeline import batched, threaded_map
+from rdd.inference.pipeline import batched
 from rdd.inference.runtimes import openvino, rounding
+from rdd.inference.stream import search
 from rdd.inference.views import View
 from rdd.io.calibration import (
     MAX_LOSS,
@@ -121,11 +122,7 @@ def _detect(model: Any, info: ModelInfo, paths: Sequence[Path]) -> list[Detectio
     runtime = openvino.OpenVINORuntime(lambda: model, None, fp32=not int8, int8=int8)
     settings = Settings(LOWEST_SCORE, info.nms_iou, multi_label=True)
     detector = Detector([Network("The model", runtime, info.classes, info.img_size, info.needs_nms)], settings)
-
-    def detect(path: Path) -> Detections:
-        return detector.detect([detector.prepare(read_image(path, info.img_size))])[0]
-
-    return list(threaded_map(detect, paths, runtime.streams))
+    return [result.detections for result in search(paths, detector)]
 
 
 def _ever_less_rounded(source: Any, inputs: Sequence[np.ndarray]) -> Iterator[tuple[int, Grids]]:
