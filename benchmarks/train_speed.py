@@ -32,7 +32,7 @@ def end(trainer):
         torch.cuda.synchronize()
     if trainer.epoch + 1 == trainer.epochs:
         with open(result, "w") as file:
-            json.dump({"seconds": time.perf_counter() - marks[-1], "threads": torch.get_num_threads()}, file)
+            json.dump({"seconds": time.perf_counter() - marks[-1]}, file)
         os._exit(0)  # its validation is not timed
 
 model = YOLO(settings.pop("model"))
