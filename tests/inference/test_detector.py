@@ -198,3 +198,28 @@ def test_auto_suits_the_size(size, views):
 def test_auto_wants_more_evidence_from_a_tile_than_from_the_whole_view(score, scores):
     pixels = painted(1600, 900, (100, 100, 104, 300), (700, 200, 1500, 800))
     assert detect(detector(runtime=PaintFinder(score), large="auto"), pixels).scores == pytest.approx(scores)
+
+
+def crowd(images, score_thr=0.0):
+    """A stand-in for a network: overlapping boxes by chance, some of them in the padding, and others for each size."""
+    height, width = images.shape[1:3]
+    rng = np.random.default_rng([height, width])
+    corners = rng.uniform(0, 1, (2, 800)) * [[width], [height]]
+    boxes = np.concatenate([corners - 0.05 * width, corners + 0.05 * width])
+    return boxes[None].astype(np.float32), rng.uniform(0, 1, (1, len(CLASSES), 800)).astype(np.float32)
+
+
+@pytest.mark.parametrize("views", [{}, {"tta": True}, {"tta": True, "fusion": "wbf"}], ids=["plain", "nms", "wbf"])
+def test_a_limit_on_the_boxes_only_shortens_the_result(views):
+    pixels = painted(160, 34)
+    whole = detect(detector(runtime=crowd, nms_iou=0.1, **views), pixels)
+    assert len(whole) > 20
+    for limit in range(1, len(whole)):
+        found = detect(detector(runtime=crowd, nms_iou=0.1, max_boxes=limit, **views), pixels)
+        np.testing.assert_array_equal(found.scores, whole.scores[:limit])
+        np.testing.assert_array_equal(found.boxes, whole.boxes[:limit])
+
+
+@pytest.mark.parametrize("views", [{}, {"tta": True}, {"tta": True, "fusion": "wbf"}], ids=["plain", "nms", "wbf"])
+def test_a_limit_above_the_default_is_reached(views):
+    assert len(detect(detector(runtime=crowd, max_boxes=350, **views), painted(160, 160))) == 350

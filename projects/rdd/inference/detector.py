@@ -129,7 +129,7 @@ class Detector:
         found = nms(
             candidates(boxes, scores, self.classes, self._lowest_score, settings.multi_label),
             self._nms_iou(source),
-            settings.max_boxes,
+            max(settings.max_boxes, MAX_BOXES),  # a low limit waits for the merge, which drops some and counts votes
         )
         found = replace(
             found, boxes=source.view.restore(found.boxes), labels=self._labels[source.network][found.labels]
@@ -151,14 +151,11 @@ class Detector:
         return nms(concatenate([main, joined]), self.settings.nms_iou, self.settings.max_boxes * len(by_window))
 
     def _fuse(self, opinions: list[Detections]) -> Detections:
+        limit = self.settings.max_boxes
         if self._votes:
             fused = weighted_box_fusion(opinions)
-            return fused[scores_of(fused) >= self.settings.score_thr][: self.settings.max_boxes]
-        return (
-            opinions[0]
-            if len(opinions) == 1
-            else nms(concatenate(opinions), self.settings.nms_iou, self.settings.max_boxes)
-        )
+            return fused[scores_of(fused) >= self.settings.score_thr][:limit]
+        return opinions[0][:limit] if len(opinions) == 1 else nms(concatenate(opinions), self.settings.nms_iou, limit)
 
 
 def _labels_by_name(network: Network, first: Network) -> np.ndarray:

@@ -82,4 +82,4 @@ def weighted_box_fusion(opinions: Sequence[Detections]) -> Detections:
         labels[group] = label
         votes[group, owners[row]] = max(votes[group, owners[row]], score)
     fused = replace(everything, boxes=boxes.astype(np.float32), labels=labels, scores=votes.mean(axis=1))
-    return best_first(fused[:groups])[:MAX_BOXES]
+    return best_first(fused[:groups])
