@@ -1,0 +1,1 @@
+"""Road files, as OpenStreetMap, mapping agencies and towns publish them."""

@@ -1,0 +1,68 @@
+"""The names that road files give to columns and to kinds of way.
+
+Columns are patterns in order of preference, for names in lower case without punctuation. A Shapefile cuts a name to
+ten letters.
+"""
+
+_STREET = "(street|road|str?|rd)"
+FULL_NAME = (rf"(full|complete|whole){_STREET}?(name?|na?|nm)|{_STREET}(full(name?|na?)?|namef(ull?)?)|fullstreet",)
+NAME = (
+    rf"{_STREET}(name?|na|nm)1?|street",
+    r"(name|nom|nome|nombre|naam|navn|nazev|nazwa)1?",
+    r"road|stra(ss|ß)e\w*|straatnaam",
+)
+# What a road without a name is known by.
+NUMBER = (r"ref|roadclassificationnumber|roadnumber",)
+# The parts of a name, as NENA's model and American towns split it.
+BEFORE_NAME = (
+    rf"{_STREET}?(name)?pre(fix)?mod(ifier)?",
+    rf"{_STREET}?(name)?(pre(fix)?(dir(ect(ion(al)?)?)?)?|dirpre(fix)?)",
+    rf"{_STREET}?(name)?pre(fix)?type?",
+    rf"{_STREET}?(name)?pre(type)?sep(arator)?",
+)
+AFTER_NAME = (
+    rf"{_STREET}?(name)?((post?|suf(fix)?)type?|suf(f|fix)?)",
+    rf"{_STREET}?(name)?((post?|suf(fix)?)dir(ect(ion(al)?)?)?|dirsuf(fix)?)",
+    rf"{_STREET}?(name)?(post?|suf(fix)?)mod(ifier)?",
+)
+# In one file this holds "Avenue", and in another "Arterial", so each value is looked up in STREET_TYPES.
+TYPE = (rf"{_STREET}type?", "type")
+ID = (
+    r"(road|segment|seg|section|asset|link)(id|no|ref)",
+    r"id|usrn|osmid|objectid",
+    r"identifier|toid|rclnguid|nguid|linearid",
+)
+CLASS = (
+    r"highway|fclass",
+    r"(road)?function",
+    rf"{_STREET}?(func?(tional|t)?)?class(ification)?|mtfcc|(road|route)?hierarchy",
+)
+ONE_WAY = (r"oneway(dir)?|directionality",)
+WIDTH = (rf"({_STREET}|pave(ment|d)?|surf(ace)?|carriageway|average|avg)?width(average)?(m|met(re|er)s|ft|feet)?",)
+
+_CLASSIFIED = ("motorway", "trunk", "primary", "secondary", "tertiary")
+OSM_ROADS = (
+    *_CLASSIFIED,
+    *(f"{kind}_link" for kind in _CLASSIFIED),
+    *("unclassified", "residential", "living_street", "service", "road", "track", "busway"),
+)
+# Pavements and cycle paths run beside the road, and would draw a drive off it. The codes are the US census's.
+NOT_FOR_CARS = frozenset(
+    """footway footpath path pedestrian sidewalk walkway crosswalk steps stairs stairway corridor elevator platform
+    cycleway cyclepath cycletrack bikepath bikeway shareduse sharedusepath multiusepath trail bridleway bridlepath
+    viaferrata busguideway raceway walkwaypedestriantrail bikepathortrail construction proposed planned abandoned
+    disused razed rail railway railroad tram ferry river stream canal s1710 s1720 s1820 s1830""".split()  # noqa: SIM905
+)
+FORWARD_ONLY = frozenset(("yes", "true", "1", "y", "ft", "in direction", "indirection"))
+BACKWARD_ONLY = frozenset(("-1", "reverse", "tf", "in opposite direction", "inoppositedirection"))
+
+# Each way to write a type of street, with its full word.
+STREET_TYPES = {
+    spelling: words.split("/")[0]
+    for words in """alley/aly avenue/ave/av bend/bnd boulevard/blvd/bl bypass/byp circle/cir close/cl court/ct/crt
+    cove/cv crescent/cres/cr crossing/xing drive/dr esplanade/esp expressway/expy freeway/fwy gardens/gdns grove/grv/gr
+    heights/hts highway/hwy lane/ln/la loop/lp mews parade/pde parkway/pkwy/pky pass path pike place/pl plaza/plz
+    point/pt ridge/rdg road/rd row run square/sq street/st terrace/ter/terr/tce trace/trce trail/trl/tr turnpike/tpke
+    view/vw walk way/wy""".split()  # noqa: SIM905
+    for spelling in words.split("/")
+}
