@@ -118,8 +118,9 @@ def _roads(features: Features) -> Iterator[Road]:
     ends = shapely.get_num_coordinates(parts[wanted]).cumsum().tolist()
     positions = shapely.get_coordinates(parts[wanted]).round(7)
     for row, start, end in zip(rows[wanted].tolist(), [0, *ends], ends, strict=False):
-        if classes[row][1]:
-            yield Road("", ids[row], names[row], positions[start:end], *directions[row], classes[row][0], widths[row])
+        (kind, for_cars), (forward, backward) = classes[row], directions[row]
+        if for_cars:
+            yield Road("", ids[row], names[row], positions[start:end], forward, backward, kind, widths[row])
 
 
 def _once_each(roads: Iterable[Road]) -> list[Road]:

@@ -107,7 +107,7 @@ def _pair_ends(lines: np.ndarray) -> list[int]:
 
 def _chains(partners: list[int]) -> Iterator[list[int]]:
     """Each chain as the ends by which its lines are entered. Its first line in the file is entered at its start."""
-    done = set()
+    done: set[int] = set()
     for line in range(len(partners) // 2):
         if line not in done:
             chain = [2 * line]

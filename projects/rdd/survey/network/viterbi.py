@@ -19,15 +19,15 @@ SEARCH_METRES = 25
 CANDIDATES = 8
 GPS_ERROR_METRES = 7
 # It costs 1 if a step is this much longer or shorter on the road than by GPS, or if the GPS error changes by this much.
-LENGTH_ERROR_METRES = 5
-DRIFT_METRES = 5
+LENGTH_ERROR_METRES = 7
+DRIFT_METRES = 10
 # No step is explained by more road than this.
 LONGEST_WAY_METRES = 4 * STEP_METRES
-TURN_COST = 4
+TURN_COST = 3.5
 # Cars reverse, and one-way rules change.
 WRONG_WAY_COST = 1
 OFF_NETWORK_COST = 2.8
-LEAVING_COST = 4
+LEAVING_COST = 5
 # The steps whose costs are worked out together.
 BATCH = 128
 OFF_NETWORK = 2 * CANDIDATES
