@@ -2,6 +2,8 @@ _base_ = "rdd_yolo_v8n.py"
 
 # `model_name` takes any timm model that has feature maps of strides 8, 16 and 32.
 model = dict(
+    type="SurfaceYOLODetector",
+    surface_head=dict(type="SurfaceHead"),
     backbone=dict(
         _delete_=True,
         type="TimmPyramid",

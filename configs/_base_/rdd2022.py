@@ -34,6 +34,7 @@ wide_prob = 0.0
 blur_prob = 0.0
 compress_prob = 0.0
 low_light_prob = 0.0
+spoil_prob = 0.05
 plain_epochs = 10
 warm_sizes = ()
 
@@ -60,15 +61,17 @@ train_pipeline = [
     dict(type="ShearAndPerspective", shear="${shear}", perspective="${perspective}"),
     dict(type="JitterColour", gains="${hsv_gains}"),
     dict(type="MirrorImage", prob="${flip_prob}"),
+    dict(type="SpoilView", prob="${spoil_prob}"),
     dict(type="CameraFaults", blur="${blur_prob}", compress="${compress_prob}", low_light="${low_light_prob}"),
     dict(type="PackChannelsLast", meta_keys=("img_path", "img_shape")),
 ]
+__of_labels = ("country", "mask_path", "has_box_labels")
 test_pipeline = [
     dict(type="ImageSource"),
     dict(type="LoadLetterboxed", img_size="${img_size}"),
     dict(
         type="mmdet.PackDetInputs",
-        meta_keys=("img_id", "img_path", "ori_shape", "img_shape", "scale_factor", "pad_param", "country"),
+        meta_keys=("img_id", "img_path", "ori_shape", "img_shape", "scale_factor", "pad_param", *__of_labels),
     ),
 ]
 

@@ -104,3 +104,13 @@ def canonical_name(name: str, aliases: Mapping[str, str] | None = None) -> str:
 def class_key(name: str, aliases: Mapping[str, str] | None = None) -> str:
     """Equal for any two spellings of one class."""
     return name_key(canonical_name(name, aliases))
+
+
+def is_crack(name: str) -> bool:
+    """An open one: a sealed crack needs no repair."""
+    words = _words(DESCRIPTIONS.get(canonical_name(name), name))
+    return any(word in _CRACK for word in words) and not any(map(_NOT_DAMAGE.fullmatch, words))
+
+
+def is_pothole(name: str) -> bool:
+    return broader_class(name) == "D40"

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from rdd.surface import Surface
+
 DEFAULT_SCORE_THR = 0.25  # for a model whose own has not been tuned
 
 
@@ -14,6 +16,7 @@ class Detections:
     """What is in one image: predicted, or labelled (then `scores` is None).
 
     `boxes` is (N, 4): x1, y1, x2, y2 in continuous pixels of the upright image. `labels` is (N,) and indexes `classes`.
+    `surface` comes from a model with a surface head.
     """
 
     boxes: np.ndarray
@@ -23,6 +26,7 @@ class Detections:
     image: str = ""
     width: int = 0
     height: int = 0
+    surface: Surface | None = None
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -76,6 +76,8 @@ def check(
         print(json.dumps(report.as_json(), indent=2))
     else:
         print(dataset.summary(with_problems=False))
+        if shares := report.mask_shares.items():
+            print("A mask's pixels: " + ", ".join(f"{share:.1%} {name.replace('_', ' ')}" for name, share in shares))
         for problem in problems:
             print(problem)
         kinds = ", ".join(f"{len(group):,} x {kind}" for kind, group in dataset.findings.by_kind().items())

@@ -19,6 +19,7 @@ def command(
     out: Annotated[Path, Option(help="A new .onnx file, a folder or .xml file for OpenVINO, or a .pt file.")],
     int8: Annotated[bool, Option("--int8", help="Quantise an OpenVINO export to 8 bits; needs --data.")] = False,
     data: Annotated[Path | None, Option(metavar="DIR", help="Photos to calibrate on; no labels are needed.")] = None,
+    surface: Annotated[bool, Option("--surface", help="Add a third output: where road is, and is cracked.")] = False,
     imports: Imports = None,
 ) -> None:
     """Export a model to ONNX, OpenVINO or traced PyTorch."""
@@ -29,8 +30,12 @@ def command(
     from rdd.predictor.networks import load_source
 
     detector, info = load_source(model, imports or ())
+    if surface and not info.has_surface:
+        raise UserError(f"--surface needs a model with a surface head, and {model} has none: leave it out.")
+    from rdd.plugin.export.formats import export, without_surface
+
+    info = info if surface else without_surface(detector, info)
     if data is None:
-        from rdd.plugin.export.formats import export
         from rdd.plugin.export.tracing import MAX_BOX_ERROR
 
         export(detector, info, to, out)

@@ -28,6 +28,7 @@ def command(
         Option("--format", help="submission is the challenge's file. Default: by the ending of --out, else jsonl."),
     ] = None,
     show_dir: Annotated[Path | None, Option(help="A folder for annotated pictures.")] = None,
+    mask_dir: Annotated[Path | None, Option(help="A folder for masks: 0 is the rest, 1 road, 2 cracked road.")] = None,
     score_thr: Annotated[float | None, Option(help="The lowest score kept. Default: the model's tuned one.")] = None,
     nms_iou: Annotated[float | None, Option(help="Boxes that overlap more are duplicates; 1 turns NMS off.")] = None,
     img_size: Annotated[int | None, Option(help="The network input's long side. Default: the model's.")] = None,
@@ -56,7 +57,7 @@ def command(
     from rdd.predictor import Predictor
     from rdd.predictor.job import Job
 
-    job = Job(sources, out, form, show_dir)
+    job = Job(sources, out, form, show_dir, mask_dir)
     predictor = Predictor(
         model,
         score_thr=score_thr,
@@ -77,7 +78,7 @@ def command(
     console.print(f"{predictor.runtime}, at {predictor.img_size} px, {threshold}")
     summary = job.run(predictor)
     report(summary, predictor.classes, form == "submission")
-    if written := [str(path) for path in (out, show_dir) if path]:
+    if written := [str(path) for path in (out, show_dir, mask_dir) if path]:
         console.print(f"Wrote {' and '.join(written)}")
     return 1 if summary.skipped else 0
 

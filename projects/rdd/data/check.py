@@ -18,8 +18,10 @@ from rdd.data import official
 from rdd.data.contents import Dataset, LabelledImage
 from rdd.data.dataset import load_dataset
 from rdd.data.findings import Kind, Problem
+from rdd.data.masks import value_shares
 from rdd.data.splits.near_copies import link, signature
 from rdd.io.images import UnreadableImage, read_image
+from rdd.surface import Mask
 
 # Large JPEGs are compared at a reduced size, which decodes several times faster.
 COMPARED_SIDE = 512
@@ -28,6 +30,7 @@ COMPARED_SIDE = 512
 @dataclass(frozen=True)
 class CheckReport:
     dataset: Dataset
+    mask_shares: dict[str, float]  # of the pixels in a readable mask, on average
 
     @property
     def problems(self) -> list[Problem]:
@@ -35,7 +38,12 @@ class CheckReport:
 
     def as_json(self) -> dict[str, Any]:
         findings = self.dataset.findings
-        remarks = {"without_labels": [str(path) for path in findings.without_labels], "notes": dict(findings.notes)}
+        remarks: dict[str, Any] = {
+            "without_labels": [str(path) for path in findings.without_labels],
+            "notes": dict(findings.notes),
+        }
+        if masks := sum(bool(image.mask) for image in self.dataset.labelled):
+            remarks["masks"] = {"images": masks, **self.mask_shares}
         return {
             "images": len(self.dataset.labelled),
             "boxes": self.dataset.box_counts,
@@ -65,7 +73,19 @@ def check_dataset(
     for images in twins.values():
         _report_twins(dataset, images)
     _report_near_copies(dataset, signatures)
-    return CheckReport(dataset)
+    return CheckReport(dataset, _check_masks(dataset))
+
+
+def _check_masks(dataset: Dataset) -> dict[str, float]:
+    readable = []
+    for image, shares in value_shares(dataset.labelled):
+        if isinstance(shares, UnreadableImage):
+            cause = str(shares).replace(str(image.mask), "it").rstrip(".")
+            dataset.findings.report(Path(str(image.mask)), Kind.UNREADABLE_MASK, cause)
+        else:
+            readable.append(shares)
+    means = np.mean(readable, axis=0) if readable else None
+    return {} if means is None else {value.name.lower(): round(float(means[value]), 4) for value in Mask}
 
 
 def _fingerprint(image: LabelledImage) -> tuple[tuple[int, int, bytes], np.ndarray] | UnreadableImage:

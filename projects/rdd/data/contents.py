@@ -26,6 +26,8 @@ class LabelledImage:
     folder: str
     truth: Detections
     splits: Splits
+    mask: Path | None = None
+    has_box_labels: bool = True  # False where the mask is all: the image may then show any damage
 
     @property
     def country(self) -> str:
@@ -44,11 +46,15 @@ class Dataset:
     formats: str
     splits_of_lost: Mapping[Path, Splits]  # of the images that were left out, where that is known
 
-    def images(self, split: str = "all") -> list[LabelledImage]:
-        """In order of path. `all` includes test images and those in neither list."""
+    def images(self, split: str = "all", mask_only: bool = False) -> list[LabelledImage]:
+        """In order of path. `all` includes test images and those in neither list.
+
+        Images that have only a mask come on request: they are no truth for boxes.
+        """
         if split not in SPLITS:
             raise UserError(f"There is no split {split!r}: choose from {', '.join(SPLITS)}.")
-        return [image for image in self.labelled if split == "all" or split in image.splits]
+        wanted = (image for image in self.labelled if image.has_box_labels or mask_only)
+        return [image for image in wanted if split == "all" or split in image.splits]
 
     def losses(self, split: str = "all") -> list[Problem]:
         """The problems that cost the split an image or a box, or may do so. A box without area was never findable."""
@@ -77,12 +83,14 @@ class Dataset:
     def summary(self, with_problems: bool = True) -> str:
         return _summarise(self, with_problems)
 
-    def require_trainable(self) -> None:
+    def require_trainable(self, masks: bool = False) -> None:
         """Raises UserError where training would learn nothing, or from a small part of what the user labelled."""
         counts = self.box_counts
         self._require_mostly_sound(sum(counts.values()))
         self._require_names(counts)
-        if not any(len(image.truth) for image in self.images("train")):
+        if not any(len(image.truth) or (masks and image.mask) for image in self.images("train", masks)):
+            if any(image.mask for image in self.labelled) and not self.images():
+                raise UserError(f"{self.root} has only masks, and this model no surface head: see docs/surface.md.")
             others = f" (left out: {counted(self.skipped_labels)})" if self.skipped_labels else ""
             raise UserError(
                 f"{self.root} has no usable box of {', '.join(self.classes)} in its {len(self.images('train'))} "
@@ -154,6 +162,9 @@ def _summarise(dataset: Dataset, with_problems: bool) -> str:
         lines.append(f"{tests:,} labelled test images are held back")
     if unlisted := sum(not image.splits for image in dataset.labelled):
         lines.append(f"{unlisted:,} images are in neither list, and used for neither training nor validation")
+    if masked := [image for image in dataset.labelled if image.mask]:
+        alone = sum(not image.has_box_labels for image in masked)
+        lines.append(f"{len(masked):,} images have a mask of the road; {alone:,} of them have no other labels")
     unknown = dataset.unknown_labels
     if known := dataset.skipped_labels - unknown:
         lines.append(f"Labels of other classes, left out: {counted(known)}")

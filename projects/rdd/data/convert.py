@@ -42,11 +42,16 @@ def convert_dataset(
     dataset = load_dataset(root, classes, aliases=aliases)
     if out.resolve().is_relative_to(dataset.root.resolve()):
         raise UserError(f"--out {out} is inside {dataset.root}, which would then hold each image twice: go outside it.")
+    if alone := [image for image in dataset.labelled if not image.has_box_labels]:
+        raise UserError(
+            f"{len(alone):,} images, such as {alone[0].path}, have only a mask, and {to} would call them undamaged: "
+            "move them into a dataset of their own."
+        )
     items = []
     for image in dataset.labelled:
         folder = "" if official.folder_in_name(image.path.stem) == image.folder else image.folder
         split = image.splits[0] if image.splits else "unlisted"
-        items.append(ImageToWrite(image.path, PurePosixPath(folder, image.path.name), split, image.truth))
+        items.append(ImageToWrite(image.path, PurePosixPath(folder, image.path.name), split, image.truth, image.mask))
     return dataset, export(items, dataset.classes, to, out)
 
 

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from rich.progress import track
 
 from rdd.console import console
-from rdd.data.files.tree import stem_key
+from rdd.data.files.tree import MASKS_FOLDER, stem_key
 from rdd.data.layouts import coco, voc, yolo
-from rdd.data.layouts.labels import ImageToWrite
+from rdd.data.layouts.labels import ImageToWrite, write_file
 from rdd.errors import UserError
 from rdd.io.atomic import new_folder
 from rdd.io.images import UnreadableImage, read_header, read_image, write_image
@@ -49,6 +49,9 @@ def export(items: Sequence[ImageToWrite], classes: Sequence[str], to: str, out: 
                 write_image(target, picture.pixels)
             else:
                 shutil.copyfile(item.source, target)
+            if item.mask:
+                place = target.relative_to(folder).parts[1:]
+                write_file(folder.joinpath(MASKS_FOLDER, *place).with_suffix(".png"), item.mask.read_bytes())
         if not copied:
             raise unreadable[0]
         write_labels(folder, copied, classes, origin)

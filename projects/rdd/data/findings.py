@@ -10,6 +10,8 @@ class Kind(StrEnum):
     UNREADABLE_IMAGE = "unreadable image"
     UNREADABLE_LABELS = "unreadable label file"
     UNREADABLE_BOX = "unreadable box"
+    UNREADABLE_MASK = "unreadable mask"
+    UNMATCHED_MASK = "unmatched mask"
     UNMATCHED_LABELS = "unmatched labels"
     UNMATCHED_IMAGE = "unmatched image"
     UNMATCHED_SPLIT_ENTRY = "unmatched split entry"

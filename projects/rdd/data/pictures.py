@@ -3,6 +3,7 @@
 import math
 import tempfile
 import warnings
+from contextlib import suppress
 from itertools import chain, zip_longest
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from rdd.data.contents import Dataset, LabelledImage
 from rdd.data.findings import Kind
 from rdd.errors import UserError
 from rdd.io.atomic import atomic_path
-from rdd.io.drawing import class_colour, contact_sheet, draw_detections
-from rdd.io.images import read_image, write_image
+from rdd.io.drawing import class_colour, contact_sheet, draw_detections, tinted
+from rdd.io.images import UnreadableImage, read_image, write_image
+from rdd.io.masks import read_mask
 
 SHEET_COLUMNS, SHEET_ROWS, SHEET_CELL = 6, 4, 320
 MAX_CLASSES_DRAWN = 30
@@ -126,5 +128,10 @@ def _contact_sheet(dataset: Dataset) -> np.ndarray:
         pixels = read_image(image.path, SHEET_CELL).pixels
         # Shrunk before drawing, so that lines and captions stay legible.
         size = [max(1, round(side * SHEET_CELL / max(pixels.shape[:2]))) for side in pixels.shape[1::-1]]
-        cells.append(draw_detections(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), image.truth))
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+        with suppress(UnreadableImage):  # the check has named it
+            if image.mask:
+                mask = read_mask(image.mask, image.truth.width, image.truth.height)
+                pixels = tinted(pixels, cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST))
+        cells.append(draw_detections(pixels, image.truth))
     return contact_sheet(cells, min(SHEET_COLUMNS, max(len(cells), 1)), SHEET_CELL)

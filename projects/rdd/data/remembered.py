@@ -59,7 +59,7 @@ def _pack(dataset: Dataset) -> bytes:
     findings, truths = dataset.findings, [image.truth for image in dataset.labelled]
     problems = (findings.problems, findings.broken_sets)
     facts = {field.name: getattr(dataset, field.name) for field in fields(dataset)} | {
-        "labelled": [(each.folder, each.splits) for each in dataset.labelled],
+        "labelled": [(each.folder, each.splits, each.mask, each.has_box_labels) for each in dataset.labelled],
         "truths": [(truth.image, truth.width, truth.height, len(truth)) for truth in truths],
         "findings": (findings.notes, findings.without_labels),
         "problems": [[(each.file, each.kind, each.detail, each.image) for each in listed] for listed in problems],
@@ -76,11 +76,17 @@ def _unpack(root: Path, content: bytes) -> Dataset:
     boxes, labels, facts = np.load(stream), np.load(stream), json.load(stream)
     classes, truths = tuple(facts["classes"]), facts.pop("truths")
     ends = pairwise(accumulate((count for *_, count in truths), initial=0))
+    rows = zip(facts["labelled"], truths, ends, strict=True)
     labelled = [
         LabelledImage(
-            Path(path), folder, Detections(boxes[a:b], labels[a:b], None, classes, path, width, height), tuple(splits)
+            Path(path),
+            folder,
+            Detections(boxes[a:b], labels[a:b], None, classes, path, width, height),
+            tuple(splits),
+            mask and Path(mask),
+            has_box_labels,
         )
-        for (folder, splits), (path, width, height, _), (a, b) in zip(facts["labelled"], truths, ends, strict=True)
+        for (folder, splits, mask, has_box_labels), (path, width, height, _), (a, b) in rows
     ]
     problems, broken_sets = ([_problem(*each) for each in listed] for listed in facts.pop("problems"))
     notes, without_labels = facts["findings"]

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -14,10 +15,12 @@ from rdd.errors import UserError
 from rdd.inference.crop import lower_left_window
 from rdd.inference.decoding import candidates
 from rdd.inference.fusion import KEEP_ALL_IOU, MAX_BOXES, concatenate, nms, scores_of, weighted_box_fusion
-from rdd.inference.runtimes import DeviceRuntime, Runtime
+from rdd.inference.letterbox import resize
+from rdd.inference.runtimes import DeviceRuntime, Outputs, Runtime
 from rdd.inference.tiles import detail_windows, join_tiles, new_details, tile_windows
 from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, View, Window
 from rdd.io.images import Picture
+from rdd.surface import Surface
 
 Fusion = Literal["nms", "wbf"]
 Large = Literal["auto", "resize", "crop", "tile"]
@@ -54,6 +57,7 @@ class NetworkInput(NamedTuple):
     network: int
     view: View
     pixels: np.ndarray
+    picture_size: tuple[int, int]  # width and height
 
 
 class Detector:
@@ -91,7 +95,7 @@ class Detector:
                     render = View.for_device if self._on_device[index] else View.apply
                     if (view, render) not in rendered:
                         rendered[view, render] = render(view, picture)
-                    inputs.append(NetworkInput(index, view, rendered[view, render]))
+                    inputs.append(NetworkInput(index, view, rendered[view, render], (picture.width, picture.height)))
         return inputs
 
     def detect(self, pictures: Sequence[list[NetworkInput]]) -> list[Detections]:
@@ -105,12 +109,28 @@ class Detector:
             for start in range(0, len(indices), self.settings.batch_size):
                 batch = indices[start : start + self.settings.batch_size]
                 outputs = self._run([inputs[index] for index in batch])
-                for index, boxes, scores in zip(batch, *outputs, strict=True):
-                    found[index] = self._decode(inputs[index], boxes, scores)
+                for index, boxes, scores, *surface in zip(batch, *outputs, strict=True):
+                    found[index] = self._decode(inputs[index], boxes, scores), surface
         in_order = (found[index] for index in range(len(inputs)))
-        return [self._merge([(each.view.window, next(in_order)) for each in picture]) for picture in pictures]
+        return [self._result(picture, *zip(*islice(in_order, len(picture)), strict=True)) for picture in pictures]
 
-    def _run(self, batch: list[NetworkInput]) -> tuple[np.ndarray, np.ndarray]:
+    def _result(
+        self, inputs: list[NetworkInput], found: Sequence[Detections], surfaces: Sequence[list[np.ndarray]]
+    ) -> Detections:
+        """The surface is the mean over the views of the main window. A tile shows too little to tell what is road."""
+        merged = self._merge([(each.view.window, own) for each, own in zip(inputs, found, strict=True)])
+        grids = [
+            each.view.restore_grid(surface[0], *each.picture_size)
+            for each, surface in zip(inputs, surfaces, strict=True)
+            if surface and each.view.window == inputs[0].view.window
+        ]
+        if not grids:
+            return merged
+        rows, columns = grids[0].shape[1:]
+        planes = (sum(resize(grid[plane], columns, rows) for grid in grids) / len(grids) for plane in (0, 1))
+        return replace(merged, surface=Surface(*map(np.asarray, planes)))
+
+    def _run(self, batch: list[NetworkInput]) -> Outputs:
         first, images = batch[0], [each.pixels for each in batch]
         runtime = self.networks[first.network].runtime
         if not self._on_device[first.network]:

@@ -60,3 +60,15 @@ class Letterbox:
         top, _, left, _ = self.padding
         restored = (boxes - np.array([left, top] * 2)) / np.array(self.scale * 2)
         return restored.clip(0, [self.width, self.height] * 2).astype(np.float32)
+
+    def restore_grid(self, grid: np.ndarray) -> np.ndarray:
+        """Maps (channels, rows, columns) of cells over the network's input to cells of that size over the picture."""
+        if not any(self.padding):
+            return grid
+        (top, _, left, _), cell = self.padding, self.shape[0] / grid.shape[1]
+        inner = np.array([self.inner_width, self.inner_height]) / cell
+        counts = np.maximum(inner.round(), 1).astype(int)
+        # OpenCV counts from the first cell's centre.
+        matrix = np.column_stack([np.diag(inner / counts), np.array([left, top]) / cell + (inner / counts - 1) / 2])
+        how = {"flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
+        return np.stack([cv2.warpAffine(plane, matrix, tuple(counts.tolist()), **how) for plane in grid])

@@ -53,3 +53,12 @@ class View:
         if self.mirrored:
             boxes = boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [letterbox.shape[1], 0] * 2
         return letterbox.restore(boxes) + np.array(self.window[:2] * 2, dtype=np.float32)
+
+    def restore_grid(self, grid: np.ndarray, width: int, height: int) -> np.ndarray:
+        """Maps (channels, rows, columns) from the network's input to the whole picture, with 0 outside the window."""
+        grid = self.letterbox.restore_grid(grid[..., ::-1].copy() if self.mirrored else grid)
+        x1, y1, x2, y2 = self.window
+        if (x2 - x1, y2 - y1) == (width, height):
+            return grid
+        margins = np.array([[0, 0], [y1, height - y2], [x1, width - x2]]) * grid.shape[1] / (y2 - y1)
+        return np.pad(grid, margins.round().astype(int))

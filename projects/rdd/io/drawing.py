@@ -11,12 +11,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rdd.detections import Detections
+from rdd.surface import Mask
 
 # Bright enough to stand out on asphalt and to carry black text.
 PALETTE = ((86, 180, 233), (240, 228, 66), (60, 220, 150), (255, 110, 70), (230, 140, 220), (255, 170, 0))
 GOLDEN_RATIO = 0.618034
 SHEET_GREY = 32
 HEAT_OPACITY = 0.6
+CRACKED_BGR, CRACKED_OPACITY = (60, 40, 255), 0.3
 
 
 def class_colour(index: int) -> tuple[int, int, int]:
@@ -28,12 +30,12 @@ def class_colour(index: int) -> tuple[int, int, int]:
 
 
 def draw_detections(pixels: np.ndarray, detections: Detections, captions: bool = True) -> np.ndarray:
-    """A copy of BGR pixels with the boxes, names and scores. The pixels may be a reduced version of the image."""
+    """A copy of BGR pixels with the boxes, names, scores and cracking. The pixels may be the image reduced."""
     height, width = pixels.shape[:2]
     scale = np.array([width / (detections.width or width), height / (detections.height or height)] * 2)
     boxes = (detections.boxes.reshape(-1, 4) * scale).clip(0, [width - 1, height - 1] * 2).round().astype(int)
     colours = [class_colour(int(label))[::-1] for label in detections.labels]
-    canvas = pixels.copy()
+    canvas = tinted(pixels, detections.surface.mask(width, height)) if detections.surface else pixels.copy()
     thickness = max(1, round(max(width, height) / 300))
     for (x1, y1, x2, y2), colour in zip(boxes.tolist(), colours, strict=True):
         cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, thickness)
@@ -51,6 +53,12 @@ def draw_detections(pixels: np.ndarray, detections: Detections, captions: bool =
         top = y1 - rows if y1 >= rows else y2 if y2 + rows <= height else 0
         canvas[top : top + rows, left : left + columns] = caption
     return canvas
+
+
+def tinted(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """A copy of BGR pixels, red where their mask says that the road is cracked."""
+    mixing = np.column_stack([np.eye(3) * (1 - CRACKED_OPACITY), np.multiply(CRACKED_BGR, CRACKED_OPACITY)])
+    return cv2.copyTo(cv2.transform(pixels, mixing), (mask == Mask.CRACKED).view(np.uint8), pixels.copy())
 
 
 def draw_heat(pixels: np.ndarray, heat: np.ndarray) -> np.ndarray:

@@ -85,13 +85,13 @@ def find_images(folder: str | Path) -> list[Path]:
 
 def read_header(path: str | Path) -> ImageHeader:
     """Decodes no pixels, so a file that is cut short passes."""
-    with _named_errors(path), open(path, "rb") as file:
+    with named_errors(path), open(path, "rb") as file:
         return _header(_open(file), path)
 
 
 def read_exif(path: str | Path) -> dict[int, object]:
     """A photo's EXIF tags by number, with its XMP as `XMLPacket`, and the GPS tags as a dict under `GPSInfo`."""
-    with _named_errors(path), open(path, "rb") as file:
+    with named_errors(path), open(path, "rb") as file:
         image = _open(file)
         exif = _exif(image)
         tags = {ExifTags.Base.XMLPacket: image.info.get("xmp"), **exif, **exif.get_ifd(ExifTags.IFD.Exif)}
@@ -100,7 +100,7 @@ def read_exif(path: str | Path) -> dict[int, object]:
 
 def read_image(path: str | Path, long_side: int | Needed | None = None) -> Picture:
     """With `long_side`, a large JPEG is decoded at a half, a quarter or an eighth, but no smaller than that."""
-    with _named_errors(path):
+    with named_errors(path):
         with open(path, "rb", buffering=0) as stored:  # each further system call would hand Python's lock over
             content = stored.read()
         file = BytesIO(content)
@@ -154,7 +154,7 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 @contextmanager
-def _named_errors(path: str | Path) -> Iterator[None]:
+def named_errors(path: str | Path) -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError as error:

@@ -43,6 +43,10 @@ class ModelInfo:
         return self.nms_iou < 1
 
     @property
+    def has_surface(self) -> bool:
+        return bool(self.model.get("surface_head"))
+
+    @property
     def is_traceable(self) -> bool:
         """mmdet's own detectors run in PyTorch only."""
         return str(self.model.get("type")).endswith("YOLODetector")

@@ -30,7 +30,10 @@ def to_record(detections: Detections) -> dict[str, Any]:
         {"label": name, "score": score, "box": box}
         for name, score, box in zip(detections.names, scores, boxes, strict=True)
     ]
-    return {"image": detections.image, "width": detections.width, "height": detections.height, "detections": found}
+    record = {"image": detections.image, "width": detections.width, "height": detections.height, "detections": found}
+    if surface := detections.surface:
+        record |= {"road": round(surface.road_share, 4), "cracked": round(surface.cracked_share, 4)}
+    return record
 
 
 @contextmanager

@@ -3,25 +3,30 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from mmengine.dataset import BaseDataset
+from mmengine.dataset import BaseDataset, Compose
 from mmengine.registry import DATASETS
 
 from rdd.classes import RDD_CLASSES
 from rdd.data.dataset import Dataset, LabelledImage, load_dataset
+from rdd.data.masks import require_readable_masks
 from rdd.data.splits.folds import with_country, with_fold
 from rdd.errors import UserError
 from rdd.inference.pipeline import threaded_map
 from rdd.io.drawing import class_colour
 from rdd.machine import collector_paused
 from rdd.plugin.mix import Mix
+from rdd.plugin.models.stock import has_surface
 from rdd.plugin.sampler import SeededIndex
+from rdd.plugin.transforms.boxes import MASK, current_boxes
 from rdd.plugin.transforms.loading import LoadRoadImage
+from rdd.plugin.weights.split import road_datasets
 
 _shared: list[dict[str, Dataset]] = []
 
@@ -48,6 +53,7 @@ class RDD2022Dataset(BaseDataset):
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
         added_sets: Further datasets, all of whose images join the training split.
         sibling_sets: The same for folders of these names beside `data_root`, where they exist.
+        masks: Reads the masks, and images that have nothing else. The loops set it for a model with a surface head.
         repeats, empty_repeats, labelled_classes, model_labelled: As in Mix.
     """
 
@@ -70,11 +76,12 @@ class RDD2022Dataset(BaseDataset):
         model_labelled: Mapping[str, Any] | None = None,
         fold: Sequence[int] | None = None,
         val_country: str | None = None,
+        masks: bool = False,
         **kwargs: Any,
     ) -> None:
         self.mix = Mix(classes, dict(repeats or {}), empty_repeats, dict(labelled_classes or {}), model_labelled or {})
         self._reading: dict[int, np.ndarray] = {}
-        self.split, self.drop_unlabelled = split, drop_unlabelled
+        self.split, self.drop_unlabelled, self.masks, self.has_masks = split, drop_unlabelled, masks, False
         if fold is not None and val_country is not None:
             raise UserError("`fold` and `val_country` each choose the validation images: set one of them.")
         self.fold, self.val_country = fold, val_country
@@ -112,15 +119,15 @@ class RDD2022Dataset(BaseDataset):
     def select(self) -> list[LabelledImage]:
         """This split's images. Leaves an account of what was found in `self.report`."""
         dataset = self.divided()
-        images = list(dataset.images(self.split))
+        images = dataset.images(self.split, self.masks)
         report = [dataset.summary()]
         if self.split == "train":
-            dataset.require_trainable()
+            dataset.require_trainable(self.masks)
             absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
             report += [f"There is no {root}: training without that set." for root in absent]
             for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
                 added, name = self.read(root), os.path.basename(os.path.abspath(root))
-                whole = [replace(image, folder=name, splits=("train",)) for image in added.labelled]
+                whole = [replace(image, folder=name, splits=("train",)) for image in added.images("all", self.masks)]
                 images += whole
                 report.append(replace(added, labelled=whole, split_source="none, all are added to training").summary())
             if taught := self.mix.model_labelled_images():
@@ -128,11 +135,14 @@ class RDD2022Dataset(BaseDataset):
                 report.append(f"Added to training, model-labelled: {len(taught):,} images.")
             report += self.mix.check_names(images, [*map(os.path.basename, absent), str(self.val_country)])
         if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
-            labelled = [image for image in images if len(image.truth)]
+            labelled = [image for image in images if len(image.truth) or not image.has_box_labels]
             report.append(f"Left out of {self.split}: {len(images) - len(labelled)} images without a box.")
             images = labelled
         self.report = "\n".join(report)
-        if not any(len(image.truth) for image in images):
+        self.has_masks = self.masks and any(image.mask for image in images)
+        if self.has_masks:
+            require_readable_masks(images)
+        elif not any(len(image.truth) for image in images):
             raise UserError(
                 f"The {self.split} split of {self.data_root} has no usable box: run `rdd data check` on it."
             )
@@ -143,7 +153,8 @@ class RDD2022Dataset(BaseDataset):
 
     def describe(self, index: int, image: LabelledImage) -> dict[str, Any]:
         truth, instances = image.truth, self.mix.instances(image)
-        return {
+        mask = {"mask_path": image.mask and str(image.mask), "has_box_labels": image.has_box_labels}
+        return (mask if self.has_masks else {}) | {
             "img_id": index,
             "img_path": str(image.path),
             "width": truth.width,
@@ -172,4 +183,35 @@ class RDD2022Dataset(BaseDataset):
             # Seeded by sample, so that a resumed run draws what an uninterrupted one would have.
             np.random.seed(idx.seed)
             results.update(epoch=idx.epoch, max_epochs=idx.max_epochs)
-        return self.pipeline(results)
+        return (
+            with_mask_in_step(self.pipeline, results)
+            if self.has_masks and not self.test_mode
+            else self.pipeline(results)
+        )
+
+
+def with_mask_in_step(pipeline: Compose, sample: Any) -> Any:
+    """Runs the pipeline. A transform that knows no masks would leave this one on the wrong pixels."""
+    for transform in pipeline.transforms:
+        mask, boxes = sample.get(MASK), current_boxes(sample)[0].copy() if "gt_bboxes" in sample else None
+        sample = transform(sample)
+        if sample is None or "img" not in sample:
+            continue
+        after = sample.get(MASK)
+        has_moved = boxes is not None and not (current_boxes(sample)[0][:, None] == boxes).all(2).any(1).all()
+        if after is None or after.shape != sample["img"].shape[:2] or (has_moved and after is mask):
+            raise UserError(
+                f"{type(transform).__name__} does not take the masks along: keep to the base config's transforms, "
+                "and those of mmdet that move `gt_seg_map`."
+            )
+    return sample
+
+
+def reading_masks(dataloader: Any, detector: Any) -> Any:
+    """The loader's config, with masks turned on if the detector can use them."""
+    if not has_surface(detector) or not isinstance(dataloader, dict):
+        return dataloader
+    dataloader = deepcopy(dataloader)
+    for dataset in road_datasets(dataloader):
+        dataset["masks"] = True
+    return dataloader

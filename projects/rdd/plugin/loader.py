@@ -30,6 +30,7 @@ def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """A training batch in mmyolo's form. Unlike `yolov5_collate`, it takes boxes as plain tensors too.
 
     `padded` holds the same rows in a fixed shape, and the regions in which a class is not labelled.
+    A run with masks also gets `surface_masks`.
     """
     rows = []
     for index, sample in enumerate(samples):
@@ -38,6 +39,8 @@ def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
             rows.append(torch.cat([torch.full((len(labels), 1), index), labels[:, None], get_box_tensor(boxes)], 1))
     table = torch.cat(rows)
     labels = {"bboxes_labels": table[table[:, 1] >= 0], "padded": padded(table)}
+    if "gt_sem_seg" in samples[0]["data_samples"]:
+        labels["surface_masks"] = torch.cat([sample["data_samples"].gt_sem_seg.sem_seg for sample in samples])
     pixels = torch.utils.data.default_collate([sample["inputs"].permute(1, 2, 0) for sample in samples])
     return {"inputs": pixels.permute(0, 3, 1, 2), "data_samples": labels}
 

@@ -1,15 +1,31 @@
 """`rdd.scoring` as an MMEngine metric."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from mmengine.evaluator import BaseMetric
 from mmengine.registry import METRICS
 
 from rdd.detections import Detections
+from rdd.inference.letterbox import Letterbox
+from rdd.io.masks import read_mask
 from rdd.scoring import Report, score
+from rdd.scoring.surface import Overlap, SurfaceMetrics
+from rdd.surface import Surface
 
-HEADLINE = ("map50", "map50_95", "f1", "precision", "recall", "best_f1", "score_thr")
+HEADLINE = ("map50", "map50_95", "f1", "precision", "recall", "best_f1", "score_thr", "road_iou", "cracked_iou")
+
+
+def surface_of(sample: dict[str, Any]) -> Surface | None:
+    """A Predictor's comes ready, and a detector's still has the letterbox's padding."""
+    if isinstance(found := sample.get("pred_surface"), Surface) or found is None or "pad_param" not in sample:
+        return found if isinstance(found, Surface) else None
+    (height, width), (top, bottom, left, right) = sample["ori_shape"][:2], map(round, sample["pad_param"])
+    rows, columns = sample["batch_input_shape"]
+    letterbox = Letterbox(width, height, columns - left - right, rows - top - bottom, (top, bottom, left, right))
+    return Surface(*letterbox.restore_grid(found.float().cpu().numpy()).astype(np.float16))  # all are kept
 
 
 @METRICS.register_module()
@@ -32,7 +48,15 @@ class RDDMetric(BaseMetric):
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:
             predicted, truth = (self.to_detections(sample, key) for key in ("pred_instances", "gt_instances"))
-            self.results.append((predicted, truth, sample.get("country", "all")))
+            overlap = None
+            if surface := surface_of(sample):
+                predicted = replace(predicted, surface=surface)
+                if sample.get("mask_path"):
+                    labelled = read_mask(sample["mask_path"], truth.width, truth.height)
+                    overlap = Overlap.of(surface.mask(*labelled.shape[::-1]), labelled)
+            if not sample.get("has_box_labels", True):  # nothing says whether its boxes are right
+                predicted = predicted[:0]
+            self.results.append((predicted, truth, sample.get("country", "all"), overlap))
 
     def to_detections(self, sample: dict[str, Any], key: str) -> Detections:
         boxes, labels, scores = (
@@ -43,11 +67,13 @@ class RDDMetric(BaseMetric):
         classes = tuple(self.dataset_meta["classes"])
         return Detections(boxes, labels, scores, classes, sample["img_path"], width, height)  # type: ignore[arg-type]
 
-    def compute_metrics(self, results: list[tuple[Detections, Detections, str]]) -> dict[str, float]:
-        self.predictions, self.truths, countries = zip(*results, strict=True)
+    def compute_metrics(self, results: list[tuple[Detections, Detections, str, Overlap | None]]) -> dict[str, float]:
+        self.predictions, self.truths, countries, overlaps = zip(*results, strict=True)
         self.report = score(self.predictions, self.truths, countries, self.score_thr)
+        if masked := list(filter(None, overlaps)):
+            self.report = replace(self.report, surface=SurfaceMetrics.of(masked))
         figures = self.report.to_dict()
-        groups = {"": figures} | {
+        groups = {"": figures | figures.get("surface", {})} | {
             f"{name}/": group for name, group in (figures["per_class"] | figures["per_country"]).items()
         }
         return {

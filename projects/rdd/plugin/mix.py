@@ -81,7 +81,7 @@ class Mix:
             for box, name, is_unsure in zip(truth.boxes.tolist(), truth.names, unsure, strict=True)
             if not is_unsure or rule["keep_unsure"]
         ]
-        if (names := setting_for(image, self.labelled_classes, None)) is not None:
+        if (names := setting_for(image, self.labelled_classes, None) if image.has_box_labels else ()) is not None:
             labelled = set(map(class_key, names))
             rows += [([0, 0, truth.width, truth.height], key, True) for key in self.labels if key not in labelled]
         return [
@@ -91,6 +91,6 @@ class Mix:
         ]
 
     def repeats_of(self, image: LabelledImage, instances: Instances) -> float:
-        is_empty = all(instance["ignore_flag"] for instance in instances)
+        is_empty = image.has_box_labels and all(instance["ignore_flag"] for instance in instances)
         factor = setting_for(image, self.empty_by_part, self.empty_default) if is_empty else 1.0
         return setting_for(image, self.repeats, 1.0) * factor

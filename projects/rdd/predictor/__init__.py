@@ -76,6 +76,7 @@ class Predictor:
         own_iou = next((info.nms_iou for info in infos if info.needs_nms), DEFAULT_NMS_IOU)
         self.classes: tuple[str, ...] = networks[0].classes
         self.img_size: int = networks[0].img_size
+        self.has_surface: bool = any(info.has_surface for info in infos)
         self.runtime: str = " and ".join(dict.fromkeys(each.description for each in runtimes))
 
         def detector(

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,7 @@ from rdd.inference.pipeline import threaded_map
 from rdd.inference.sources import find_sources, is_video
 from rdd.inference.stream import MAX_READERS, Result
 from rdd.io import submission
-from rdd.io.gallery import PICTURE_SIDE, Gallery, is_annotated
+from rdd.io.gallery import PICTURE_SIDE, Gallery, MaskFolder
 from rdd.io.predictions import open_output, write_lines, write_table
 from rdd.io.video import UnreadableVideo, read_video_header
 from rdd.machine import keep_freed_memory, usable_cores
@@ -43,14 +43,18 @@ class Summary:
 class Job:
     """Refuses what cannot work before any model is loaded. Without `out`, it writes to standard output."""
 
-    def __init__(self, sources: Sequence[str], out: Path | None, form: Format | None, show_dir: Path | None) -> None:
+    def __init__(
+        self,
+        sources: Sequence[str],
+        out: Path | None,
+        form: Format | None,
+        show_dir: Path | None,
+        mask_dir: Path | None = None,
+    ) -> None:
         self.out, self.form = out, _choose_format(out, form)
         self.files = _unique([file for source in sources for file in find_sources(source)])
-        if show_dir:
-            # An earlier run's pictures, where their folder lies within one that is searched.
-            inside = os.path.join(os.path.abspath(show_dir), "")
-            own = {file for file in self.files if os.path.abspath(file).startswith(inside) and is_annotated(file)}
-            self.files = [file for file in self.files if file not in own] or self.files
+        self._leave_out(show_dir, Gallery.is_own)
+        self._leave_out(mask_dir, MaskFolder.is_own)
         if out and out.exists() and (out.is_dir() or any(file.exists() and out.samefile(file) for file in self.files)):
             raise UserError(f"--out {out} is a folder or one of the inputs: name a new file.")
         if self.form == "submission":
@@ -60,9 +64,21 @@ class Job:
                 )
             submission.check_names(self.files)
         self.gallery = Gallery(show_dir, self.files) if show_dir else None
+        self.masks = MaskFolder(mask_dir, self.files) if mask_dir else None
+
+    def _leave_out(self, folder: Path | None, is_own: Callable[[Path], bool]) -> None:
+        """An earlier run's pictures, where their folder lies within one that is searched."""
+        if folder:
+            inside = os.path.join(os.path.abspath(folder), "")
+            own = {file for file in self.files if os.path.abspath(file).startswith(inside) and is_own(file)}
+            self.files = [file for file in self.files if file not in own] or self.files
 
     def run(self, predictor: Predictor) -> Summary:
         summary = Summary()
+        if self.masks and not predictor.has_surface:
+            raise UserError(
+                "--mask-dir needs a model with a surface head: use the bundled one, or an export made with --surface."
+            )
         if self.form == "submission":
             submission.check_classes(predictor.classes)
         keep_freed_memory()
@@ -79,8 +95,8 @@ class Job:
 
     def _predict(self, predictor: Predictor, summary: Summary) -> Iterator[Detections]:
         results = predictor.results(self.files, summary.skipped.append, PICTURE_SIDE if self.gallery else None)
-        if self.gallery:
-            results = threaded_map(self._save_picture, results, min(usable_cores(), MAX_READERS))
+        if self.gallery or self.masks:
+            results = threaded_map(self._save_pictures, results, min(usable_cores(), MAX_READERS))
         # Results on the same terminal would tear the bar, and show progress themselves.
         hidden = not console.is_terminal or (self.out is None and sys.stdout.isatty())
         columns = (BarColumn(), MofNCompleteColumn(), "images", TimeRemainingColumn())
@@ -96,9 +112,12 @@ class Job:
                     console.print(f"{summary.images} of {total} images")
                 yield result.detections
 
-    def _save_picture(self, result: Result) -> Result:
-        assert self.gallery and result.path and result.preview is not None
-        self.gallery.save(result.path, result.time, result.preview, result.detections)
+    def _save_pictures(self, result: Result) -> Result:
+        assert result.path
+        if self.gallery and result.preview is not None:
+            self.gallery.save(result.path, result.time, result.preview, result.detections)
+        if self.masks:
+            self.masks.save(result.path, result.time, result.detections)
         return result
 
 

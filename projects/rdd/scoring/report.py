@@ -13,6 +13,7 @@ from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.io.tables import Table, fraction
 from rdd.scoring import curves
 from rdd.scoring.matching import Matches, match
+from rdd.scoring.surface import SurfaceMetrics
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Report:
     per_class: dict[str, Metrics]
     per_country: dict[str, Metrics]
     matches: Matches
+    surface: SurfaceMetrics | None = None
 
     @property
     def map50(self) -> float | None:
@@ -53,9 +55,15 @@ class Report:
             **asdict(self.overall),
             "per_class": {name: asdict(metrics) for name, metrics in self.per_class.items()},
             "per_country": {name: asdict(metrics) for name, metrics in self.per_country.items()},
+            **({"surface": asdict(self.surface)} if self.surface else {}),
         }
 
     def table(self) -> str:
+        """Data that has only masks gets no rows of boxes."""
+        boxes = [self._box_table()] if self.overall.boxes or not self.surface else []
+        return "\n".join(boxes + ([self.surface.summary()] if self.surface else []))
+
+    def _box_table(self) -> str:
         groups = [("all", self.overall), *self.per_class.items(), *self.per_country.items()]
         header, rows = ["", "images", "boxes", "precision", "recall", "F1", "best F1", "mAP50", "mAP50-95"], []
         for name, each in groups:

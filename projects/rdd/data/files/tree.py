@@ -12,13 +12,16 @@ from pathlib import Path
 from rdd.io.images import IMAGE_SUFFIXES
 
 # Words that say what kind of file a folder holds, rather than which part of the data.
-_ROLE = re.compile(r"(jpeg)?images?|imgs?|labels?|annotations?|annots|anns?|xmls?|txts?|obj|data|instances|default")
+_ROLE = re.compile(
+    r"(jpeg)?images?|imgs?|labels?|annotations?|annots|anns?|masks|xmls?|txts?|obj|data|instances|default"
+)
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
     "unlisted": "unlisted",  # where `rdd data convert` puts images that are in no split
 }
+MASKS_FOLDER = "masks"
 _NOT_DATA = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "work_dirs")
 
 Parts = tuple[str, ...]
@@ -110,6 +113,7 @@ def walk(path: Path, parts: Parts = (), ancestors: tuple[Path, ...] = ()) -> Ite
     if any(ancestor.is_relative_to(real) for ancestor in ancestors):
         return
     directory, below = Directory(path, parts), []
+    holds_masks = MASKS_FOLDER in map(str.lower, parts)
     with os.scandir(path) as entries:
         listing = sorted((entry.name, entry.is_dir()) for entry in entries)
     for name, is_dir in listing:
@@ -120,7 +124,8 @@ def walk(path: Path, parts: Parts = (), ancestors: tuple[Path, ...] = ()) -> Ite
             continue
         stem = name.rpartition(".")[0] or name
         file = File(directory, name, stem, name[len(stem) :].lower())
-        (directory.images if file.suffix in IMAGE_SUFFIXES else directory.others).append(file)
+        is_image = file.suffix in IMAGE_SUFFIXES and not (holds_masks and file.suffix == ".png")
+        (directory.images if is_image else directory.others).append(file)
     yield directory
     for name in below:
         yield from walk(path / name, (*parts, name), (*ancestors, real))

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from rdd.data.files.tree import Directory
 from rdd.data.findings import Findings
-from rdd.data.layouts import coco, cvat, labelme, supervisely, voc, yolo
+from rdd.data.layouts import coco, cvat, labelme, masks, supervisely, voc, yolo
 from rdd.data.layouts.pairing import Layout, Pairing
 
 
 def pair_images(root: Path, directories: list[Directory], findings: Findings) -> Pairing:
     """Where several formats label one image, the first holds."""
     pairing = Pairing(root, directories, findings)
-    for layout in (voc, coco, yolo, cvat, labelme, supervisely):
+    for layout in (voc, coco, yolo, cvat, labelme, supervisely, masks):
         layout.find(pairing)
     pairing.settle_images_without_labels()
     return pairing

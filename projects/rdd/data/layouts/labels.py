@@ -113,6 +113,7 @@ class ImageToWrite:
     name: PurePosixPath  # in the new dataset, with its subfolder
     split: str  # empty where the new dataset has no split
     boxes: Detections
+    mask: Path | None = None
 
     def labels(self, file_name: str) -> Labels:
         corners = [tuple(box) for box in self.boxes.boxes.tolist()]

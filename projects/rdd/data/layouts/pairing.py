@@ -14,7 +14,7 @@ from rdd.data.layouts.labels import Labels
 from rdd.data.layouts.yolo_names import YoloNames
 from rdd.io.images import IMAGE_SUFFIXES
 
-LABEL_SUFFIXES = (".json", ".txt", ".xml")
+LABEL_SUFFIXES = (".json", ".png", ".txt", ".xml")
 
 
 class Layout(StrEnum):
@@ -24,6 +24,7 @@ class Layout(StrEnum):
     CVAT = "CVAT"
     LABELME = "labelme"
     SUPERVISELY = "Supervisely"
+    MASKS = "masks"  # and no boxes
 
     @property
     def is_whole_set(self) -> bool:
@@ -48,6 +49,8 @@ class Pairing:
         self.index = ImageIndex(image for directory in directories for image in directory.images)
         self.paired: dict[File, Pair] = {}
         self.lost: dict[File, None] = {}  # images whose trouble is already reported
+        self.masks: dict[File, File] = {}
+        self.orphans: list[File] = []  # label files with boxes, for which no image was found
         self._json_keys: dict[File, frozenset[str]] = {}
         self.yolo_names = YoloNames(root)
         self.cvat_files: list[File] = []  # XML that turned out not to be Pascal VOC
@@ -123,6 +126,8 @@ class Pairing:
             cause = f"they fit both {rivals}: rename one" if images else f"no image {name!r} is left for them: add it"
             self.findings.report(file.path, Kind.UNMATCHED_LABELS, f"{cause}, or remove the labels")
             self.lost.update(dict.fromkeys(images))
+            if labels.boxes and not images:
+                self.orphans.append(file)
             return
         image = images[0]
         first = self.paired.setdefault(image, Pair(image, file, layout, labels))
@@ -137,13 +142,18 @@ class Pairing:
             first.stated_splits += (split,)
 
     def settle_images_without_labels(self) -> None:
+        doubted = {file.directory.place: file for file in self.orphans}
         for directory in self.directories:
+            orphan = doubted.get(directory.place)
             formats = {self.paired[image].layout for image in directory.images if image in self.paired}
             for image in directory.images:
                 if image in self.paired or image in self.lost:
                     continue
                 self.findings.without_labels.append(image.path)
-                if formats == {Layout.YOLO}:
+                if orphan and formats == {Layout.YOLO}:
+                    cause = f"it has no labels, and is left out, since {orphan.path} or its like may be meant for it"
+                    self.findings.report(image.path, Kind.UNMATCHED_IMAGE, cause)
+                elif formats == {Layout.YOLO}:
                     self.paired[image] = Pair(image, image, Layout.YOLO, Labels())
                     self.findings.notes[BACKGROUND] += 1
                 elif formats:

@@ -14,7 +14,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 INPUT_NAME = "images"
 OUTPUT_NAMES = ("boxes", "scores")
+SURFACE_NAME = "surface"  # a third output, of a network with a surface head
 TRACED_INFO_FILE = "rdd.json"  # in a traced export
+
+Outputs = tuple[np.ndarray, ...]
 
 
 class Runtime(Protocol):
@@ -24,9 +27,10 @@ class Runtime(Protocol):
     batch_size: int  # at which it is fastest
     streams: int  # how many calls it works on at a time
 
-    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         """RGB uint8 (batch, height, width, 3) to boxes (batch, 4, N) and scores (batch, classes, N).
 
+        A surface head adds the probabilities of road and of cracked, (batch, 2, rows, columns).
         A box may be left uncomputed if all its scores are under `score_thr`.
         """
 
@@ -37,7 +41,7 @@ class DeviceRuntime(Protocol):
 
     def search(
         self, pixels: Sequence[np.ndarray], views: Sequence[View], score_thr: float, nms_iou: float, multi_label: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> Outputs:
         """From `View.for_device` of views whose letterboxes have one shape, to a Runtime's outputs.
 
         Boxes under `score_thr`, and those that NMS would drop, may be left out.

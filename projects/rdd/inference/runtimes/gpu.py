@@ -1,4 +1,4 @@
-"""PyTorch on a GPU, with resizing and NMS there. No shape depends on a value, so a batch is read back just once."""
+"""PyTorch on a GPU, with resizing and NMS there. No shape depends on a value, so a batch is waited for just once."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from rdd.inference.letterbox import PAD_VALUE, Letterbox, resize
+from rdd.inference.runtimes import Outputs
 from rdd.inference.runtimes.graph import GraphedCall
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
 from rdd.inference.views import View
@@ -36,7 +37,7 @@ class GPURuntime(PyTorchRuntime):
     @torch.no_grad()  # a capture in inference mode would bar later ones outside it
     def search(
         self, pixels: Sequence[np.ndarray], views: Sequence[View], score_thr: float, nms_iou: float, multi_label: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> Outputs:
         runs = groupby(
             zip(pixels, views, strict=True), lambda pair: (pair[0].shape, pair[1].letterbox, pair[1].mirrored)
         )
@@ -47,8 +48,8 @@ class GPURuntime(PyTorchRuntime):
             result = best.cpu().numpy()
             if result.shape[2] == CANDIDATES and (result[:, -1, -1] >= score_thr).any():
                 # A threshold as low as that for mAP may pass even more.
-                return everything[0].cpu().numpy(), everything[1].cpu().numpy()
-        return result[:, :4], result[:, 4:-1]
+                return tuple(each.cpu().numpy() for each in everything)
+            return result[:, :4], result[:, 4:-1], *(surface.cpu().numpy() for surface in everything[2:])
 
     def _stacked(self, pixels: list[np.ndarray]) -> torch.Tensor:
         """In pinned memory, from which the device fetches them by itself."""
@@ -57,13 +58,13 @@ class GPURuntime(PyTorchRuntime):
         return stack
 
     def _candidates(self, images: torch.Tensor, nms_iou: float, multi_label: bool) -> tuple[torch.Tensor, ...]:
-        """The best as rows of box, scores by class after NMS and score before it; then all boxes, and all scores."""
-        all_boxes, all_scores = self._forward(images)
+        """The best as rows of box, scores by class after NMS and score before it; then the network's outputs."""
+        all_boxes, all_scores, *surface = self._forward(images)
         boxes, labels, scores = _best_candidates(all_boxes, all_scores, multi_label)
         kept = _without_duplicates(boxes, labels, nms_iou)
         by_class = torch.zeros_like(all_scores[..., :1]).repeat(1, 1, scores.size(1))
         by_class.scatter_(1, labels[:, None], (scores * kept)[:, None])
-        return torch.cat([boxes, by_class, scores[:, None]], dim=1), all_boxes, all_scores
+        return torch.cat([boxes, by_class, scores[:, None]], dim=1), all_boxes, all_scores, *surface
 
 
 def _letterboxed(pixels: torch.Tensor, box: Letterbox, mirrored: bool) -> torch.Tensor:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rdd.errors import UserError
-from rdd.inference.runtimes import INPUT_NAME
+from rdd.inference.runtimes import INPUT_NAME, Outputs
 from rdd.machine import usable_cores
 
 
@@ -22,6 +22,5 @@ class OnnxRuntime:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the decoders need the cores too
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
-        boxes, scores = self._session.run(None, {INPUT_NAME: images})
-        return boxes, scores
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
+        return tuple(self._session.run(None, {INPUT_NAME: images}))

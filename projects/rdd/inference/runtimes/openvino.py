@@ -13,7 +13,7 @@ import openvino as ov
 
 from rdd.errors import UserError
 from rdd.inference.letterbox import STRIDE
-from rdd.inference.runtimes import gating, rounding
+from rdd.inference.runtimes import Outputs, gating, rounding
 from rdd.io.cache import cached, digest_files
 from rdd.io.calibration import Grid
 from rdd.io.integrity import require_intact_export
@@ -122,7 +122,7 @@ class OpenVINORuntime:
         if not int8:
             self._idle_requests(None)
 
-    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         with self._compiling:
             idle = self._idle_requests(images.shape[1:] if self._has_own_network(*images.shape[1:3]) else None)
         request = idle.get()
@@ -136,8 +136,7 @@ class OpenVINORuntime:
                 outputs.append([tensor.data.copy() for tensor in request.output_tensors])
         finally:
             idle.put(request)
-        boxes, scores = map(np.concatenate, zip(*outputs, strict=True))
-        return boxes, scores
+        return tuple(map(np.concatenate, zip(*outputs, strict=True)))
 
     def _has_own_network(self, height: int, width: int) -> bool:
         """That is up to a tenth faster than the one for all shapes, and in int8 it is built without PyTorch.

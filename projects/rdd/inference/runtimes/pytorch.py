@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from rdd.errors import UserError
-from rdd.inference.runtimes import TRACED_INFO_FILE
+from rdd.inference.runtimes import TRACED_INFO_FILE, Outputs
 from rdd.io.integrity import require_intact_archive
 from rdd.io.model_file import ModelInfo
 
@@ -56,12 +56,11 @@ class PyTorchRuntime:
         self._network = network.to(self._device, memory_format=torch.channels_last)
         self.description = f"PyTorch on {self._device}, {'fp16' if self._half else 'fp32'}"
 
-    def __call__(self, images: np.ndarray, score_thr: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         with self._running:
-            boxes, scores = self._forward(torch.from_numpy(images).to(self._device))
-            return boxes.cpu().numpy(), scores.cpu().numpy()
+            return tuple(each.cpu().numpy() for each in self._forward(torch.from_numpy(images).to(self._device)))
 
-    def _forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def _forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
         # Autocast, not `half()`: SimAM's statistics and the box decoder stay in fp32. TF32 would not be fp32.
         with (
             torch.inference_mode(),

@@ -63,7 +63,7 @@ def safe_globals() -> list[Any]:
 
 def trained_settings(info: ModelInfo) -> dict[str, Any]:
     """For `dataset_meta`, which is all that mmdet's calls pass on from weights."""
-    return {"classes": info.classes, "img_size": info.img_size, "nms_iou": info.nms_iou}
+    return {"classes": info.classes, "img_size": info.img_size, "nms_iou": info.nms_iou, "surface": info.has_surface}
 
 
 def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> Checkpoint:

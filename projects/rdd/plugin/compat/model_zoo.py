@@ -27,6 +27,16 @@ def adopt_weights_settings(cfg: Config, dataset_meta: dict[str, Any]) -> None:
     resolve_links(cfg._cfg_dict)
     if "nms_iou" in dataset_meta and not is_overridden(cfg, nms_iou_key(cfg)):
         box_settings(cfg.model).get("nms", {})["iou_threshold"] = dataset_meta["nms_iou"]
+    if dataset_meta.get("surface") is False:
+        drop_surface_head(cfg)
+
+
+def drop_surface_head(cfg: Config) -> None:
+    """For weights that were trained without one: a new head would measure nothing."""
+    if cfg.model.get("type") == "SurfaceYOLODetector":
+        cfg.model.type = "YOLODetector"
+    for key in ("surface_head", "frozen_detector"):
+        cfg.model.pop(key, None)
 
 
 def nms_iou_key(cfg: Config) -> str:
@@ -111,6 +121,8 @@ def patch_init_detector() -> None:
             undo_letterboxes(model)
             if "img_size" in getattr(model, "dataset_meta", {}):
                 adopt_weights_settings(cfg, model.dataset_meta)
+            if hasattr(model, "surface_head") and not cfg.model.get("surface_head"):
+                model.surface_head = None
             head = model.roi_head if hasattr(model, "roi_head") else model.bbox_head
             head.test_cfg.update(box_settings(cfg.model))
         vars(model)["_cfg"] = cfg

@@ -13,6 +13,7 @@ from rdd.inference.fusion import KEEP_ALL_IOU
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.export.folding import fold
 from rdd.plugin.models.head import RoadHead
+from rdd.plugin.models.stock import has_surface
 from rdd.plugin.models.yolov7.decoder import AnchorDecoder
 from rdd.plugin.models.yolov8.decoder import AnchorFreeDecoder
 
@@ -22,7 +23,8 @@ MAX_CANDIDATES = 3000
 class DeployedNetwork(nn.Module):
     """Takes letterboxed RGB as uint8 (batch, height, width, 3).
 
-    Gives boxes (batch, 4, N), as x1, y1, x2, y2 in its input's pixels, and scores (batch, classes, N).
+    Gives boxes (batch, 4, N), as x1, y1, x2, y2 in its input's pixels, and scores (batch, classes, N). A surface
+    head adds its probabilities, (batch, 2, rows, columns).
     """
 
     def __init__(self, detector: nn.Module) -> None:
@@ -33,12 +35,14 @@ class DeployedNetwork(nn.Module):
                 f"{type(detector).__name__} runs in PyTorch only, and cannot be exported: use its model file."
             )
         _check_preprocessing(detector.data_preprocessor)
-        folded = fold(detector, example)
-        self.backbone, self.neck, self.decoder = folded.backbone, folded.neck, _decoder_for(folded.bbox_head)
+        self.detector = fold(detector, example)
+        self.decoder = _decoder_for(self.detector.bbox_head)
         self.eval()
 
-    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        return self.decoder(self.neck(self.backbone(images.permute(0, 3, 1, 2).float() / 255)))
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        features = self.detector.extract_feat(images.permute(0, 3, 1, 2).float() / 255)
+        surface = [self.detector.surface_logits(features).sigmoid()] if has_surface(self.detector) else []
+        return *self.decoder(features), *surface
 
 
 class MMDetNetwork(nn.Module):

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ import onnx
 import torch
 from torch import nn
 
-from rdd.inference.runtimes import INPUT_NAME, OUTPUT_NAMES, openvino
+from rdd.inference.runtimes import INPUT_NAME, OUTPUT_NAMES, SURFACE_NAME, openvino
 from rdd.io.atomic import atomic_path
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.plugin.export.deploy import DeployedNetwork
@@ -20,6 +21,14 @@ from rdd.plugin.export.tracing import check_against_source, example, to_checked_
 Format = Literal["onnx", "openvino", "torch"]
 
 OPSET = 17
+
+
+def without_surface(detector: nn.Module, info: ModelInfo) -> ModelInfo:
+    """Takes the head off the detector."""
+    if not info.has_surface:
+        return info
+    detector.surface_head = None
+    return replace(info, model=info.model | {"surface_head": None, "frozen_detector": False})
 
 
 def export(detector: nn.Module, info: ModelInfo, to: Format, target: Path) -> None:
@@ -39,10 +48,12 @@ def export(detector: nn.Module, info: ModelInfo, to: Format, target: Path) -> No
 def to_onnx(detector: nn.Module, info: ModelInfo) -> bytes:
     free = {INPUT_NAME: {0: "batch", 1: "height", 2: "width"}}
     free |= {name: {0: "batch", 2: "candidates"} for name in OUTPUT_NAMES}
+    if info.has_surface:
+        free[SURFACE_NAME] = {0: "batch", 2: "rows", 3: "columns"}
     network, file = DeployedNetwork(detector), BytesIO()
     with tracing():
         # The TorchScript exporter takes a second or two, and a user's first prediction waits for it.
-        names = {"input_names": [INPUT_NAME], "output_names": list(OUTPUT_NAMES)}
+        names = {"input_names": [INPUT_NAME], "output_names": list(free)[1:]}
         torch.onnx.export(network, (example(),), file, dynamo=False, opset_version=OPSET, dynamic_axes=free, **names)
     # Protobuf messages merge when they are joined, which spares parsing the weights again.
     metadata = onnx.ModelProto(metadata_props=[{"key": METADATA_KEY, "value": info.to_json()}])

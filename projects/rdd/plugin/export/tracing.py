@@ -16,6 +16,7 @@ from rdd.inference.letterbox import resize
 from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime, pytorch
 from rdd.io.model_file import ModelInfo
 from rdd.plugin.export.deploy import DeployedNetwork
+from rdd.plugin.models.stock import has_surface
 
 TRACED_SHAPE = (1, 64, 96, 3)
 # Neither is the traced one, so that a size which the trace took for a constant shows.
@@ -39,11 +40,12 @@ def check_against_source(runtime: Runtime, detector: nn.Module) -> None:
     blotches = np.random.default_rng(0).integers(0, 256, (24, 24, 3), dtype=np.uint8)
     for height, width in CHECKED_SHAPES:
         image = resize(blotches, width, height)
-        expected = source_candidates(detector, image, CHECKED_BOXES)
-        (boxes,), (scores,) = runtime(image[None])
+        expected, expected_surface = source_outputs(detector, image, CHECKED_BOXES)
+        (boxes,), (scores,), *surface = runtime(image[None])
         box_errors = np.abs(boxes.T.clip(0, [width, height] * 2) - expected.bboxes.numpy()[:, None]).max(axis=2)
         score_errors = np.abs(scores[expected.labels.numpy()] - expected.scores.numpy()[:, None])
-        if not ((box_errors <= MAX_BOX_ERROR) & (score_errors <= MAX_SCORE_ERROR)).any(axis=1).all():
+        has_boxes = ((box_errors <= MAX_BOX_ERROR) & (score_errors <= MAX_SCORE_ERROR)).any(axis=1).all()
+        if not has_boxes or not np.allclose(surface, expected_surface, atol=MAX_SCORE_ERROR):
             raise UserError(
                 f"The converted network does not give the model's boxes at {width} x {height}, so it was not kept: "
                 "one of its layers cannot be traced; predict with the model file and --runtime torch."
@@ -51,13 +53,15 @@ def check_against_source(runtime: Runtime, detector: nn.Module) -> None:
 
 
 @torch.no_grad()
-def source_candidates(detector: nn.Module, image: np.ndarray, count: int) -> Any:
-    """The best boxes before NMS, on letterboxed RGB pixels."""
-    outputs = detector(torch.from_numpy(image).permute(2, 0, 1)[None] / 255, mode="tensor")
+def source_outputs(detector: nn.Module, image: np.ndarray, count: int) -> tuple[Any, list[np.ndarray]]:
+    """The best boxes before NMS, and the surface if there is one, on letterboxed RGB pixels."""
+    outputs = list(detector(torch.from_numpy(image).permute(2, 0, 1)[None] / 255, mode="tensor"))
+    surface = [outputs.pop().sigmoid().numpy()] if has_surface(detector) else []
     metas = [{"ori_shape": image.shape[:2], "scale_factor": (1, 1)}]
     settings = ConfigDict(multi_label=True, score_thr=0, nms_pre=count)
     with warnings.catch_warnings(action="ignore"):  # about mmdet's use of meshgrid
-        return detector.bbox_head.predict_by_feat(*outputs, batch_img_metas=metas, cfg=settings, with_nms=False)[0]
+        found = detector.bbox_head.predict_by_feat(*outputs, batch_img_metas=metas, cfg=settings, with_nms=False)
+    return found[0], surface
 
 
 def example() -> torch.Tensor:

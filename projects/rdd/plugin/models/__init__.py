@@ -6,6 +6,7 @@ from rdd.plugin.models.yolov7 import head as yolov7_head
 from rdd.plugin.models.yolov7 import neck as yolov7_neck
 from rdd.plugin.models.yolov8 import head as yolov8_head
 from rdd.plugin.models.yolov8 import neck as yolov8_neck
+from rdd.plugin.models.yolov8 import surface_detector, surface_head
 from rdd.plugin.models.yolov9 import backbone as yolov9_backbone
 from rdd.plugin.models.yolov9 import neck as yolov9_neck
 from rdd.plugin.models.yolov10 import backbone as yolov10_backbone

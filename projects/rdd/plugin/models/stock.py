@@ -17,6 +17,10 @@ def trait(detector: nn.Module, name: str) -> Any:
     return getattr(head, name, name == "sums_loss_over_images" and type(head) in (YOLOv5Head, YOLOv7Head, YOLOv8Head))
 
 
+def has_surface(detector: nn.Module) -> bool:
+    return getattr(detector, "surface_head", None) is not None
+
+
 def loss_arguments(detector: nn.Module, batch: dict[str, Any]) -> dict[str, Any]:
     """A batch from `stack_samples`, on the device and in the form that the detector takes."""
     preprocessor, labels = detector.data_preprocessor, batch["data_samples"]

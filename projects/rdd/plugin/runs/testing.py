@@ -10,7 +10,6 @@ from typing import Any
 
 from mmengine.config import Config
 from mmengine.dist import is_main_process
-from mmengine.registry import DATASETS
 
 from rdd.console import console
 from rdd.detections import Detections
@@ -114,9 +113,6 @@ def test(
     size_loaders(cfg)
     keep_freed_memory()
     with shared_reads(), plain_errors():
-        dataset = DATASETS.build(dict(cfg.test_dataloader.dataset, pipeline=[]))
-        if is_main_process():
-            console.print(getattr(dataset, "report", ""))
         return evaluate(cfg, weights, show_dir=show_dir, predict=predict)
 
 
@@ -128,6 +124,8 @@ def evaluate(
     cfg.merge_from_dict({"load_from": str(weights), "resume": False, "experiment_name": "test"})
     runner = RDDRunner.from_cfg(cfg)
     runner.test_loop.predictor = predict
+    if is_main_process() and not retune:  # a run has described its data already
+        console.print(getattr(runner.test_dataloader.dataset, "report", ""))
     with redirect_stdout(StringIO()):  # mmengine announces the file there, where results go
         runner.load_checkpoint(str(weights))
     figures = runner.test()
@@ -138,7 +136,7 @@ def evaluate(
     metric = next((metric for metric in runner.test_evaluator.metrics if isinstance(metric, RDDMetric)), None)
     if not metric or not metric.report:
         return None
-    if retune:
+    if retune and metric.report.overall.boxes:
         # Validation during the run used reduced precision.
         info = replace(read_model_info(weights), score_thr=metric.report.best_score_thr)
         save_model_file(weights, read_checkpoint(weights)["state_dict"], info, validation=read_validation(weights))

@@ -18,6 +18,7 @@ from rdd.errors import UserError
 from rdd.io.model_file import ModelInfo
 from rdd.machine import keep_freed_memory, use_huge_pages
 from rdd.plugin.compat.checkpoints import INFO_KEY
+from rdd.plugin.compat.model_zoo import drop_surface_head
 from rdd.plugin.dataset import shared_reads
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
 from rdd.plugin.runs.testing import evaluate
@@ -56,7 +57,9 @@ def resumed_config(cfg: Config, resume: str, options: Mapping[str, Any]) -> Conf
             cfg = read_stored(stored, cfg)
             cfg.merge_from_dict(place)
         change(cfg, {key: value for key, value in meta["flags"].items() if is_repeatable(key, value)} | dict(options))
-        keep_split(cfg, ModelInfo.from_json(meta[INFO_KEY], path))
+        keep_split(cfg, info := ModelInfo.from_json(meta[INFO_KEY], path))
+        if not info.has_surface:
+            drop_surface_head(cfg)
         cfg.resume_from = str(path)
     cfg.resume = True
     return cfg

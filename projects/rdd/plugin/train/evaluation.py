@@ -13,6 +13,7 @@ from mmengine.structures import InstanceData
 
 from rdd.detections import Detections
 from rdd.inference.pipeline import batched
+from rdd.plugin.dataset import reading_masks
 from rdd.plugin.hardware import autocast, compute_dtype, without_kernel_search
 from rdd.plugin.models.stock import undo_letterboxes
 from rdd.plugin.train.state import detector
@@ -27,8 +28,8 @@ class ByShape:
     evaluator: Evaluator
     mode: str
 
-    def __init__(self, *args: Any, precision: str = "fp32", **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, runner: Runner, dataloader: Any, *args: Any, precision: str = "fp32", **kwargs: Any) -> None:
+        super().__init__(runner, reading_masks(dataloader, detector(runner)), *args, **kwargs)  # type: ignore[call-arg]
         self.dtype = compute_dtype(precision, detector(self.runner))
         undo_letterboxes(detector(self.runner))
 
@@ -70,4 +71,5 @@ class RDDTestLoop(ByShape, TestLoop):
         for sample, found in zip(samples, self.predictor([sample.img_path for sample in samples]), strict=True):
             arrays = {"bboxes": found.boxes, "labels": found.labels, "scores": found.scores}
             sample.pred_instances = InstanceData(**{name: torch.tensor(array) for name, array in arrays.items()})
+            sample.pred_surface = found.surface
         return samples

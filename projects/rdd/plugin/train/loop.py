@@ -16,6 +16,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch import nn
 
 from rdd.errors import UserError
+from rdd.plugin.dataset import reading_masks
 from rdd.plugin.hardware import compute_dtype, without_kernel_search
 from rdd.plugin.models.blocks.fast_backward import speed_up_training
 from rdd.plugin.models.stock import trait
@@ -27,6 +28,7 @@ from rdd.plugin.train.start import Start
 from rdd.plugin.train.state import batches_done, detector, history, images_per_batch, say
 from rdd.plugin.train.step import TrainStep
 from rdd.plugin.train.stopping import Interrupted, Signals, TimeBudget
+from rdd.plugin.train.surface_teacher import SurfaceTeacher
 from rdd.plugin.train.teacher import Teacher
 
 MAX_SECONDS_UNLOGGED = 20
@@ -65,7 +67,8 @@ class RDDTrainLoop(EpochBasedTrainLoop):
     ) -> None:
         self.start = Start(runner)
         self.teacher = Teacher(runner, **teacher or {})
-        super().__init__(runner, self.teacher.with_labelled_sets(dataloader), **kwargs)
+        dataloader = reading_masks(self.teacher.with_labelled_sets(dataloader), detector(runner))
+        super().__init__(runner, dataloader, **kwargs)
         self.schedule_cfg, self.ema_cfg, self.precision, self.max_hours = schedule, ema, precision, max_hours
         self.compile_network, self.cuda_graph = runner.cfg.get("compile") or compile_network, cuda_graph
         self.configured_epochs, self.signals = self.max_epochs, Signals()
@@ -209,7 +212,9 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         average = None if self.ema_cfg is None else WeightAverage(model, **self.ema_cfg)
         dtype = compute_dtype(self.precision, model)
         cuda_graph = takes_graph(runner, self.cuda_graph)
-        return TrainStep(runner.model, wrapper, schedule, average, dtype, self.teacher.distiller, cuda_graph)
+        teachers = {"distil": self.teacher.distiller, "surface_taught": SurfaceTeacher.for_run(runner, self.start)}
+        teachers = {key: teacher for key, teacher in teachers.items() if teacher}
+        return TrainStep(runner.model, wrapper, schedule, average, dtype, teachers, cuda_graph)
 
     def fit_to_budget(self) -> None:
         fitting = [self.budget.start_epoch()]

@@ -24,6 +24,7 @@ class Start:
     def __init__(self, runner: Runner) -> None:
         self.runner, self.folder, cfg = runner, Path(runner.work_dir), runner.cfg
         self.checkpoint: Path | None = None
+        self.new_tensors = list(detector(runner).state_dict())
         if cfg.get("resume"):
             given = cfg.get("resume_from")
             self.checkpoint = Path(given) if given else work_folder.latest_checkpoint(self.folder)
@@ -48,7 +49,8 @@ class Start:
     def load_starting_weights(self) -> None:
         runner, model = self.runner, detector(self.runner)
         if source := runner.cfg.get("load_from"):
-            say(runner, load_pretrained(model, source, runner.cfg.classes))
+            account, self.new_tensors = load_pretrained(model, source, runner.cfg.classes)
+            say(runner, account)
         elif getattr(model.backbone, "pretrained", None) is True:
             say(runner, f"Loaded timm's weights for {model.backbone.model_name}; the neck and the head are new.")
         elif "Pretrained" in str(getattr(model.backbone, "init_cfg", None)):

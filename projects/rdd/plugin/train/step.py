@@ -1,5 +1,6 @@
 """One training step. It reads nothing back from the device, so that the host can run ahead of it."""
 
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
@@ -15,10 +16,10 @@ from rdd.plugin.train.optim.average import WeightAverage
 from rdd.plugin.train.optim.schedule import Position, Schedule
 from rdd.plugin.train.state import unwrapped
 from rdd.plugin.train.tally import Tally
-from rdd.plugin.train.teacher import Distiller
 
 Batch = dict[str, Any]
 Losses = dict[str, torch.Tensor]
+FIXED_LABELS = ("padded", "surface_masks")  # those of a batch whose shapes repeat
 
 
 class TrainStep:
@@ -29,11 +30,12 @@ class TrainStep:
         schedule: Schedule,
         average: WeightAverage | None,
         dtype: torch.dtype,
-        distiller: Distiller | None = None,
+        teachers: Mapping[str, Callable[[torch.Tensor], Any]] | None = None,
         cuda_graph: bool = False,
     ) -> None:
+        """Each of the `teachers` sees the inputs, and its answer joins the labels under its key."""
         self.model, self.detector, self.wrapper, self.optimizer = model, unwrapped(model), wrapper, wrapper.optimizer
-        self.schedule, self.average, self.dtype, self.distiller = schedule, average, dtype, distiller
+        self.schedule, self.average, self.dtype, self.teachers = schedule, average, dtype, teachers or {}
         self.parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
         self.statistics = [buffer for name, buffer in model.named_buffers() if ".running_" in name]
         self.scaler = torch.amp.GradScaler(get_device(), enabled=dtype == torch.float16)
@@ -66,8 +68,8 @@ class TrainStep:
         before = torch.cat(self.statistics) if self.statistics else None
         with autocast(self.dtype):
             arguments = loss_arguments(self.detector, batch)
-            if self.distiller:
-                arguments["data_samples"]["distil"] = self.distiller(arguments["inputs"])
+            for key, teacher in self.teachers.items():
+                arguments["data_samples"][key] = teacher(arguments["inputs"])
             loss, losses = self.detector.parse_losses(self.model(**arguments, mode="loss"))
         self.scaler.scale(loss * self.schedule.loss_scale).backward()
         if before is not None:
@@ -97,7 +99,9 @@ class TrainStep:
         self.optimizer.zero_grad(set_to_none=not self.graph)  # a graph adds to the tensors that it captured
 
     def replay(self, graph: GraphedCall, batch: Batch) -> Losses:
-        return graph(*self.detector.data_preprocessor.cast_data([batch["inputs"], batch["data_samples"]["padded"]]))
+        labels = [batch["data_samples"][key] for key in FIXED_LABELS if key in batch["data_samples"]]
+        return graph(*self.detector.data_preprocessor.cast_data([batch["inputs"], *labels]))
 
-    def from_tensors(self, inputs: torch.Tensor, boxes: torch.Tensor) -> Losses:
-        return self.forward_and_backward({"inputs": inputs, "data_samples": {"padded": boxes}})
+    def from_tensors(self, inputs: torch.Tensor, *labels: torch.Tensor) -> Losses:
+        samples = dict(zip(FIXED_LABELS, labels, strict=False))
+        return self.forward_and_backward({"inputs": inputs, "data_samples": samples})

@@ -1,15 +1,18 @@
 """The labels of a sample, under mmdet's keys.
 
 A region in which class `c` is not labelled is an ignored instance to mmdet. In arrays its label is `~c`.
+In a run with masks, every sample has one under `MASK`, of its image's size.
 """
 
 from typing import Any
 
+import cv2
 import numpy as np
 
 from rdd.detections import box_area
 
 Sample = dict[str, Any]
+MASK = "gt_seg_map"
 MIN_VISIBLE_SHARE = 0.1
 MIN_LENGTH = 2
 
@@ -31,7 +34,11 @@ def current_boxes(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     return boxes if isinstance(boxes, np.ndarray) else boxes.numpy(), labels
 
 
-def update(sample: Sample, pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> Sample:
+def update(
+    sample: Sample, pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray, mask: np.ndarray | None = None
+) -> Sample:
+    if mask is not None:
+        sample[MASK] = mask
     sample.update(
         img=pixels,
         img_shape=pixels.shape[:2],
@@ -48,3 +55,7 @@ def clip_to(window: tuple[int, ...], boxes: np.ndarray, labels: np.ndarray) -> t
     length = (clipped[:, 2:] - clipped[:, :2]).max(axis=1)
     keep = (box_area(clipped) > MIN_VISIBLE_SHARE * box_area(boxes) * (labels >= 0)) & (length >= MIN_LENGTH)
     return clipped[keep], labels[keep]
+
+
+def resized_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
+    return cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)

@@ -13,18 +13,23 @@ JPEG_QUALITIES = (20, 70)
 EXPOSURES, GAMMAS, MAX_NOISE = (0.35, 0.8), (1.0, 1.4), 5.0
 
 
+def with_mirrored_sides(pixels: np.ndarray) -> np.ndarray:
+    height, width = pixels.shape[:2]
+    margin = min(width, round((height * WIDE - width) / 2))
+    return cv2.copyMakeBorder(pixels, 0, 0, margin, margin, cv2.BORDER_REFLECT) if margin > 0 else pixels
+
+
 def widened(pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A 16:9 frame, whose sides are mirror images of the picture's own.
 
     RDD2022's pictures are square. In a dash-cam's frame of the same width, damage is little over half as large.
     """
     height, width = pixels.shape[:2]
-    margin = min(width, round((height * WIDE - width) / 2))
-    if margin <= 0:
+    frame = with_mirrored_sides(pixels)
+    if not (margin := (frame.shape[1] - width) // 2):
         return pixels, boxes, labels
     mirrored = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1)
     boxes = np.concatenate([boxes, mirrored, mirrored + (2 * width, 0) * 2]) + (margin, 0) * 2
-    frame = cv2.copyMakeBorder(pixels, 0, 0, margin, margin, cv2.BORDER_REFLECT)
     return frame, *clip_to((0, 0, width + 2 * margin, height), boxes, np.tile(labels, 3))
 
 
@@ -38,9 +43,9 @@ def blurred(pixels: np.ndarray) -> np.ndarray:
     return cv2.filter2D(pixels, -1, streak / streak.sum())
 
 
-def darkened(pixels: np.ndarray) -> np.ndarray:
+def darkened(pixels: np.ndarray, exposures: tuple[float, float] = EXPOSURES) -> np.ndarray:
     """Less light, and the sensor's noise that comes with it."""
-    table = 255 * np.random.uniform(*EXPOSURES) * np.linspace(0, 1, 256) ** np.random.uniform(*GAMMAS)
+    table = 255 * np.random.uniform(*exposures) * np.linspace(0, 1, 256) ** np.random.uniform(*GAMMAS)
     noise = np.random.normal(0, np.random.uniform(0, MAX_NOISE), (*pixels.shape[:2], 1))
     return (table[pixels] + noise).clip(0, 255).astype(np.uint8)
 

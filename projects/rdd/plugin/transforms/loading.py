@@ -13,8 +13,10 @@ from rdd.inference.crop import lower_left_window
 from rdd.inference.letterbox import Letterbox, resize
 from rdd.io.atomic import atomic_path
 from rdd.io.images import read_image
-from rdd.plugin.transforms.boxes import Sample, clip_to, labelled_boxes, update
-from rdd.plugin.transforms.camera import widened
+from rdd.io.masks import read_mask
+from rdd.plugin.transforms.boxes import Sample, clip_to, labelled_boxes, resized_mask, update
+from rdd.plugin.transforms.camera import widened, with_mirrored_sides
+from rdd.surface import Mask
 
 
 def training_window(sample: Sample, crop_side: int | None) -> tuple[int, int, int, int]:
@@ -49,9 +51,19 @@ class LoadRoadImage(BaseTransform):
         scale = (pixels.shape[1] / (right - left), pixels.shape[0] / (bottom - top))
         results["ori_shape"] = (height, width)
         boxes = (boxes - (left, top) * 2) * (scale * 2)
+        mask = self.mask(results, window, pixels.shape[:2]) if "mask_path" in results else None
         if self.wide_prob and np.random.rand() < self.wide_prob:
             pixels, boxes, labels = widened(pixels, boxes, labels)
-        return update(results, pixels, boxes, labels)
+            mask = None if mask is None else with_mirrored_sides(mask)
+        return update(results, pixels, boxes, labels, mask)
+
+    def mask(self, results: Sample, window: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+        if results["mask_path"] is None:
+            return np.full(shape, Mask.UNKNOWN, np.uint8)
+        width, height = results["width"], results["height"]
+        mask = read_mask(results["mask_path"], width, height)
+        x1, y1, x2, y2 = (np.array(window) * (mask.shape[::-1] * 2) / ((width, height) * 2)).round().astype(int)
+        return resized_mask(mask[y1:y2, x1:x2], *shape[::-1])
 
     def pixels(self, results: Sample) -> np.ndarray:
         """Draws no random number, so any thread may call it."""

@@ -13,7 +13,8 @@ from mmengine.registry import TRANSFORMS
 from rdd.detections import box_area, box_intersection
 from rdd.inference.letterbox import PAD_VALUE
 from rdd.io.images import resampled
-from rdd.plugin.transforms.boxes import Sample, clip_to, current_boxes, update
+from rdd.plugin.transforms.boxes import MASK, Sample, clip_to, current_boxes, resized_mask, update
+from rdd.surface import Mask
 
 POOL_SIZE = 128
 MIXUP_BETA = 32  # blends stay close to half and half
@@ -25,6 +26,7 @@ class Scene(NamedTuple):
     pixels: np.ndarray
     boxes: np.ndarray
     labels: np.ndarray
+    mask: np.ndarray | None = None
 
     @property
     def damage(self) -> np.ndarray:
@@ -32,26 +34,35 @@ class Scene(NamedTuple):
         return self.boxes[self.labels >= 0]
 
 
-def draw_scene(scene: Scene, canvas: np.ndarray, scale: float, left: float, top: float) -> Scene:
-    """Paints the scene, scaled, with its corner at (left, top), and returns its boxes on the canvas.
+def draw_scene(scene: Scene, canvas: Scene, scale: float, left: float, top: float) -> Scene:
+    """Paints the scene and its mask, scaled, with its corner at (left, top), and returns its boxes on the canvas.
 
     Only the visible part is resampled, where upstream resizes the whole image and then the whole mosaic.
     """
-    size = len(canvas)
+    size = len(canvas.pixels)
     height, width = scene.pixels.shape[:2]
     x1, x2 = max(0, math.ceil(-left / scale)), min(width, math.floor((size - left) / scale))
     y1, y2 = max(0, math.ceil(-top / scale)), min(height, math.floor((size - top) / scale))
     u1, v1, u2, v2 = window = tuple(round(edge) for edge in np.array([x1, y1, x2, y2]) * scale + (left, top) * 2)
     if u2 <= u1 or v2 <= v1:
-        return Scene(canvas, scene.boxes[:0], scene.labels[:0])
-    canvas[v1:v2, u1:u2] = resampled(scene.pixels[y1:y2, x1:x2], u2 - u1, v2 - v1)
+        return Scene(canvas.pixels, scene.boxes[:0], scene.labels[:0])
+    canvas.pixels[v1:v2, u1:u2] = resampled(scene.pixels[y1:y2, x1:x2], u2 - u1, v2 - v1)
+    if canvas.mask is not None and scene.mask is not None:
+        canvas.mask[v1:v2, u1:u2] = resized_mask(scene.mask[y1:y2, x1:x2], u2 - u1, v2 - v1)
     boxes = (scene.boxes - (x1, y1) * 2) * (((u2 - u1) / (x2 - x1), (v2 - v1) / (y2 - y1)) * 2) + (u1, v1) * 2
-    return Scene(canvas, *clip_to(window, boxes, scene.labels))
+    return Scene(canvas.pixels, *clip_to(window, boxes, scene.labels))
 
 
-def joined(pixels: np.ndarray, scenes: Sequence[Scene]) -> Scene:
+def joined(canvas: Scene, scenes: Sequence[Scene]) -> Scene:
     boxes = np.concatenate([scene.boxes for scene in scenes])
-    return Scene(pixels, boxes, np.concatenate([scene.labels for scene in scenes]))
+    return canvas._replace(boxes=boxes, labels=np.concatenate([scene.labels for scene in scenes]))
+
+
+def blended(first: Scene, second: Scene, share: float) -> Scene:
+    """Where the two masks differ, the blend is unknown."""
+    pixels = cv2.addWeighted(first.pixels, share, second.pixels, 1 - share, 0)
+    mask = None if first.mask is None else np.where(first.mask == second.mask, first.mask, np.uint8(Mask.UNKNOWN))
+    return joined(first._replace(pixels=pixels, mask=mask), [first, second])
 
 
 @TRANSFORMS.register_module()
@@ -95,7 +106,7 @@ class RoadMosaic(BaseTransform):
             # A resumed run starts with an empty pool too.
             self.pool.clear()
             self.epoch = epoch
-        scene = Scene(results["img"], *current_boxes(results))
+        scene = Scene(results["img"], *current_boxes(results), results.get(MASK))
         self.pool.append(scene)
         size = self.size_at(epoch / max_epochs) if max_epochs else self.img_size
         is_plain = max_epochs > 0 and epoch >= max_epochs - min(self.plain_epochs, max_epochs // 3)
@@ -104,8 +115,7 @@ class RoadMosaic(BaseTransform):
         else:
             scene = self.lay_out([scene, *self.recall(3)], size)
             if np.random.rand() < self.mixup_prob:
-                other, share = self.lay_out(self.recall(4), size), np.random.beta(MIXUP_BETA, MIXUP_BETA)
-                scene = joined(cv2.addWeighted(scene.pixels, share, other.pixels, 1 - share, 0), [scene, other])
+                scene = blended(scene, self.lay_out(self.recall(4), size), np.random.beta(MIXUP_BETA, MIXUP_BETA))
         if not is_plain and np.random.rand() < self.paste_prob:
             scene = self.paste_in(scene)
         return update(results, *scene)
@@ -118,7 +128,8 @@ class RoadMosaic(BaseTransform):
         return [self.pool[index] for index in np.random.randint(len(self.pool), size=count)]
 
     def lay_out(self, scenes: list[Scene], size: int) -> Scene:
-        canvas = np.full((size, size, 3), PAD_VALUE, np.uint8)
+        mask = None if scenes[0].mask is None else np.full((size, size), Mask.REST, np.uint8)
+        canvas = scenes[0]._replace(pixels=np.full((size, size, 3), PAD_VALUE, np.uint8), mask=mask)
         # A smaller canvas is partly a smaller scale and partly a closer view: shrinking alone would fade the cracks.
         long_side = math.sqrt(size * self.img_size) * np.random.uniform(1 - self.scale, 1 + self.scale)
         scales = [long_side / max(scene.pixels.shape[:2]) for scene in scenes]
@@ -151,8 +162,9 @@ class RoadMosaic(BaseTransform):
         donor = donors[np.random.randint(len(donors))]
         row = np.random.choice(np.flatnonzero(donor.labels >= 0))
         corner, far = np.floor(donor.boxes[row, :2]).astype(int), np.ceil(donor.boxes[row, 2:]).astype(int)
-        pixels = donor.pixels[corner[1] : far[1], corner[0] : far[0]]
-        patch = Scene(pixels, donor.boxes[[row]] - np.tile(corner, 2), donor.labels[[row]])
+        cut = np.s_[corner[1] : far[1], corner[0] : far[0]]
+        mask = None if donor.mask is None else donor.mask[cut]
+        patch = Scene(donor.pixels[cut], donor.boxes[[row]] - np.tile(corner, 2), donor.labels[[row]], mask)
         size = len(scene.pixels)
         scale = size / max(donor.pixels.shape[:2])
         extent = (far - corner) * scale
@@ -160,5 +172,5 @@ class RoadMosaic(BaseTransform):
             place = np.random.rand(2) * (size - extent)
             covered = box_intersection(np.r_[place, place + extent][None], scene.damage)[0]
             if (covered <= PASTE_MAX_COVER * box_area(scene.damage)).all():
-                return joined(scene.pixels, [scene, draw_scene(patch, scene.pixels, scale, *place)])
+                return joined(scene, [scene, draw_scene(patch, scene, scale, *place)])
         return scene

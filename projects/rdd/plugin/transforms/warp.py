@@ -6,7 +6,7 @@ from mmcv.transforms import BaseTransform
 from mmengine.registry import TRANSFORMS
 
 from rdd.inference.letterbox import PAD_VALUE
-from rdd.plugin.transforms.boxes import Sample, clip_to, current_boxes, update
+from rdd.plugin.transforms.boxes import MASK, Sample, clip_to, current_boxes, update
 
 
 @TRANSFORMS.register_module()
@@ -22,7 +22,8 @@ class MirrorImage(BaseTransform):
         boxes, labels = current_boxes(results)
         width = results["img"].shape[1]
         mirrored = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0)
-        return update(results, cv2.flip(results["img"], 1), mirrored, labels)
+        mask = cv2.flip(results[MASK], 1) if MASK in results else None
+        return update(results, cv2.flip(results["img"], 1), mirrored, labels, mask)
 
 
 @TRANSFORMS.register_module()
@@ -42,13 +43,15 @@ class ShearAndPerspective(BaseTransform):
         # OpenCV counts from the first pixel's centre, boxes from its corner.
         matrix = about(warp, (width - 1) / 2, (height - 1) / 2)
         pixels = cv2.warpPerspective(results["img"], matrix, (width, height), borderValue=(PAD_VALUE,) * 3)
+        mask = results.get(MASK)
+        mask = None if mask is None else cv2.warpPerspective(mask, matrix, (width, height), flags=cv2.INTER_NEAREST)
         boxes, labels = current_boxes(results)
         corners = (
             np.insert(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]], 2, 1, axis=2) @ about(warp, width / 2, height / 2).T
         )
         corners = corners[..., :2] / corners[..., 2:]
         boxes = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
-        return update(results, pixels, *clip_to((0, 0, width, height), boxes, labels))
+        return update(results, pixels, *clip_to((0, 0, width, height), boxes, labels), mask)
 
 
 def about(warp: np.ndarray, x: float, y: float) -> np.ndarray:

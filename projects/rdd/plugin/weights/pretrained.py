@@ -70,8 +70,11 @@ def unfitting_backbone(model: nn.Module, fresh: list[str], state: dict[str, torc
     return [name for name in new if not is_in_added_block(name)]
 
 
-def load_pretrained(model: nn.Module, source: str, classes: Sequence[str]) -> str:
-    """Loads what fits, and returns an account of it. The backbone has to, but for blocks that were added to it."""
+def load_pretrained(model: nn.Module, source: str, classes: Sequence[str]) -> tuple[str, list[str]]:
+    """Loads what fits, and returns an account of it and the tensors that stay new.
+
+    The backbone has to, but for blocks that were added to it.
+    """
     checkpoint = CheckpointLoader.load_checkpoint(source, "cpu")
     state = state_of(checkpoint)
     kept: list[str] = []
@@ -88,8 +91,9 @@ def load_pretrained(model: nn.Module, source: str, classes: Sequence[str]) -> st
     loaded = {name: state[name] for name in own.keys() & state.keys() - set(fresh)}
     model.load_state_dict(loaded, strict=False)
     counts = Counter(new_part(name, loaded) for name in fresh)
-    return (
+    account = (
         f"Loaded {len(own) - len(fresh)} of {len(own)} tensors from {source}. "
         f"New tensors: {', '.join(f'{count} in {part}' for part, count in counts.items()) or 'none'}. "
         f"Classes carried over: {', '.join(kept) or 'none'}."
     )
+    return account, fresh

@@ -22,5 +22,10 @@ def keep_split(cfg: Config, info: ModelInfo) -> None:
 
 
 def _road_datasets(cfg: Config) -> list[dict[str, Any]]:
-    parts = (part for _, part in walk([cfg.get(name) for name in LOADERS]))
+    return road_datasets([cfg.get(name) for name in LOADERS])
+
+
+def road_datasets(loaders: Any) -> list[dict[str, Any]]:
+    """Also those within a wrapper."""
+    parts = (part for _, part in walk(loaders))
     return [part for part in parts if isinstance(part, dict) and str(part.get("type")).endswith("RDD2022Dataset")]

@@ -10,7 +10,7 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
 from rdd.detections import Detections
-from rdd.io.drawing import contact_sheet, draw_detections
+from rdd.io.drawing import contact_sheet, draw_detections, tinted
 from rdd.io.images import write_image
 from rdd.plugin.train.state import history
 from rdd.scoring.history import plot_histories
@@ -32,6 +32,8 @@ class PicturesHook(Hook):
             pixels, own = np.ascontiguousarray(image.permute(1, 2, 0).numpy()), rows[rows[:, 0] == index]
             size = {"width": pixels.shape[1], "height": pixels.shape[0]}
             truth = Detections(own[:, 2:], own[:, 1].astype(int), None, tuple(runner.cfg.classes), **size)
+            if (masks := data_batch["data_samples"].get("surface_masks")) is not None:
+                pixels = tinted(pixels, masks[index].numpy())
             pictures.append(draw_detections(pixels, truth))
         write_image(Path(runner.work_dir, "train_batch.jpg"), contact_sheet(pictures, columns=4))
 

@@ -1,0 +1,54 @@
+"""Where the road is in a picture, and where it is cracked."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+THRESHOLD = 0.5
+
+
+class Mask(IntEnum):
+    """The values in a mask. A model writes the first three; labels may use all."""
+
+    REST = 0  # also road that cannot be judged
+    ROAD = 1
+    CRACKED = 2  # within about 0.1 m of a crack, or in a pothole
+    UNCHECKED_ROAD = 3  # road on which nobody looked for cracks
+    UNKNOWN = 255
+
+
+def mask_meanings() -> np.ndarray:
+    """For each value of a mask: is road, is cracked, the first is known, the second is known."""
+    table = np.zeros((256, 4), np.float32)
+    table[Mask.REST], table[Mask.ROAD], table[Mask.CRACKED] = (0, 0, 1, 1), (1, 0, 1, 1), (1, 1, 1, 1)
+    table[Mask.UNCHECKED_ROAD] = (1, 0, 1, 0)
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Two probabilities for each cell of a coarse grid that spans the whole picture."""
+
+    road: np.ndarray
+    cracked: np.ndarray
+
+    @property
+    def road_share(self) -> float:
+        """Of the picture."""
+        return float((self.road > THRESHOLD).mean())
+
+    @property
+    def cracked_share(self) -> float:
+        """Of the road; 0 where there is none."""
+        on_road = self.cracked[self.road > THRESHOLD]
+        return float(on_road.mean(dtype=float)) if on_road.size else 0.0
+
+    def mask(self, width: int, height: int) -> np.ndarray:
+        """`Mask.REST`, `ROAD` or `CRACKED` for each pixel."""
+        import cv2
+
+        road, cracked = (
+            cv2.resize(np.float32(each), (width, height)) > THRESHOLD for each in (self.road, self.cracked)
+        )
+        return road.astype(np.uint8) + (road & cracked)
