@@ -22,7 +22,7 @@ REACH = 15  # pixels of a highway frame around a crack: about 0.1 m
 SURE = 0.62  # a less sure guess at the road is unknown
 MASK_SIDE = 256
 FRAME = 600  # the side of the frames that the crops came from
-PASTED_IMAGES = 600
+PASTED_IMAGES, POTHOLED_FRAMES = 600, 1500
 
 
 def write(path, pixels):
@@ -97,6 +97,58 @@ def highway_frames(highways, guesses, out):
         (out / "images" / path.name).symlink_to(path.resolve())
 
 
+def pothole_patches(highways, closeups):
+    """Each pothole as a factor on the road around it, and its outline. Close-ups are flattened, as if seen ahead."""
+    for path in sorted((highways / "images").iterdir()):
+        parts = label(cv2.imread(str(highways / "potholes" / f"{path.stem}.png"), 0))[0]
+        for number, (y, x) in enumerate(find_objects(parts), 1):
+            yield from 6 * patch_of(cv2.imread(str(path)), parts == number, (x.start, y.start, x.stop, y.stop), 1)
+    for image in closeups:
+        for x1, y1, x2, y2 in image.truth.boxes.round().astype(int).tolist()[:3] if len(image.truth) < 4 else ():
+            outline = np.zeros((image.truth.height, image.truth.width), np.uint8)
+            cv2.ellipse(outline, (((x1 + x2) / 2, (y1 + y2) / 2), (x2 - x1, y2 - y1), 0), 1, -1)
+            yield from patch_of(cv2.imread(str(image.path)), outline, (x1, y1, x2, y2), 0.7)
+
+
+def patch_of(pixels, outline, box, flattening):
+    x1, y1, x2, y2 = box
+    margin = max(8, (x2 - x1) // 8)
+    cut = np.s_[max(y1 - margin, 0) : y2 + margin, max(x1 - margin, 0) : x2 + margin]
+    pixels, outline = pixels[cut].astype(np.float32) + 1, outline[cut].astype(np.float32)
+    if outline.shape != (y2 - y1 + 2 * margin, x2 - x1 + 2 * margin) or x2 - x1 < 25:
+        return []
+    share = (2 * cv2.GaussianBlur(outline, (0, 0), margin / 3)).clip(0, 1)[..., None]
+    patch = np.dstack([np.log(pixels / np.median(pixels[outline == 0], 0)) * share, outline])
+    scale = min(1, 200 / len(patch[0]))
+    return [cv2.resize(patch, None, fx=scale, fy=scale * flattening, interpolation=cv2.INTER_AREA)]
+
+
+def potholed_frames(highways, closeups, labelled, out):
+    """Highway frames with further potholes in their lane, many of them small and faint. They have few of their own."""
+    patches = list(pothole_patches(highways, closeups))
+    for index, image in enumerate(random.choices(load_dataset(labelled).images(), k=POTHOLED_FRAMES)):
+        frame, rows = cv2.imread(str(image.path)), [(3, *box) for box in image.truth.boxes]
+        mask = cv2.resize(cv2.imread(str(image.mask), 0), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        lane = np.isin(mask, (Mask.ROAD, Mask.CRACKED))
+        free = np.ones_like(lane)
+        for _, x1, y1, x2, y2 in np.array(rows, int).reshape(-1, 5):
+            free[y1:y2, x1:x2] = False
+        for patch in random.sample(patches, random.randint(4, 14)):
+            x, y = random.randrange(lane.shape[1]), random.randrange(lane.shape[0])
+            scale = random.lognormvariate(np.log(50 + y / 12), 0.45) / len(patch[0])
+            size = {"fx": scale, "fy": scale * random.uniform(0.75, 1.2), "interpolation": cv2.INTER_AREA}
+            patch = cv2.resize(patch[:, :: random.choice((1, -1))], None, **size)
+            place, outline = np.s_[y : y + len(patch), x : x + len(patch[0])], patch[..., 3] > 0.5
+            if free[place].shape == outline.shape and free[place].all() and lane[place].mean() > 0.7 and outline.any():
+                frame[place] = (frame[place] * np.exp(patch[..., :3] * random.uniform(0.5, 1.1))).clip(0, 255)
+                left, top, width, height = cv2.boundingRect(outline.astype(np.uint8))
+                rows.append((3, x + left, y + top, x + left + width, y + top + height))
+                free[place], mask[place] = False, Mask.CRACKED
+        write(out / "images" / f"{index}.jpg", frame)
+        write(out / "masks" / f"{index}.png", mask[::2, ::2])
+        write_boxes(out / "labels" / f"{index}.txt", rows, *lane.shape[::-1])
+
+
 def unlabelled_frames(folder, guesses, out):
     """They get only a mask, so their damage is the teacher's to say."""
     (out / "images").mkdir(parents=True)
@@ -158,6 +210,7 @@ def main(wide, masks, guesses, highways, out):
     rdd_masks(images, masks, guesses, out / "RDD2022")
     pothole_masks(load_dataset(wide / "pothole").images(), out / "pothole")
     highway_frames(highways, guesses, out / "highways")
+    potholed_frames(highways, load_dataset(wide / "pothole").images(), out / "highways", out / "potholed")
     masked = {path.stem for path in (out / "RDD2022").rglob("*.png")}
     windscreens = [image for image in images if image.country != "China" and image.path.stem in masked]
     pasted_frames(windscreens, wide / "crops", out / "RDD2022", out / "pasted")

@@ -17,7 +17,7 @@ from rdd.surface import Mask
 
 
 def cracked_shares(predictor, highways):
-    """In percent of the labelled lane, for each frame: in the model's mask, by its probabilities, and as labelled."""
+    """In percent of the labelled lane, for each frame: in the model's mask, and as labelled."""
     for found in predictor.predict(highways / "images"):
         name = f"{Path(found.image).stem}.png"
         lane, cracks, potholes = (
@@ -25,9 +25,8 @@ def cracked_shares(predictor, highways):
         )
         labelled = cv2.dilate(cracks | potholes, np.ones((2 * REACH + 1,) * 2)) > 0
         masked = found.surface.mask(found.width, found.height) == Mask.CRACKED
-        probable = cv2.resize(found.surface.cracked, (found.width, found.height))
         if lane.any():
-            yield [100 * each[lane > 0].mean() for each in (masked, probable, labelled)]
+            yield [100 * each[lane > 0].mean() for each in (masked, labelled)]
 
 
 def main():
@@ -38,10 +37,9 @@ def main():
     parser.add_argument("--precision", default="fp32")
     args = parser.parse_args()
     predictor = Predictor(args.model, precision=args.precision)
-    *ours, labelled = np.transpose(list(cracked_shares(predictor, args.highways)))
-    for name, shares in zip(("mask", "probabilities"), ours, strict=True):
-        rank = spearmanr(shares, labelled)[0]
-        print(f"Highways, by the {name}: Spearman {rank:.3f}, mean {shares.mean():.1f}% against {labelled.mean():.1f}%")
+    shares, labelled = np.transpose(list(cracked_shares(predictor, args.highways)))
+    rank = spearmanr(shares, labelled)[0]
+    print(f"Highways: Spearman {rank:.3f}, mean {shares.mean():.1f}% against {labelled.mean():.1f}%")
 
     images = load_dataset(args.data).images("val")
     found = {Path(each.image).stem: each.surface for each in predictor.predict([image.path for image in images])}

@@ -41,8 +41,8 @@ class Surface:
     @property
     def cracked_share(self) -> float:
         """Of the road; 0 where there is none."""
-        on_road = self.cracked[self.road > THRESHOLD]
-        return float(on_road.mean(dtype=float)) if on_road.size else 0.0
+        on_road = self.cracked[self.road > THRESHOLD] > THRESHOLD
+        return float(on_road.mean()) if on_road.size else 0.0
 
     def mask(self, width: int, height: int) -> np.ndarray:
         """`Mask.REST`, `ROAD` or `CRACKED` for each pixel."""

@@ -22,6 +22,7 @@ from rdd.detections import Detections, box_area
 from rdd.errors import UserError
 from rdd.io.frames import SLACK_SECONDS, save_frames
 from rdd.io.images import IMAGE_SUFFIXES, find_files, read_header
+from rdd.io.paths import below_common_folder
 from rdd.io.predictions import read_predictions
 from rdd.io.video import TIME_MARK, VIDEO_SUFFIXES
 
@@ -103,14 +104,15 @@ def _pictures(
         else:
             photos.append((_locate(prediction.image, file, by_name), prediction))
     paths = {name: _locate(name, file, by_name) for name in videos}
-    top = os.path.commonpath([path.parent for path in (*paths.values(), *(path for path, _ in photos))])
+    files = [*paths.values(), *(path for path, _ in photos)]
+    below = {path: PurePosixPath(*name.parts) for path, name in zip(files, below_common_folder(files), strict=True)}
     for path, prediction in photos:
-        yield prediction, path, PurePosixPath(path.relative_to(top))
+        yield prediction, path, below[path]
     for index, (name, frames) in enumerate(videos.items()):
         # The first frame of each interval: neighbouring frames teach little, and each has to be corrected.
         times = {(time + SLACK_SECONDS) // every if every else time: time for time in sorted(frames, reverse=True)}
         for time, path in save_frames(paths[name], times.values(), scratch / str(index)).items():
-            yield frames[time], path, PurePosixPath(paths[name].relative_to(top).with_name(path.name))
+            yield frames[time], path, below[paths[name]].with_name(path.name)
 
 
 def _locate(image: str, file: Path, by_name: Mapping[str, list[Path]]) -> Path:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path, PurePath
 
 
@@ -12,5 +13,6 @@ def below_common_folder(files: Sequence[PurePath]) -> list[Path]:
         file if file.is_absolute() and ".." not in file.parts else Path(os.path.abspath(file)) for file in files
     ]
     names = [(re.sub(r"\W+", "_", file.drive).strip("_"), *file.parts[1:]) for file in absolute]
-    shared = len(os.path.commonprefix([[os.path.normcase(part) for part in parts[:-1]] for parts in names]))
+    levels = zip(*(parts[:-1] for parts in names), strict=False)
+    shared = sum(takewhile(bool, (len(set(map(os.path.normcase, level))) == 1 for level in levels)))
     return [Path(*parts[shared:]) for parts in names]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmengine.dataset import BaseDataset, Compose
+from mmengine.dataset import BaseDataset
 from mmengine.registry import DATASETS
 
 from rdd.classes import RDD_CLASSES
@@ -24,7 +24,7 @@ from rdd.machine import collector_paused
 from rdd.plugin.mix import Mix
 from rdd.plugin.models.stock import has_surface
 from rdd.plugin.sampler import SeededIndex
-from rdd.plugin.transforms.boxes import MASK, current_boxes
+from rdd.plugin.transforms.masks import with_mask_in_step
 from rdd.plugin.transforms.loading import LoadRoadImage
 from rdd.plugin.weights.split import road_datasets
 
@@ -154,7 +154,7 @@ class RDD2022Dataset(BaseDataset):
     def describe(self, index: int, image: LabelledImage) -> dict[str, Any]:
         truth, instances = image.truth, self.mix.instances(image)
         mask = {"mask_path": image.mask and str(image.mask), "has_box_labels": image.has_box_labels}
-        return (mask if self.has_masks else {}) | {
+        return (mask if self.masks else {}) | {
             "img_id": index,
             "img_path": str(image.path),
             "width": truth.width,
@@ -183,28 +183,9 @@ class RDD2022Dataset(BaseDataset):
             # Seeded by sample, so that a resumed run draws what an uninterrupted one would have.
             np.random.seed(idx.seed)
             results.update(epoch=idx.epoch, max_epochs=idx.max_epochs)
-        return (
-            with_mask_in_step(self.pipeline, results)
-            if self.has_masks and not self.test_mode
-            else self.pipeline(results)
-        )
-
-
-def with_mask_in_step(pipeline: Compose, sample: Any) -> Any:
-    """Runs the pipeline. A transform that knows no masks would leave this one on the wrong pixels."""
-    for transform in pipeline.transforms:
-        mask, boxes = sample.get(MASK), current_boxes(sample)[0].copy() if "gt_bboxes" in sample else None
-        sample = transform(sample)
-        if sample is None or "img" not in sample:
-            continue
-        after = sample.get(MASK)
-        has_moved = boxes is not None and not (current_boxes(sample)[0][:, None] == boxes).all(2).any(1).all()
-        if after is None or after.shape != sample["img"].shape[:2] or (has_moved and after is mask):
-            raise UserError(
-                f"{type(transform).__name__} does not take the masks along: keep to the base config's transforms, "
-                "and those of mmdet that move `gt_seg_map`."
-            )
-    return sample
+        if self.masks and not self.test_mode:
+            return with_mask_in_step(self.pipeline.transforms, results, self.has_masks)
+        return self.pipeline(results)
 
 
 def reading_masks(dataloader: Any, detector: Any) -> Any:

@@ -30,7 +30,7 @@ def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """A training batch in mmyolo's form. Unlike `yolov5_collate`, it takes boxes as plain tensors too.
 
     `padded` holds the same rows in a fixed shape, and the regions in which a class is not labelled.
-    A run with masks also gets `surface_masks`.
+    A run with a surface head also gets `surface_masks`.
     """
     rows = []
     for index, sample in enumerate(samples):

@@ -70,7 +70,7 @@ class RDDMetric(BaseMetric):
     def compute_metrics(self, results: list[tuple[Detections, Detections, str, Overlap | None]]) -> dict[str, float]:
         self.predictions, self.truths, countries, overlaps = zip(*results, strict=True)
         self.report = score(self.predictions, self.truths, countries, self.score_thr)
-        if masked := list(filter(None, overlaps)):
+        if masked := [Overlap(*each) for each in overlaps if each]:  # mmengine has made them plain tuples
             self.report = replace(self.report, surface=SurfaceMetrics.of(masked))
         figures = self.report.to_dict()
         groups = {"": figures | figures.get("surface", {})} | {

@@ -1,4 +1,4 @@
-"""Masks of the road: PNG files in a folder called `masks`, each with its image's name. They go with any other format."""
+"""Masks of the road: PNG files in a folder called `masks`, each with its image's name."""
 
 from rdd.data.findings import Kind
 from rdd.data.layouts.labels import Labels

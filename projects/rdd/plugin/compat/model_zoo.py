@@ -35,7 +35,7 @@ def drop_surface_head(cfg: Config) -> None:
     """For weights that were trained without one: a new head would measure nothing."""
     if cfg.model.get("type") == "SurfaceYOLODetector":
         cfg.model.type = "YOLODetector"
-    for key in ("surface_head", "frozen_detector"):
+    for key in ("surface_head", "frozen_detector", "norm_eval"):
         cfg.model.pop(key, None)
 
 

@@ -90,7 +90,7 @@ class Explainer:
                     maps[name] = block.attention_weights(*inputs)[0].mean(0).numpy()
 
                 hooks.enter_context(block.register_forward_pre_hook(record))
-            (boxes,), (scores,) = self.network(torch.from_numpy(pixels)[None])
+            (boxes,), (scores,), *_ = self.network(torch.from_numpy(pixels)[None])
         return boxes.numpy(), scores.numpy(), maps
 
     def activation_map(self, pixels: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """What a test leaves in its work folder."""
 
 import json
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -16,6 +15,7 @@ from rdd.errors import UserError
 from rdd.io.atomic import write_text
 from rdd.io.drawing import contact_sheet, draw_detections
 from rdd.io.images import read_image, write_image
+from rdd.io.paths import below_common_folder
 from rdd.io.predictions import write_jsonl
 from rdd.scoring import Report
 from rdd.scoring.outcomes import Outcomes
@@ -59,7 +59,7 @@ class Evaluation:
         write_text(folder / "metrics.json", json.dumps(figures, indent=1))
         write_text(folder / "scored.json", json.dumps(run, indent=1))
         save_plots(self.report, folder)
-        damaged = [index for index, truth in enumerate(self.truths) if len(truth)]
+        damaged = [index for index, truth in enumerate(self.truths) if len(truth)] or range(len(self.truths))
         chosen = damaged[:: max(1, len(damaged) // SHOWN)][:SHOWN]
         pictures = [picture for index in chosen for picture in self.pair(index, figures["score_thr"], CELL)]
         write_image(folder / "predictions.jpg", contact_sheet(pictures, columns=4, cell=CELL))
@@ -76,10 +76,11 @@ class Evaluation:
 
     def show_all(self, show_dir: Path, score_thr: float) -> None:
         paths = [Path(truth.image).absolute() for truth in self.truths]
-        root = Path(os.path.commonpath([path.parent for path in paths]))
+        names = below_common_folder(paths)
+        root = paths[0].parents[min(len(names[0].parts), len(paths[0].parents)) - 1]
         if show_dir.resolve().is_relative_to(root.resolve()):
             raise UserError(f"--show-dir {show_dir} lies among the labelled images: choose a folder outside {root}.")
-        for index, path in enumerate(paths):
-            target = show_dir / path.parent.relative_to(root) / f"{path.name}.labelled-predicted.jpg"
+        for index, name in enumerate(names):
+            target = show_dir / f"{name}.labelled-predicted.jpg"
             target.parent.mkdir(parents=True, exist_ok=True)
             write_image(target, np.hstack(self.pair(index, score_thr)))

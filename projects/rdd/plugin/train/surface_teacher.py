@@ -46,7 +46,7 @@ class SurfaceTeacher:
                 return None
             say(
                 runner,
-                "There are no masks: the surface head learns cracks from boxes, and road from the bundled model.",
+                "No masks: the surface head learns cracks from boxes, and road from the bundled model.",
             )
             return cls(load_model(zoo.find_weights(zoo.DEFAULT_MODEL))[0], knows_cracking=False)
         if is_main_process() and not (start.checkpoint and kept.is_file()):

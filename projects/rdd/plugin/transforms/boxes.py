@@ -1,7 +1,7 @@
 """The labels of a sample, under mmdet's keys.
 
 A region in which class `c` is not labelled is an ignored instance to mmdet. In arrays its label is `~c`.
-In a run with masks, every sample has one under `MASK`, of its image's size.
+In a run with a surface head, every sample has a mask under `MASK`, of its image's size.
 """
 
 from typing import Any

@@ -19,7 +19,9 @@ MMDET_PARTS = re.compile(
     r"|detectors\.(single_stage|two_stage|retinanet|fcos|rtmdet|faster_rcnn|cascade_rcnn|atss|gfl|tood|vfnet|yolox)$)"
 )
 # Settings that leave the meaning of a model's weights alone.
-NOT_STRUCTURE = re.compile(r"loss_.*|(train|test)_cfg|use_syncbn|frozen_stages|norm_eval|min_matched_share|classes")
+NOT_STRUCTURE = re.compile(
+    r"loss_.*|(train|test)_cfg|use_syncbn|frozen_(stages|detector)|norm_eval|(loss|box)_weight|min_matched_share|classes"
+)
 
 
 def without(node: Any, is_dropped: Callable[[str], Any]) -> Any:

@@ -25,20 +25,30 @@ class Features(tuple[torch.Tensor, ...]):
 
 @MODELS.register_module()
 class SurfaceYOLODetector(YOLODetector):
-    """Args:
-    surface_head: Its config. With None this is a plain YOLODetector.
-    frozen_detector: Only the surface head learns, and the boxes stay as they are.
+    """mmyolo's detector, with a surface head beside the box head.
+
+    Args:
+        surface_head: Its config. With None this is a plain YOLODetector.
+        frozen_detector: Only the surface head learns, and the boxes stay as they are.
+        norm_eval: The detector keeps its BatchNorm statistics, which suits a short run with small batches.
     """
 
     def __init__(
-        self, *, surface_head: dict[str, Any] | None = None, frozen_detector: bool = False, **kwargs: Any
+        self,
+        *,
+        surface_head: dict[str, Any] | None = None,
+        frozen_detector: bool = False,
+        norm_eval: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if frozen_detector and not surface_head:
             raise UserError("model.frozen_detector leaves nothing to train without a surface_head: leave it out.")
-        self.frozen = [self.backbone, self.neck, self.bbox_head] if frozen_detector else []
-        for part in self.frozen:
-            part.requires_grad_(False)
+        if frozen_detector:
+            self.requires_grad_(False)
+        self.is_frozen = frozen_detector
+        norms = [layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d) and norm_eval]
+        self.kept_in_eval = [self.backbone, self.neck, self.bbox_head] if frozen_detector else norms
         self.surface_head = surface_head and MODELS.build(surface_head, default_args={"in_channels": self.widths()})
         classes = kwargs["bbox_head"].get("classes", RDD_CLASSES)
         self.has_crack_class = any(map(is_crack, classes))
@@ -57,7 +67,7 @@ class SurfaceYOLODetector(YOLODetector):
 
     def train(self, mode: bool = True) -> nn.Module:
         super().train(mode)
-        for part in self.frozen:
+        for part in self.kept_in_eval:
             part.eval()
         return self
 
@@ -88,7 +98,7 @@ class SurfaceYOLODetector(YOLODetector):
 
     def loss(self, batch_inputs: torch.Tensor, batch_data_samples: Any) -> dict[str, torch.Tensor]:
         features = self.extract_feat(batch_inputs)
-        losses = {} if self.frozen else self.bbox_head.loss(features, batch_data_samples)
+        losses = {} if self.is_frozen else self.bbox_head.loss(features, batch_data_samples)
         if not self.surface_head:
             return losses
         if not isinstance(batch_data_samples, dict):

@@ -32,7 +32,7 @@ class SurfaceHead(BaseModule):
     """
 
     def __init__(
-        self, in_channels: Sequence[int], channels: int = 32, loss_weight: float = 4.0, box_weight: float = 0.3
+        self, in_channels: Sequence[int], channels: int = 32, loss_weight: float = 4.0, box_weight: float = 0.7
     ) -> None:
         super().__init__()
         self.loss_weight, self.box_weight = loss_weight, box_weight

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch.nn import functional as F
 
-SPAN_WEIGHT = 0.3
+SPAN_WEIGHT = 0.05
 LOWEST = -30.0  # a logit that is no cell's
 
 
