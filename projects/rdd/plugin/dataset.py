@@ -24,8 +24,8 @@ from rdd.machine import collector_paused
 from rdd.plugin.mix import Mix
 from rdd.plugin.models.stock import has_surface
 from rdd.plugin.sampler import SeededIndex
-from rdd.plugin.transforms.masks import with_mask_in_step
 from rdd.plugin.transforms.loading import LoadRoadImage
+from rdd.plugin.transforms.masks import with_mask_in_step
 from rdd.plugin.weights.split import road_datasets
 
 _shared: list[dict[str, Dataset]] = []

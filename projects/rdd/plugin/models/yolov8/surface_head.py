@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from rdd.plugin.models.blocks.ghost_conv import BATCH_NORM
 from rdd.plugin.models.blocks.initial import reset_convolutions
 
-PRIORS = (0.0, -3.0)  # logits: half of a picture is road, and a twentieth is cracked
+PRIORS = (-1.5, -3.0)  # logits: a cell is neither road nor cracked until something shows that it is
 
 
 def block(inputs: int, outputs: int, size: int = 1) -> nn.Module:
