@@ -87,8 +87,8 @@ def _read(
             sides = tuple(split for split in SPLITS if split in splits[pair.image])
             if sides[:2] == ("train", "val"):
                 findings.report(path, Kind.LEAK, "it is listed for both: remove it from one")
-            mask = pairing.masks.get(pair.image)
-            labelled.append(LabelledImage(path, folder, truth, sides, mask and mask.path, pair.layout != Layout.MASKS))
+            mask = pairing.masks[pair.image].path if pair.image in pairing.masks else None
+            labelled.append(LabelledImage(path, folder, truth, sides, mask, pair.layout != Layout.MASKS))
         else:
             splits_of_lost[path] = splits[pair.image]
     for (name, broader), count in class_map.broadened.items():

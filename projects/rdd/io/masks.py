@@ -24,7 +24,7 @@ def read_mask(path: str | Path, width: int, height: int) -> np.ndarray:
             f"{path} is {header.width} x {header.height}, and its picture {width} x {height}: give it the same shape."
         )
     with named_errors(path), Image.open(path) as image:
-        values = _values(image)
+        values = _values(image, path)
     present = set(np.flatnonzero(value_counts(values)).tolist())
     if strange := present - set(Mask):
         raise UnreadableImage(f"{path} has the value {min(strange)}: use {MEANING}, and no soft edges.")
@@ -54,15 +54,15 @@ def value_counts(mask: np.ndarray) -> np.ndarray:
     return np.array(Image.fromarray(mask).histogram())
 
 
-def _values(image: Image.Image) -> np.ndarray:
+def _values(image: Image.Image, path: str | Path) -> np.ndarray:
     """Editors save grey as colour or with a palette; labelling tools give each value a colour in a palette."""
     if image.mode == "L":
         return np.asarray(image)
     if image.mode.startswith("I"):
-        raise UnreadableImage(f"{image.filename} has 16 bits a pixel: save it in 8-bit grey, with {MEANING}.")
+        raise UnreadableImage(f"{path} has 16 bits a pixel: save it in 8-bit grey, with {MEANING}.")
     colours = np.asarray(image.convert("RGBA"))[..., :3]
     if (colours == colours[..., :1]).all() and (image.mode != "P" or np.isin(colours, list(Mask)).all()):
         return colours[..., 0]
     if image.mode != "P":
-        raise UnreadableImage(f"{image.filename} is in colour: save it in grey, with {MEANING}.")
+        raise UnreadableImage(f"{path} is in colour: save it in grey, with {MEANING}.")
     return np.asarray(image)

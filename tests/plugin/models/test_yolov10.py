@@ -38,7 +38,7 @@ def test_both_heads_take_over_the_classes_that_they_know(tmp_path):
     old, info = lively_model("yolov10l", classes=("car", "D40"), **NARROW)
     save_model_file(tmp_path / "old.safetensors", old.state_dict(), info)
     new = shipped_model("yolov10l", **NARROW)
-    account = load_pretrained(new, str(tmp_path / "old.safetensors"), ("D00", "D10", "D20", "D40"))
+    account, _ = load_pretrained(new, str(tmp_path / "old.safetensors"), ("D00", "D10", "D20", "D40"))
     assert "New tensors: none" in account
     for name in ("bbox_head", "bbox_head.one_to_many"):
         before, after = (each.get_submodule(f"{name}.head_module.cls_preds.1.2").weight for each in (old, new))

@@ -35,7 +35,7 @@ CHANGES = {
     "labelled_classes": "dict(Synthetic=('D40',))",
     "crop_side": "64",
     **dict.fromkeys(["mixup_prob", "paste_prob", "flip_prob", "wide_prob"], "1.0"),
-    **dict.fromkeys(["blur_prob", "compress_prob", "low_light_prob"], "1.0"),
+    **dict.fromkeys(["blur_prob", "compress_prob", "low_light_prob", "spoil_prob"], "1.0"),
     "mosaic_prob": "0.0",
     "affine_scale": "0.9",
     "translate": "0.4",

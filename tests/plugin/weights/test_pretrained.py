@@ -51,7 +51,7 @@ def write_mmyolo_checkpoint(path, config):
 def test_mmyolos_checkpoints_fit_our_configs(tmp_path, served, name, config, new):
     state = write_mmyolo_checkpoint(tmp_path / "coco.pth", config)
     model = shipped_model(name)
-    assert f"New tensors: {new}." in load_pretrained(model, f"{served}/coco.pth", ("D00", "D10", "D20", "D40"))
+    assert f"New tensors: {new}." in load_pretrained(model, f"{served}/coco.pth", ("D00", "D10", "D20", "D40"))[0]
     assert all(torch.equal(tensor, state[f"backbone.{key}"]) for key, tensor in model.backbone.state_dict().items())
     with pytest.raises(UserError, match="does not fit this config's backbone"):
         load_pretrained(shipped_model("rdd_yolo_v8s"), f"{served}/coco.pth", ())
@@ -94,7 +94,7 @@ def test_classes_are_carried_over_by_name(tmp_path, name):
     save_model_file(tmp_path / "old.safetensors", old.state_dict(), model_info(shipped_config(name)))
     classes = ("pothole", "manhole", "D00")
     new = shipped_model(name, classes=classes).eval()
-    assert "carried over: pothole, D00" in load_pretrained(new, str(tmp_path / "old.safetensors"), classes)
+    assert "carried over: pothole, D00" in load_pretrained(new, str(tmp_path / "old.safetensors"), classes)[0]
     image = torch.rand(1, 3, 64, 64)
     before, after = (
         model(image, mode="tensor")[0][0].reshape(-1, count, 8, 8) for model, count in ((old, 4), (new, 3))
@@ -140,7 +140,7 @@ def test_an_added_block_is_named_and_another_backbone_refused(tmp_path, name, op
     path = str(tmp_path / "base.safetensors")
     save_model_file(path, shipped_model(name).state_dict(), model_info(shipped_config(name)))
     if new:
-        assert f" in {new}" in load_pretrained(shipped_model(name, **options), path, ("D00", "D10", "D20", "D40"))
+        assert f" in {new}" in load_pretrained(shipped_model(name, **options), path, ("D00", "D10", "D20", "D40"))[0]
     else:
         with pytest.raises(UserError, match="does not fit"):
             load_pretrained(shipped_model(name, **options), path, ("D00", "D10", "D20", "D40"))

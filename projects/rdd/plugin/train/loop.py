@@ -212,9 +212,12 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         average = None if self.ema_cfg is None else WeightAverage(model, **self.ema_cfg)
         dtype = compute_dtype(self.precision, model)
         cuda_graph = takes_graph(runner, self.cuda_graph)
-        teachers = {"distil": self.teacher.distiller, "surface_taught": SurfaceTeacher.for_run(runner, self.start)}
-        teachers = {key: teacher for key, teacher in teachers.items() if teacher}
-        return TrainStep(runner.model, wrapper, schedule, average, dtype, teachers, cuda_graph)
+        teachers: dict[str, Any] = {
+            "distil": self.teacher.distiller,
+            "surface_taught": SurfaceTeacher.for_run(runner, self.start),
+        }
+        present = {key: teacher for key, teacher in teachers.items() if teacher is not None}
+        return TrainStep(runner.model, wrapper, schedule, average, dtype, present, cuda_graph)
 
     def fit_to_budget(self) -> None:
         fitting = [self.budget.start_epoch()]

@@ -33,6 +33,8 @@ class SurfaceYOLODetector(YOLODetector):
         norm_eval: The detector keeps its BatchNorm statistics, which suits a short run with small batches.
     """
 
+    surface_head: Any
+
     def __init__(
         self,
         *,

@@ -51,7 +51,7 @@ def span_loss(logits: torch.Tensor, unknown: torch.Tensor, images: torch.Tensor,
     inside = cells_of(boxes, logits.shape[1:], 0) & (unknown[images] > 0.5)
     own = torch.where(inside, logits[images], LOWEST)
     lines = [(F.softplus(-own.amax(axis)), inside.any(axis)) for axis in (1, 2)]
-    each = sum((losses * has).sum(1) / has.sum(1).clamp(min=1) for losses, has in lines) / 2
+    each = torch.stack([(losses * has).sum(1) / has.sum(1).clamp(min=1) for losses, has in lines]).mean(0)
     return SPAN_WEIGHT * each.sum() / inside.flatten(1).any(1).sum().clamp(min=1)
 
 
