@@ -21,10 +21,8 @@ from rdd.data.dataset import load_dataset
 from rdd.detections import box_area, box_intersection
 from rdd.io.images import read_image
 from rdd.io.video import read_frames
-from rdd.survey.defects.record import SurveyRecord
-from rdd.survey.footage.reading import read_footage
-from rdd.survey.journal import Journal
-from rdd.survey.settings import SurveySettings
+from rdd.survey.folder import read_survey
+from rdd.survey.scan.journal import unpack
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from survey import simulation
@@ -140,18 +138,18 @@ def seen_in_each_frame(video, predictor, truth):
     ]
 
 
-def show_counts(video, gpx, out, model, truth):
-    record = SurveyRecord(Journal(out), read_footage([video], [gpx], SurveySettings()).files)
+def show_counts(video, out, model, truth):
+    (run,) = read_survey(out).runs
     owners = []
-    for _, defect in record.defects():
-        along = simulation.distances([defect.best.video_time], SPEEDS)[0]
-        owners += defects_under(np.array([defect.best.box]) * (CAMERA.size * 2), along, truth).tolist()
+    for seen in run.observations:
+        along = simulation.distances([seen.video_time], SPEEDS)[0]
+        owners += defects_under(np.array([seen.box]) * (CAMERA.size * 2), along, truth).tolist()
     real, false = len(set(owners) - {-1}), owners.count(-1)
     print(f"Laid on the road: {len(truth)} defects.")
     print(f"Reported: {len(owners)}, of which {len(owners) - real - false} are repeats and {false} lie on no defect.")
 
     seen = seen_in_each_frame(video, Predictor(model), truth)
-    (looks,) = record.looks().values()
+    looks = [video_time for entry in unpack(run.scan) for _, video_time in entry.get("looks", ())]
     sampled = [seen[round(video_time * FRAME_RATE)] for video_time in looks]
     for name, frames in (("the survey's", sampled), ("all", seen)):
         under = np.concatenate(frames)
@@ -201,7 +199,7 @@ def main():
         *(["--model", args.model] if args.model else []),
     ]
     subprocess.run([sys.executable, *command], check=True, stdout=sys.stderr)
-    show_counts(video, gpx, out, args.model, truth)
+    show_counts(video, out, args.model, truth)
     show_positions(out)
 
 

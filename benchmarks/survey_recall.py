@@ -20,10 +20,7 @@ import numpy as np
 from survey_drive import CAMERA, defects_under, simulation
 from survey_speed import B_FRAMES, H264, SPEED, Row, encode_clip, write_track
 
-from rdd.survey.defects.record import SurveyRecord
-from rdd.survey.footage.reading import read_footage
-from rdd.survey.journal import Journal
-from rdd.survey.settings import SurveySettings
+from rdd.survey.folder import read_survey
 
 
 def camera_of(seed):
@@ -47,13 +44,12 @@ def survey(checkout, video, gpx, model, out, camera):
     subprocess.run([sys.executable, "-m", "rdd", *command], check=True, stdout=sys.stderr, env=environment)
 
 
-def judge(video, gpx, out, truth, camera=CAMERA):
+def judge(out, truth, camera=CAMERA):
     """For each reported defect: the true one or -1, and its errors in length and position, or NaN."""
-    files = read_footage([video], [gpx], SurveySettings()).files
-    best = [defect.best for _, defect in SurveyRecord(Journal(out), files).defects()]
+    seen = {each.picture: each for run in read_survey(out).runs for each in run.observations}
     for feature in json.loads((out / "defects.geojson").read_bytes())["features"]:
         facts = feature["properties"]
-        sighting = best[facts["id"] - 1]
+        sighting = seen[facts["picture"]]
         boxes = np.array([sighting.box]) * (camera.size * 2)
         (owner,) = defects_under(boxes, SPEED * sighting.video_time, truth, camera)
         if owner < 0 or not facts.get("length_m"):
@@ -82,7 +78,7 @@ def main():
         for name, checkout in (("other", args.other), ("this", Path(__file__).resolve().parents[1])):
             out = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=folder))
             survey(checkout, video, gpx, args.model, out, camera_of(seed))
-            rows[name] += [(seed, *row) for row in judge(video, gpx, out, truth, camera_of(seed))]
+            rows[name] += [(seed, *row) for row in judge(out, truth, camera_of(seed))]
 
     found = {name: Counter((seed, owner) for seed, owner, *_ in each if owner >= 0) for name, each in rows.items()}
     for name, each in rows.items():

@@ -14,10 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rdd.survey.report.results import compile_results
-from rdd.survey.roads.findings import Findings
-from rdd.survey.roads.network.plan import surroundings
-from rdd.survey.roads.network.reading import read_roads
+from rdd.survey.network.reading import read_roads
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from survey import outings
@@ -39,18 +36,18 @@ def measure(roads, exits, seed, per_km):
         for index, each in enumerate((defects, defects, sorted(kept + added)))
     )
     truth = {str(d[0]): change for change, each in (("gone", defects), ("still", kept), ("new", added)) for d in each}
-    for name, network in (("with", surroundings(roads, Findings([first]))), ("without", None)):
-        compared = compile_results(Findings([later], roads=network, earlier=Findings([first])))
+    for name, network in (("with", roads), ("without", None)):
+        compared = outings.results(later, roads=network, earlier=[first])
         for defect in (each["properties"] for each in compared.defects if network):
             tally["defects"] += 1
             tally["right street"] += defect["street"] == way.street(float(defect["source"]))
         calls = {each["properties"]["source"]: None for each in compared.defects}
         calls |= {each["properties"]["source"]: each["properties"]["change"] for each in compared.changes[::-1]}
-        for source in {find.source for find in first.finds + later.finds}:
+        for source in {find.source for find in first.observations + later.observations}:
             tally[name, truth[source]] += 1
             tally[name, truth[source], "right"] += calls.get(source, "still") == truth[source]
-        tally[name, "once"] += len(first.finds)
-        tally[name, "twice"] += len(compile_results(Findings([first, second], roads=network)).defects)
+        tally[name, "once"] += len(first.observations)
+        tally[name, "twice"] += len(outings.results(first, second, roads=network).defects)
     return tally
 
 

@@ -63,13 +63,6 @@ def test_a_missing_extra_gets_a_hint(run, monkeypatch):
     assert status == 2 and 'needs pyproj: run `pip install ".[survey]"`' in err
 
 
-def test_only_roads_need_the_map_matcher(run, monkeypatch):
-    monkeypatch.setattr(survey_command, "find_spec", lambda name: name != "fastmm")
-    status, _, err = run("--roads", "town.osm")
-    assert status == 2 and "Python 3.11 or 3.12" in err
-    assert run()[0] == 0
-
-
 @pytest.mark.parametrize(("args", "frame_side"), [([], 64), (["--large", "tile", "--tta"], 320)])
 def test_tta_and_large_reach_the_predictor_and_only_frames_are_shrunk(tmp_path, monkeypatch, args, frame_side):
     asked, sources = {}, []

@@ -1,23 +1,32 @@
 """Drives over a road network with known defects, simulated from the GPS fixes and the sightings on, without video."""
 
+import csv
 import json
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from rdd.classes import RDD_CLASSES
+from rdd.survey.analysis.analysing import analyse
+from rdd.survey.analysis.layout import Layout
+from rdd.survey.analysis.numbering import number_defects
+from rdd.survey.exports.results import compile_results
 from rdd.survey.gps.fixes import step_lengths, to_degrees, to_points
 from rdd.survey.gps.track import clean_track
-from rdd.survey.journal import open_journal
-from rdd.survey.publish import RESULTS, publish
-from rdd.survey.roads.findings import Drive, FilmedRoute, Find, Findings, Road
+from rdd.survey.locate.roads import match_new_routes
+from rdd.survey.network.road import Road
+from rdd.survey.network.streets import form_streets
+from rdd.survey.publish import publish
+from rdd.survey.records import FilmedRoute, Observation, Survey, SurveyRun
 from survey import simulation
 
 THRESHOLD = 0.3
+BOX = (0.4, 0.6, 0.6, 0.8)
 RECORDING = dict.fromkeys(("name", "time_source", "position_source"), "simulated") | {
     "start": "",
     "duration": "",
@@ -113,7 +122,7 @@ def scatter(way, per_km, seed):
 
 
 def drive(way, defects, seed, noise=5.0, wavering=0.0, ahead=(3, 8), model="paint", speed=9):
-    """The GPS is off by `noise` metres in each axis. A find's `source` is its defect's metres along the way."""
+    """The GPS is off by `noise` metres in each axis. An observation's `source` is its defect's metres along the way."""
     random, start = np.random.default_rng(seed), simulation.START.timestamp() + 86400 * (seed % 1000)
     seconds = np.arange(0, way.length / speed)
     errors = simulation.gps_noise(len(seconds), seed, 0.9 * noise, 0.436 * noise)
@@ -128,20 +137,38 @@ def drive(way, defects, seed, noise=5.0, wavering=0.0, ahead=(3, 8), model="pain
         time, score = start + (metres - random.uniform(*ahead)) / speed, round(random.normal(usual, wavering), 3)
         if (at := track.locate(time)) and score >= THRESHOLD / 2:
             number = len(finds) + 1 if score >= THRESHOLD else 0
-            find = Find(number, name, score, 0, time, (at.longitude, at.latitude), at.route, at.metres, str(metres))
-            find.picture = f"pictures/1-{number:05}.jpg"
-            (finds if number else weak).append(find)
-    return Drive(f"{seed:016x}", list(RDD_CLASSES), {model: model}, routes, finds, weak, recordings=[RECORDING])
+            camera = at.longitude, at.latitude
+            seen = Observation(number, name, score, 0, time, camera, at.route, at.metres, str(metres), box=BOX)
+            (finds if number else weak).append(seen)
+    return SurveyRun(f"{seed:016x}", list(RDD_CLASSES), {model: model}, routes, finds, weak, recordings=[RECORDING])
 
 
-def store(folder, *drives, **options):
+def survey_of(*runs, roads=None, earlier=(), **options):
+    """Numbered and matched to the roads, as the command would leave it."""
+    survey = Survey(list(runs), roads=roads and form_streets(roads), **options)
+    survey.earlier = survey_of(*earlier) if earlier else None
+    for run in survey.all_runs:
+        for route in run.routes:
+            route.legs = None
+        for each in run.observations:
+            each.identify(run.key)
+            each.picture = each.own_picture
+    match_new_routes(survey)
+    number_defects(survey, Layout(survey))
+    return survey
+
+
+def results(*runs, **options):
+    return compile_results(analyse(survey_of(*runs, **options)))
+
+
+def store(folder, *runs, **options):
     """A survey's folder, as a command with footage would leave it."""
-    with open_journal(folder, RESULTS) as journal:
-        journal.append({"format": 2})
-        (folder / "pictures").mkdir()
-        for find in (find for each in drives for find in each.finds):
-            (folder / find.picture).write_bytes(picture())
-        publish(journal, Findings(list(drives), **options))
+    survey = survey_of(*runs, **options)
+    (folder / "pictures").mkdir(parents=True)
+    for each in (each for run in survey.all_runs for each in run.observations):
+        (folder / each.picture).write_bytes(picture())
+    publish(folder, analyse(survey))
     return folder
 
 
@@ -152,3 +179,18 @@ def picture():
 
 def read(path):
     return [feature["properties"] for feature in json.loads(path.read_bytes())["features"]]
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
+
+
+def write_rows(path, rows):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def survey_id(folder):
+    return rows(Path(folder, "defects.csv"))[0]["survey"]

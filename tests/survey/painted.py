@@ -9,10 +9,10 @@ from PIL.ExifTags import GPS, IFD, Base
 
 from rdd.detections import Detections
 from rdd.io.images import read_image
-from rdd.survey.defects.finder import DefectFinder
-from rdd.survey.folder.combining import SurveyContext
 from rdd.survey.footage.reading import read_footage
-from rdd.survey.run import run_survey
+from rdd.survey.intake import Intake
+from rdd.survey.run import Additions, update_survey
+from rdd.survey.scan.finder import DefectFinder
 from rdd.survey.settings import SurveySettings
 from survey import simulation
 
@@ -48,11 +48,12 @@ def detector(find=find_paint, classes=CLASSES):
     return DefectFinder(predict, classes, 640, "paint finder")
 
 
-def survey(sources, out, gpx=None, using=None, spacing=3, since=None, **options):
+def survey(sources, out, gpx=None, using=None, spacing=3, since=None, stretch_length=None, **options):
     """At twice the default spacing, which is harder to follow and quicker."""
-    settings = SurveySettings(spacing=spacing, **options)
-    footage, context = read_footage(sources, [gpx] if gpx else [], settings), SurveyContext.read([], since)
-    return run_survey(footage, using or detector(), out, settings, context=context)
+    intake = Intake(
+        sources, [gpx] if gpx else [], SurveySettings(spacing=spacing, **options), lambda: using or detector()
+    )
+    return update_survey(out, Additions(intake, since=since, stretch_length=stretch_length)).results
 
 
 def recordings(sources, *tracks, **options):

@@ -15,8 +15,8 @@ from filelock import FileLock
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.images import read_image
-from rdd.survey.defects.sampling import Bookmark, Sampler
 from rdd.survey.footage.reading import read_footage
+from rdd.survey.scan.sampling import Bookmark, Sampler
 from rdd.survey.settings import SurveySettings
 from survey import painted, simulation
 from survey.painted import detector, find_paint, properties, survey
@@ -27,7 +27,9 @@ def one_box(pixels):
 
 
 def files_of(out):
-    return {path.relative_to(out): path.read_bytes() for path in out.rglob("[!.]*") if path.is_file()}
+    """The store also holds the time at which it was written."""
+    files = (path for path in out.rglob("[!.]*") if path.is_file() and path.suffix != ".gpkg")
+    return {path.relative_to(out): path.read_bytes() for path in files}
 
 
 def test_the_simulated_drive_is_counted_and_placed(drive):
@@ -89,7 +91,7 @@ def test_an_interrupted_survey_goes_on_and_gives_the_same_files(drive, tmp_path)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             survey([drive.video], tmp_path, drive.gpx, detector(interrupted), max_gap=5)
-        with (tmp_path / ".survey.jsonl").open("a") as journal:
+        with next(tmp_path.glob(".work/*/journal.jsonl")).open("a") as journal:
             journal.write('{"defe')
     survey([drive.video], tmp_path, drive.gpx, detector(interrupted), max_gap=5)
     assert files_of(tmp_path) == files_of(drive.out)
@@ -102,12 +104,10 @@ def test_stretches_are_cut_anew_without_the_detector(drive, tmp_path):
     assert len(results.defects) == 9 and properties(results.stretches)[0]["length_m"] == 20
 
 
-def test_nothing_of_the_users_is_overwritten(drive, tmp_path):
+def test_another_search_another_writer_and_a_folder_of_the_users_are_refused(drive, tmp_path):
     out = shutil.copytree(drive.out, tmp_path / "out")
-    (out / "defects.csv").write_text("my notes")
     before = files_of(out)
     for options, message in [
-        ({}, r"defects\.csv was changed"),
         ({"using": detector(classes=("a", "b"))}, "model"),
         ({"spacing": 2}, "spacing"),
     ]:
@@ -115,7 +115,7 @@ def test_nothing_of_the_users_is_overwritten(drive, tmp_path):
             survey([drive.video], out, drive.gpx, max_gap=5, **options)
     with FileLock(out / ".survey.lock"), pytest.raises(UserError, match="Another survey is writing"):
         survey([drive.video], out, drive.gpx, max_gap=5)
-    (out / ".survey.jsonl").unlink()
+    (out / "survey.gpkg").unlink()
     with pytest.raises(UserError, match="already holds"):
         survey([drive.video], out, drive.gpx)
     assert files_of(out) == before
@@ -190,7 +190,7 @@ def test_no_file_holds_the_way_from_home_or_between_two_clips(tmp_path, photos):
             painted.blank_video(tmp_path / f"{second}.mp4", 1, created=moment)
     stretches = properties(survey([tmp_path], tmp_path / "out", track, detector(one_box)).stretches)
     assert [(stretch["route"], stretch["from_m"]) for stretch in stretches] == [(1, 0), (2, 0)]
-    text = "".join(path.read_text() for path in (tmp_path / "out").iterdir() if path.is_file())
+    text = "".join(path.read_text("latin-1") for path in (tmp_path / "out").iterdir() if path.is_file())
     latitudes, alongs = list(map(float, re.findall(r"\b50\.\d{4,}", text))), np.arange(4000)
     shown = np.interp(latitudes, [simulation.position(along)[1] for along in alongs], alongs)
     assert set(np.round(shown, -2)) == {1000, 3000}

@@ -1,7 +1,8 @@
 """`rdd survey`: from a drive to a map and a repair list."""
 
 from collections import Counter
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,14 +13,15 @@ from rdd import zoo
 from rdd.console import console
 from rdd.errors import UserError
 from rdd.machine import keep_freed_memory
-from rdd.survey.settings import SurveySettings
+from rdd.survey.settings import STRETCH_LENGTH, SurveySettings, require_at_least
 from rdd.survey.times import parse_start
 
 if TYPE_CHECKING:
-    from rdd.survey.defects.finder import DefectFinder
-    from rdd.survey.folder.combining import SurveyContext
     from rdd.survey.footage.recordings import Footage
-    from rdd.survey.report.results import SurveyResults
+    from rdd.survey.intake import Intake
+    from rdd.survey.publish import Published
+    from rdd.survey.run import Additions
+    from rdd.survey.scan.finder import DefectFinder
 
 EXTRA = (
     *("bs4", "dateutil", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
@@ -29,6 +31,7 @@ EXTRA = (
 WEAK_SHARE = 0.5
 LISTED_RECORDINGS = 10
 LISTED_STRETCHES = 5
+LISTED_PICTURES = 20
 CHANGES = {"new": "new", "still": "still there", "gone": "not found again", "not seen": "on road not seen again"}
 
 
@@ -36,7 +39,7 @@ def command(
     sources: Annotated[
         list[Path], Argument(metavar="FOOTAGE_OR_SURVEY...", help="Videos, photos, folders, globs or earlier surveys.")
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the results. The same command resumes in it.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The survey's folder: a new one, or one to add to.")],
     tracks: Annotated[
         list[Path] | None,
         Option(
@@ -68,8 +71,8 @@ def command(
         float, Option(metavar="METRES", help="The most between two frames used.")
     ] = SurveySettings.spacing,
     stretch_length: Annotated[
-        float, Option(metavar="METRES", help="A stretch's length.")
-    ] = SurveySettings.stretch_length,
+        float | None, Option(metavar="METRES", help=f"A stretch's length. Default: as before, or {STRETCH_LENGTH}.")
+    ] = None,
     whole_frames: Annotated[
         bool, Option("--whole-frames", help="Keep whole pictures, not crops. They may show faces and number plates.")
     ] = False,
@@ -90,40 +93,40 @@ def command(
 ) -> int:
     """Turn a drive into a map, a ranking of stretches and a list of defects."""
     require_extra()
-    from rdd.survey.folder.combining import SurveyContext
-    from rdd.survey.folder.store import split_inputs
-    from rdd.survey.footage.reading import read_footage
-    from rdd.survey.publish import REPORT
-    from rdd.survey.run import merge_surveys
+    from rdd.survey.folder import split_inputs
+    from rdd.survey.intake import Intake
+    from rdd.survey.locate.roads import GivenRoads
+    from rdd.survey.names import REPORT
+    from rdd.survey.run import Additions, update_survey
 
     first_frame = None if start is None else parse_start(start)
-    settings = SurveySettings(
-        first_frame, offset, time_lapse, max_gap, spacing, stretch_length, whole_frames, camera_height
-    )
+    settings = SurveySettings(first_frame, offset, time_lapse, max_gap, spacing, whole_frames, camera_height)
+    if stretch_length is not None:
+        require_at_least("stretch_length", stretch_length, 1)
     if (road_name or road_id) and not roads:
         raise UserError("--road-name and --road-id name columns of --roads: add it.")
-    if roads and not find_spec("fastmm"):
-        raise UserError("--roads needs fastmm: use Python 3.11 or 3.12, and on Linux an x86 machine.")
     sources, surveys = split_inputs(sources)
     options = {"score_thr": score_thr, "img_size": img_size, "tta": tta, "large": large}
-    for_footage = tracks or model or any(options.values()) or settings != SurveySettings(stretch_length=stretch_length)
-    if for_footage and not sources:
-        raise UserError("A survey's folder is taken as it is: give options for footage in that survey's own command.")
-    network = None
+    if not sources and (tracks or model or any(options.values()) or settings != SurveySettings()):
+        raise UserError("A survey's folder is taken as it is: give options for footage together with that footage.")
     if roads:
-        from rdd.survey.roads.network.reading import read_roads  # GDAL is slow to load
+        from rdd.survey.network.reading import check_roads  # GDAL is slow to load
 
-        network = read_roads(roads, road_name, road_id)
-    context = SurveyContext.read(surveys, since, network)
+        check_roads(roads, road_name, road_id)
+    given = Additions(None, surveys, since, GivenRoads(roads, road_name, road_id) if roads else None, stretch_length)
+    problems: list[str] = []
     if sources:
-        footage = read_footage(sources, tracks or [], settings)
-        detector = load_detector(model or zoo.DEFAULT_MODEL, options, device, imports or [])
-        results = search_footage(footage, detector, out, settings, context)
+        detector = cache(partial(load_detector, model or zoo.DEFAULT_MODEL, options, device, imports or []))
+        intake = Intake(sources, tracks or [], settings, detector, partial(show_footage, shown={}))
+        published = search_footage(out, given, intake)
+        problems = intake.run.problems if intake.run else []
     else:
-        results = merge_surveys(context, out, settings)
-    show_results(results)
+        published = update_survey(out, given)
+    for problem in problems:
+        console.print(f"Skipped: {problem}")
+    show_results(published)
     print(f"Report: {out / REPORT}")
-    return 1 if results.problems and sources else 0
+    return 1 if problems or published.missing_pictures else 0
 
 
 def require_extra() -> None:
@@ -131,34 +134,29 @@ def require_extra() -> None:
         raise UserError(f'A survey needs {", ".join(missing)}: run `pip install ".[survey]"` in the project\'s folder.')
 
 
-def search_footage(
-    footage: "Footage", detector: "DefectFinder", out: Path, settings: SurveySettings, context: "SurveyContext"
-) -> "SurveyResults":
+def search_footage(out: Path, given: "Additions", intake: "Intake") -> "Published":
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-    from rdd.survey.run import run_survey
+    from rdd.survey.run import update_survey
 
     keep_freed_memory()
-    on_placed = partial(show_footage, footage, {})
     columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("", total=1)
+        intake.on_progress = lambda share: progress.update(task, completed=share)
         try:
-            results = run_survey(
-                footage,
-                detector,
-                out,
-                settings,
-                on_placed,
-                lambda share: progress.update(task, completed=share),
-                context,
-            )
+            published = update_survey(out, replace(given, footage=intake))
         except KeyboardInterrupt:
             console.print("Interrupted. The same command goes on from here.")
             raise
-    if not context.surveys and (earlier := [name for name in results.models if name != detector.name]):
-        console.print(f"Kept what {earlier[0]} found. For the present model's findings, choose another --out.")
-    return results
+    if passed := intake.passed_over:
+        more = f" and {len(passed) - 1} more files" if len(passed) > 1 else ""
+        console.print(f"Passed over, as the survey holds the same footage: {passed[0]}{more}.")
+        if intake.says_how_to_place and not intake.run:
+            console.print("To place a drive anew, give the footage that it was added with, and no other.")
+    if intake.run and (earlier := set(intake.run.models.values()) - {intake.load_detector().name}):
+        console.print(f"Kept what {min(earlier)} found. For the present model's findings, choose another --out.")
+    return published
 
 
 def load_detector(model: str, options: dict[str, Any], device: str | None, imports: list[str]) -> "DefectFinder":
@@ -166,7 +164,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
     from rdd.io.cache import digest_files
     from rdd.predictor import Predictor
     from rdd.predictor.networks import find_model
-    from rdd.survey.defects.finder import DefectFinder
+    from rdd.survey.scan.finder import DefectFinder
 
     predictor = Predictor(model, **options, device=device, imports=imports)
     path = find_model(model)
@@ -192,7 +190,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
 
 def show_footage(footage: "Footage", shown: dict[int, str]) -> None:
     """What has changed since it was `shown`."""
-    from rdd.survey.report.render import describe_recording
+    from rdd.survey.locate.summaries import describe_recording
 
     first_time = not shown
     for index, recording in enumerate(footage.recordings[:LISTED_RECORDINGS]):
@@ -206,14 +204,20 @@ def show_footage(footage: "Footage", shown: dict[int, str]) -> None:
         console.print(f"The report lists {len(footage.recordings) - LISTED_RECORDINGS} more recordings.")
 
 
-def show_results(results: "SurveyResults") -> None:
-    from rdd.survey.report.files import open_defects
+def show_missing(pictures: list[Path]) -> None:
+    for path in pictures[:LISTED_PICTURES]:
+        console.print(f"Skipped: the picture {path} is missing or broken.")
+    if len(pictures) > LISTED_PICTURES:
+        console.print(f"Skipped: {len(pictures) - LISTED_PICTURES} more pictures are missing or broken.")
 
-    defects = open_defects(results.defects)
+
+def show_results(published: "Published") -> None:
+    results, defects = published.results, published.results.open_defects
     for warning in results.warnings:
         console.print(warning)
-    for problem in results.problems:
-        console.print(f"Skipped: {problem}")
+    show_missing(published.missing_pictures)
+    for path, copy in published.copies.items():
+        console.print(f"{path} had been edited, and was written anew. That version is kept as {copy.name}.")
     classes = Counter(defect["properties"]["class"] for defect in defects)
     counts = [f"{name} {count}" for name, count in sorted(classes.items())]
     if unplaced := sum(not defect["geometry"] for defect in defects):
@@ -223,7 +227,7 @@ def show_results(results: "SurveyResults") -> None:
         print("Change: " + ", ".join(f"{changes[change]} {words}" for change, words in CHANGES.items()))
     seen = [stretch["properties"] for stretch in results.stretches if stretch["properties"]["rank"]]
     if seen:
-        print(f"Surveyed: {sum(stretch['length_m'] for stretch in seen):.0f} m")
+        print(f"Surveyed: {sum(stretch['properties']['seen_m'] for stretch in results.stretches):.0f} m")
     for stretch in sorted(seen, key=lambda stretch: stretch["rank"])[:LISTED_STRETCHES]:
         if stretch["score"]:
             road = stretch["street"] or f"route {stretch['route']}"

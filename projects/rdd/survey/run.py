@@ -1,104 +1,87 @@
-"""A whole survey: from the user's files to the folder of results."""
+"""`rdd survey`: adds footage and other surveys to a folder, and writes its results anew."""
 
-from collections.abc import Callable, Iterator
-from itertools import accumulate
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from rdd.survey.defects.finder import DefectFinder
-from rdd.survey.defects.record import SurveyRecord
-from rdd.survey.defects.scan import scan, skipped_road
-from rdd.survey.folder.combining import SurveyContext, combine, held_findings
-from rdd.survey.folder.identity import FORMAT, MODEL, identify, model_fingerprint, require_same_survey
-from rdd.survey.folder.migration import migrate
-from rdd.survey.footage.clips import Clip
-from rdd.survey.footage.photos import Photo
+from rdd.errors import UserError
+from rdd.survey.analysis.analysing import analyse
+from rdd.survey.analysis.layout import Layout
+from rdd.survey.analysis.numbering import number_defects
+from rdd.survey.folder import held_survey, read_survey, writing_to
 from rdd.survey.footage.recordings import Footage
-from rdd.survey.footage.syncing import set_clocks, watch_ahead
-from rdd.survey.journal import Journal, open_journal
-from rdd.survey.publish import RESULTS, publish
-from rdd.survey.report.render import describe_recording
-from rdd.survey.report.results import SurveyResults
-from rdd.survey.roads.gathering import gather
-from rdd.survey.settings import SurveySettings
+from rdd.survey.intake import Intake, clear_work
+from rdd.survey.locate.roads import GivenRoads, positions_of, update_roads
+from rdd.survey.names import WORK
+from rdd.survey.publish import Published, publish
+from rdd.survey.records import Edition, Survey
+from rdd.survey.store.merging import merge_survey
+from rdd.survey.store.pictures import IncomingPictures
+from rdd.survey.times import format_time
 
-PHOTO_SECONDS = 0.5  # the video that takes as long as a photo
-
-
-def run_survey(
-    footage: Footage,
-    detector: DefectFinder,
-    out: Path,
-    settings: SurveySettings,
-    on_placed: Callable[[], object] = lambda: None,
-    on_progress: Callable[[float], object] = lambda share: None,
-    context: SurveyContext | None = None,
-) -> SurveyResults:
-    """Goes on from what `out` holds of the same survey.
-
-    `on_placed` is called whenever the footage has been placed anew, and `on_progress` with the share that is done.
-    """
-    work = [file.duration if isinstance(file, Clip) else PHOTO_SECONDS for file in footage.recording_of]
-    work_before = dict(zip(footage.recording_of, accumulate(work, initial=0), strict=False))
-    total = sum(work) or 1
-    context = context or SurveyContext()
-
-    def search() -> None:
-        for file, video_time in scan(record, footage, detector, settings):
-            on_progress((work_before[file] + video_time) / total)
-
-    with open_journal(out, RESULTS) as journal:
-        header = _claim(journal, footage, detector, settings)
-        held = held_findings(journal, context, header["key"])
-        record = SurveyRecord(journal, footage.files)
-        watch_ahead(footage, lambda: record.add({}, footage.files))
-        set_clocks(footage)
-        on_placed()
-        if record.scans and not record.scans[-1].finished:
-            search()
-        # A scan shows the rest of the picture's motion. That may set a clock anew, and call for more frames.
-        for choose in (_unseen, _skipped) if header[MODEL] == model_fingerprint(detector) else (_unseen,):
-            for files in choose(footage, record, settings):
-                record.begin_scan(files, detector.name, model_fingerprint(detector))
-                search()
-            set_clocks(footage)
-            on_placed()
-
-        drive = gather(footage, record, detector.classes, settings)
-        drive.recordings = [describe_recording(footage, recording) for recording in footage.recordings]
-        return publish(journal, combine(journal, context, drive, held, settings.stretch_length))
+# Before a scan, a camera's clock may still be off by a time zone.
+CLOCK_ERROR_SECONDS = 15 * 3600
+SAME_START_SECONDS = 60
 
 
-def merge_surveys(context: SurveyContext, out: Path, settings: SurveySettings) -> SurveyResults:
-    """A survey that is made of others alone."""
-    with open_journal(out, RESULTS) as journal:
-        held = held_findings(journal, context, None)
-        if not next(journal.entries(), None):
-            journal.append({"format": FORMAT})
-        return publish(journal, combine(journal, context, None, held, settings.stretch_length))
+@dataclass(frozen=True)
+class Additions:
+    """What a command brings to a folder. A setting that is None stays as it is there."""
+
+    footage: Intake | None = None
+    surveys: Sequence[Path] = ()
+    since: Path | None = None
+    roads: GivenRoads | None = None
+    stretch_length: float | None = None
 
 
-def _claim(journal: Journal, footage: Footage, detector: DefectFinder, settings: SurveySettings) -> dict[str, Any]:
-    """The folder's header, if it is this survey's. One in which nothing was searched yet is free for any."""
-    identity = identify(footage, detector, settings)
-    if not any("defects" in entry for entry in journal.entries()):
-        journal.rewrite([identity, *(entry for entry in journal.entries() if "written" in entry)])
-    elif "format" not in next(journal.entries()):
-        migrate(journal, identity, footage, detector, settings)
-    header = next(journal.entries())
-    require_same_survey(journal, header, identity)
-    return header
+def update_survey(out: Path, given: Additions) -> Published:
+    """Until its one transaction, the survey in the folder is as it was. An interrupted scan goes on."""
+
+    def check_order(footage: Footage) -> None:
+        if starts := [each.span[0] + CLOCK_ERROR_SECONDS for each in footage.recordings if each.span]:
+            _require_earlier(survey, given.since, starts)
+
+    with writing_to(out):
+        survey, pictures = held_survey(out) or Survey(), IncomingPictures(out)
+        covered = positions_of(survey.all_runs)
+        for folder in given.surveys:
+            if not (survey.runs and folder.samefile(out)):
+                merge_survey(survey, read_survey(folder), folder, pictures)
+        if given.since:
+            survey.earlier = _read_earlier(given.since, pictures)
+        if given.footage:
+            given.footage.add_to(survey, pictures, check_order)
+        _require_earlier(survey, given.since)
+        survey.stretch_length = given.stretch_length or survey.stretch_length
+        update_roads(survey, out, given.roads, covered)
+        layout = Layout(survey)
+        number_defects(survey, layout)
+
+        (out / WORK).mkdir(exist_ok=True)
+        missing = list(pictures.copy())
+        published = publish(out, analyse(survey, layout))
+        clear_work(survey, out)
+    published.missing_pictures = missing
+    return published
 
 
-def _unseen(footage: Footage, record: SurveyRecord, settings: SurveySettings) -> Iterator[list[Clip | Photo]]:
-    looks = record.looks()
-    for recording in footage.recordings:
-        if files := [file for file in recording.files if file not in looks]:
-            yield files
+def _read_earlier(folder: Path, pictures: IncomingPictures) -> Survey:
+    if folder.exists() and folder.samefile(pictures.out):
+        raise UserError(f"--since and --out both name {folder}: choose another --out.")
+    whole, earlier = read_survey(folder), Survey()
+    whole.editions = {whole.edition or "": Edition(whole.edition or "", None, whole.numbered())}
+    merge_survey(earlier, whole, folder, pictures)
+    for run in earlier.runs:
+        run.scan = b""
+    return earlier
 
 
-def _skipped(footage: Footage, record: SurveyRecord, settings: SurveySettings) -> Iterator[list[Clip | Photo]]:
-    looks, damaged = record.looks(), record.problems()
-    for item in footage.recordings:
-        if any(clip not in damaged and skipped_road(item, clip, looks[clip], settings.spacing) for clip in item.clips):
-            yield item.files
+def _require_earlier(survey: Survey, since: Path | None, coming: Sequence[float] = ()) -> None:
+    if since and survey.earlier:
+        then, now = ([start for run in each.runs for start in run.starts] for each in (survey.earlier, survey))
+        if then and (now := [*now, *coming]) and max(then) > max(now) + SAME_START_SECONDS:
+            raise UserError(
+                f"--since {since} has a drive of {format_time(max(then))}, which is later than this survey: "
+                "swap the two, so that --since names the earlier one."
+            )

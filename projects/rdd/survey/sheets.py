@@ -54,8 +54,8 @@ def find_table(text: str, is_header: Callable[[Table], object]) -> Table | None:
     return None
 
 
-def read_sheet(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
-    """Each row's place, for a message, and its cells in these columns."""
+def read_sheet(path: Path, columns: tuple[str, ...], optional: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
+    """Each row's place, for a message, and its cells in these columns. An `optional` one that is absent is empty."""
     if not path.is_file():
         raise UserError(f"{path} is not a file: check the path.")
     if path.stat().st_size > MAX_SHEET_MEGABYTES * 1e6:
@@ -63,10 +63,10 @@ def read_sheet(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, list
     table = find_table(decode(path.read_bytes()), lambda table: set(columns) <= set(table.names))
     if not table:
         raise UserError(f"{path} is no CSV table with the columns {', '.join(columns)}: save it as CSV, with these.")
-    indices = [table.names.index(column) for column in columns]
+    indices = [table.names.index(column) if column in table.names else None for column in columns + optional]
     for line, row in zip(table.lines, table.rows, strict=True):
         if any(row[len(table.names) :]):
             raise UserError(f"{path}, line {line}, has more cells than the header: put quotes around any with a comma.")
-        cells = [from_text(row[index]) for index in indices]
-        if any(cells) and [cell.lower() for cell in cells] != list(columns):
+        cells = ["" if index is None else from_text(row[index]) for index in indices]
+        if any(cells) and [cell.lower() for cell in cells[: len(columns)]] != list(columns):
             yield f"{path}, line {line},", cells

@@ -7,7 +7,7 @@ import pytest
 
 from rdd.detections import Detections
 from rdd.errors import UserError
-from rdd.survey.folder.store import read_findings
+from rdd.survey.folder import read_survey
 from rdd.survey.times import parse_start
 from survey.painted import blank_video, detector, log, metres_off, recordings, survey
 from survey.simulation import START, displace, metres_between, position, write_gpx
@@ -139,14 +139,15 @@ def test_however_a_drive_is_cut_no_frame_is_placed_10_m_wrong(tmp_path, seed):
             name, created, tags = NAMINGS[naming](camera, index, start, end)
             if random.random() < 0.75 or index == camera == 0:
                 created = None if created is None else START + timedelta(seconds=created)
+                tags = {"title": name} | (tags or {})  # or two blank clips would be one source
                 truth[blank_video(tmp_path / name, end - start, created=created, tags=tags).name] = start
     paths = [tmp_path / name for name in random.permutation(list(truth))]
     track = log(tmp_path / "track.gpx", range(45), [(0, 14)])
     survey(paths, tmp_path / "out", track, detector(something_new()), spacing=14)
-    (drive,) = read_findings(tmp_path / "out").drives  # each camera's own, before they are counted once
-    assert {find.source for find in drive.finds} == set(truth)
-    placed = [find for find in drive.finds if find.camera]
-    assert len(placed) == len(drive.finds) or ("GoPro" in naming and placed)
+    (drive,) = read_survey(tmp_path / "out").runs  # each camera's own, before they are counted once
+    assert {find.source for find in drive.observations} == set(truth)
+    placed = [find for find in drive.observations if find.camera]
+    assert len(placed) == len(drive.observations) or ("GoPro" in naming and placed)
     for find in placed:
         assert metres_between(find.camera, position(14 * (truth[find.source] + find.video_time))) < 10
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rdd.survey.defects.sampling import Bookmark, Sampler
 from rdd.survey.footage.road_rows import sky_share
+from rdd.survey.scan.sampling import Bookmark, Sampler
 from survey import painted, simulation
 from survey.simulation import Camera
 

@@ -8,12 +8,11 @@ from zipfile import ZipFile
 import pytest
 
 from rdd.classes import RDD_CLASSES
-from rdd.survey.roads.findings import Findings
 from survey import outings, painted
 from survey.report import town as made_up
 from survey.report.browsing import both_browsers, card, expect, judge, load, on_map, press, rows_of, save, total
 
-HEADER = ["survey", "id", "status", "class"]
+HEADER = ["survey", "id", "status", "class", "corrected_at"]
 
 
 def stamps(page, count):
@@ -43,12 +42,13 @@ def test_corrections_travel_in_a_file_and_unsaved_work_is_said(page, town):
     judge(page, 3, "repaired")
     expect(page.locator("#unsaved")).to_contain_text("3 unsaved corrections, only in this browser")
     saved = save(page, "#save-corrections")
-    rows = [["town", "1", "rejected", ""], ["town", "2", "confirmed", "D40"], ["town", "3", "repaired", ""]]
-    assert saved.startswith(b"\xef\xbb\xbf") and rows_of(saved) == [HEADER, *rows]
+    rows = [["town", "1", "rejected", ""], ["town", "2", "confirmed", ""], ["town", "2", "", "D40"]]
+    assert saved.startswith(b"\xef\xbb\xbf") and rows_of(saved)[0] == HEADER
+    assert [row[:4] for row in rows_of(saved)[1:]] == [*rows, ["town", "3", "repaired", ""]]
     expect(page.locator("#unsaved")).to_contain_text("No unsaved")
     page.click("#undo")
     expect(page.locator("#unsaved")).to_contain_text("1 unsaved correction,")
-    assert rows_of(save(page, "#save-corrections"))[3] == ["town", "3", "", ""]
+    assert rows_of(save(page, "#save-corrections"))[4][:4] == ["town", "3", "open", ""]
 
     page.evaluate("localStorage.clear()")
     page.reload()
@@ -138,27 +138,71 @@ def test_a_file_loads_as_spreadsheets_save_it_and_a_bad_one_changes_nothing(page
     judge(page, 3, "confirmed")
     text = "Checked in May;;;;\r\n;;;;\r\nNote;ID ;Survey;Status;Class\r\n"
     text += '"a; b";1;town; Rejected;\r\n;2.0;town;;d40\r\n;3;town;rejected;\r\n;;;;\r\n'
-    assert "such as #3, where your unsaved work was kept" in load(page, text.encode("cp1252"))
+    assert "such as #3, where later work was kept" in load(page, text.encode("cp1252"))
     expect(page.locator(".card h3").first).to_have_text("Pothole #2")
     assert stamps(page, 2) == ["", "confirmed"]
 
 
-def test_what_was_applied_to_the_folder_stands_and_can_be_undone(page, tmp_path):
-    results = made_up.make_results(12)
-    page.goto(made_up.write_report(tmp_path, results).address)
+def test_the_page_and_the_folder_take_turns_and_the_later_word_stands(page, rdd, tmp_path):
+    way, holes = outings.through((0, 0), (300, 0)), [(metres, "D40", 0.9) for metres in (50, 100, 150, 200)]
+    out = outings.store(tmp_path / "town", outings.drive(way, holes, 1, noise=0))
+    page.goto((out / "report.html").as_uri())
     page.select_option("#status", "all")
     for number in (1, 2):
         judge(page, number, "rejected")
-    save(page, "#save-corrections")
-    judge(page, 3, "rejected")
-    for defect, status in zip(painted.properties(results.defects), ("rejected", "confirmed", "repaired"), strict=False):
-        defect["status"] = status
-    made_up.write_report(tmp_path, results)
+    Path("page.csv").write_bytes(save(page, "#save-corrections"))
+    Path("crew.csv").write_text(f"survey,id,status,class\n{outings.survey_id(out)},2,repaired,\n")
+    rdd("review town crew.csv")
+    assert "says rejected for defect 2, but a later decision says repaired" in rdd("review town page.csv")[1]
+    judge(page, 3, "confirmed")
+    judge(page, 4, "rejected")
+
+    # Unsaved work outlives a new day, but a rejection does not reach that day's sighting.
+    outings.store(tmp_path / "day2", outings.drive(way, holes[3:], 2, noise=0))
+    rdd("survey day2 --out town")
     page.reload()
-    assert stamps(page, 3) == ["rejected", "confirmed", "rejected"]
-    expect(page.locator("#unsaved")).to_contain_text("1 unsaved")
+    page.select_option("#status", "all")
+    assert stamps(page, 4) == ["rejected", "repaired", "confirmed", ""]
     judge(page, 1, "rejected")
-    assert [row[2] for row in rows_of(save(page, "#save-corrections"))[1:]] == ["", "confirmed", "rejected"]
+    Path("page.csv").write_bytes(save(page, "#save-corrections"))
+    assert "Still open: defect 4" in rdd("review town page.csv")[1]
+    assert [(d["id"], d["status"]) for d in outings.read(out / "defects.geojson")] == [
+        (1, None),
+        (3, "confirmed"),
+        (4, None),
+    ]
+
+
+def test_a_step_that_was_undone_before_it_was_saved_leaves_no_event(page, town):
+    page.goto(town.address)
+    for number in (1, 2):
+        judge(page, number, "rejected")
+    page.click("#undo")
+    assert [row[1] for row in rows_of(save(page, "#save-corrections"))[1:]] == ["1"]
+
+
+def test_a_loaded_list_of_defects_changes_only_the_rows_that_were_edited(page, drive):
+    page.goto((drive.out / "report.html").as_uri())
+    judge(page, 1, "rejected")
+    save(page, "#save-corrections")
+    header, first, second, *others = (drive.out / "defects.csv").read_bytes().splitlines()
+    edited = second.replace(b",,D", b",repaired,D")
+    assert "Loaded 1" in load(page, b"\n".join([header, first, edited, *others]))
+    assert (total(page, "Rejected").inner_text(), total(page, "Repaired").inner_text()) == ("1", "1")
+
+
+def test_unsaved_work_in_a_report_of_format_2_outlives_its_rewriting(page, rdd, tmp_path):
+    with ZipFile(Path(__file__).parents[1] / "formats/format_2.zip") as archive:
+        archive.extractall(tmp_path)
+    page.goto((tmp_path / "town/report.html").as_uri())
+    judge(page, 3, "repaired")
+    card(page, 6).locator("select").select_option("D00")
+    rdd("survey town --out town")
+    page.reload()
+    expect(page.locator("#unsaved")).to_contain_text("2 unsaved")
+    Path("page.csv").write_bytes(save(page, "#save-corrections"))
+    printed = rdd("review town page.csv")[1]
+    assert "Changed to repaired: defect 3" in printed and "Changed to class D00: defect 6" in printed
 
 
 def test_without_storage_the_review_goes_on_and_the_page_says_so(page, town):
@@ -172,7 +216,7 @@ def test_without_storage_the_review_goes_on_and_the_page_says_so(page, town):
 
 @both_browsers
 def test_rejections_in_a_report_of_version_0_1_0_outlive_its_rewriting(page, tmp_path):
-    with ZipFile(Path(__file__).parents[1] / "folder/version_0_1_0.zip") as archive:
+    with ZipFile(Path(__file__).parents[1] / "formats/format_1.zip") as archive:
         archive.extractall(tmp_path)
     page.goto((tmp_path / "finished/report.html").as_uri())
     for index in (1, 4):
@@ -194,7 +238,7 @@ def test_the_page_and_rdd_review_agree_on_a_compared_survey_of_streets(page, rdd
     short, long = outings.through((0, 0), (400, 0)), outings.through((0, 0), (400, 0), (400, 300))
     before = outings.drive(short, [(60, "D40", 0.9), (200, "D20", 0.9)], 1, noise=0.5)
     now = outings.drive(long, [(60, "D40", 0.9), (120, "D00", 0.9), (300, "D10", 0.9), (550, "D40", 0.9)], 2, noise=0.5)
-    out = outings.store(tmp_path / "town", now, roads=streets, earlier=Findings([before]))
+    out = outings.store(tmp_path / "town", now, roads=streets, earlier=[before])
     page.goto((out / "report.html").as_uri())
     changes = ["new 2", "still there 1", "not compared 1", "not found again 1"]
     assert page.locator("#since li").all_text_contents()[:-2] == changes

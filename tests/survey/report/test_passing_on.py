@@ -1,13 +1,16 @@
 """`rdd report`: the report as one file, and served."""
 
 from http.client import HTTPConnection
+from pathlib import Path
 
 import pytest
 
 from rdd.cli import main
 from rdd.errors import UserError
-from rdd.survey.report.page.serving import open_server
-from survey.report import town as made_up
+from rdd.survey.exports.results import compile_results
+from rdd.survey.publish import open_analysis
+from rdd.survey.report.serving import open_server
+from survey import outings
 from survey.report.browsing import expect
 
 
@@ -19,31 +22,51 @@ def run(*args):
 
 @pytest.fixture
 def small(tmp_path):
-    return made_up.write_report(tmp_path / "survey", made_up.make_results(5)).report
+    defects = [(metres, "D40", 0.9) for metres in range(20, 170, 30)]
+    return outings.store(tmp_path / "survey", outings.drive(outings.through((0, 0), (200, 0)), defects, 1))
+
+
+def pictures(folder):
+    return [row["picture"] for row in outings.rows(folder / "defects.csv")]
+
+
+def serve(folder, port=0):
+    return open_server(folder, lambda: compile_results(open_analysis(folder)), port)
 
 
 def test_one_file_shows_its_pictures_away_from_the_folder(page, small, tmp_path, capsys):
     for _ in range(2):
-        assert run(small.parent, "--one-file", tmp_path / "phone.html") == 0
+        assert run(small, "--one-file", tmp_path / "phone.html") == 0
     assert "5 pictures" in capsys.readouterr().out
     page.goto((tmp_path / "phone.html").as_uri())
     page.click(".card .photo >> nth=4")
-    expect(page.locator("#detail img")).to_have_js_property("naturalWidth", 64)
+    expect(page.locator("#detail img")).to_have_js_property("naturalWidth", 90)
 
 
 def test_one_file_replaces_nothing_else_and_names_missing_pictures(small, tmp_path, capsys):
-    before = small.read_bytes()
-    assert run(small.parent, "--one-file", small) == run(tmp_path, "--serve") == run(small.parent) == 2
-    assert small.read_bytes() == before
-    (small.parent / "pictures/2.jpg").unlink()
-    assert run(small.parent, "--one-file", tmp_path / "phone.html") == 1
-    assert "2.jpg is missing" in capsys.readouterr().err.replace("\n", "")
+    report, lost = small / "report.html", small / pictures(small)[2]
+    before = report.read_bytes()
+    assert run(small, "--one-file", report) == run(tmp_path, "--serve") == run(small) == 2
+    assert report.read_bytes() == before
+    lost.unlink()
+    assert run(small, "--one-file", tmp_path / "phone.html") == 1
+    assert f"{lost.name} is missing" in capsys.readouterr().err.replace("\n", "")
+
+
+def test_one_file_lacks_the_picture_of_a_rejected_defect(rdd, small):
+    first, second, *_ = pictures(small)
+    Path("fix.csv").write_text(f"survey,id,status,class\n{outings.survey_id(small)},1,rejected,\n")
+    rdd("review survey fix.csv")
+    assert "4 pictures" in rdd("report survey --one-file phone.html")[1]
+    page = Path("phone.html").read_text(encoding="utf-8")
+    assert f'"{second}":"data:' in page and f'"{first}":"data:' not in page
 
 
 def test_the_server_gives_only_the_report_and_its_pictures_and_only_to_loopback(small, running):
-    (small.parent / "notes.txt").write_text("private")
-    (small.parent.parent / "outside.jpg").write_text("private")
-    server = open_server(small, 0)
+    (small / "notes.txt").write_text("private")
+    for other in (small.parent / "outside.jpg", small / "pictures/holiday.jpg"):
+        other.write_bytes(outings.picture())
+    server = serve(small)
 
     def status(path, host="localhost"):
         connection = HTTPConnection(*server.server_address)
@@ -52,19 +75,19 @@ def test_the_server_gives_only_the_report_and_its_pictures_and_only_to_loopback(
 
     with running(server):
         assert server.server_address[0] == "127.0.0.1"
-        assert {status(path) for path in ("/", "/report.html", "/pictures/0.jpg")} == {200}
-        assert {status(path) for path in ("/notes.txt", "/pictures/", "/../outside.jpg")} == {404}
-        assert status("/", host="example.invalid") == 404
+        assert {status(path) for path in ("/", "/report.html", f"/{pictures(small)[0]}")} == {200}
+        others = ("/notes.txt", "/survey.gpkg", "/pictures/", "/pictures/holiday.jpg", "/../outside.jpg")
+        assert set(map(status, others)) == {404} and status("/", host="example.invalid") == 404
         with pytest.raises(UserError, match="another --port"):
-            open_server(small, server.server_port)
+            serve(small, server.server_port)
 
 
 def test_a_served_report_sends_a_referrer_for_its_tiles(page, small, running, tiles):
-    with running(open_server(small, 0)) as address:
+    with running(serve(small)) as address:
         page.goto(address)
         page.click("#base-map")
         page.fill("#tiles input", f"{tiles.address}/yes/{{z}}/{{x}}/{{y}}.png")
         page.keyboard.press("Enter")
         expect(page.locator(".leaflet-tile-loaded").first).to_be_visible()
-        expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 64)
+        expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 90)
     assert set(tiles.referrers) == {f"{address}/"}

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image
 
 from rdd.classes import RDD_CLASSES
-from rdd.survey.report.features import describe
-from rdd.survey.report.page.document import fill_page
-from rdd.survey.report.results import SurveyResults
-from rdd.survey.roads.points import points
-from rdd.survey.roads.stretches import CONDITIONS
+from rdd.survey.analysis.points import points
+from rdd.survey.analysis.stretches import BANDS
+from rdd.survey.exports.features import describe
+from rdd.survey.exports.results import SurveyResults
+from rdd.survey.report.document import fill_page
 
 KEY = "town"
 NAMES = ("Mill Lane", "Carrer de l'Església", "=Station Road", "Harbour Way", "Église Street", "Orchard Close")
@@ -56,7 +56,12 @@ def make_results(count=284, streets=6, stretches_each=8):
         }
         properties |= {"camera_latitude": position[1], "camera_longitude": position[0], "stretch": f"s{number}"}
         properties |= {"time": "2025-03-14T08:01:00.000Z", "source": "drive.mp4", "video_time": index / 2}
-        properties |= {"street": names[street], "road_id": f"r{street}", "chainage_m": round(metres, 1)}
+        properties |= {
+            "street": names[street],
+            "street_id": f"r{street}",
+            "road_id": f"r{street}",
+            "chainage_m": round(metres, 1),
+        }
         properties |= {"length_m": None, "area_m2": SIZES[size] / 4, "size": size, "weight": points(name) * SIZES[size]}
         properties |= {"change": "still" if index % 5 else "new", "status": None}
         defects.append(feature("Point", position, properties))
@@ -66,15 +71,25 @@ def make_results(count=284, streets=6, stretches_each=8):
     for number, own in enumerate(on_stretch):
         street, start = number // stretches_each, 50 * (number % stretches_each)
         score, counts = 2 * sum(defect["weight"] for defect in own), Counter(defect["class"] for defect in own)
-        condition = next(name for name, top in CONDITIONS if top is None or score <= top)
-        properties = {"id": f"s{number}", "route": None, "from_m": start, "to_m": start + 50, "length_m": 50}
+        condition = next(name for name, top in BANDS if top is None or score <= top)
+        properties = {
+            "id": f"s{number}",
+            "route": None,
+            "from_m": start,
+            "to_m": start + 50,
+            "length_m": 50,
+            "seen_m": 50,
+        }
         properties |= {"condition": condition, "score": score, "rank": None, "defects": len(own)}
-        properties |= {"street": names[street], "road_id": f"r{street}", "earlier_score": 20}
+        properties |= {"street": names[street], "street_id": f"r{street}", "road_id": f"r{street}", "earlier_score": 20}
         properties |= {f"count_{name}": counts[name] for name in RDD_CLASSES}
         stretches.append(line(street, start, start + 50, properties))
 
     rows = [{"street": name, "length_m": length, "driven_m": length * (name != names[-1])} for name in names]
-    roads = [line(street, 0, length, row | {"road_id": f"r{street}"}) for street, row in enumerate(rows)]
+    roads = [
+        line(street, 0, length, row | {"street_id": f"r{street}", "road_id": f"r{street}"})
+        for street, row in enumerate(rows)
+    ]
     rows = [
         row | {"defects": None, "score": None, "earlier_score": 20 if row["driven_m"] else None, "rank": None}
         for row in rows
@@ -91,10 +106,11 @@ def make_results(count=284, streets=6, stretches_each=8):
         models=["No model"],
         samples=count,
         problems=[],
-        survey_id=KEY,
+        editions=[KEY],
+        is_compared=True,
         recordings=[RECORDING],
         roads=roads,
-        streets=rows,
+        streets=[line(index, 0, length, row | {"street_id": f"r{index}"}) for index, row in enumerate(rows)],
         changes=defects + gone,
     )
 
@@ -109,5 +125,5 @@ def write_report(folder, results, pictures=()):
         if not (path := folder / defect["properties"]["picture"]).exists():
             path.hardlink_to(pictures[index % len(pictures)])
     report = folder / "report.html"
-    report.write_text(fill_page(results, 1.5), encoding="utf-8")
+    report.write_text(fill_page(results), encoding="utf-8")
     return SimpleNamespace(report=report, address=report.resolve().as_uri(), results=results)

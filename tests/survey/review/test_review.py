@@ -13,54 +13,94 @@ from rdd.predictor.networks import find_model
 from survey import outings, painted, simulation
 from survey.outings import read
 
-KEY = f"{1:016x}"
 HEADER = "survey,id,status,class\n"
 
 
 @pytest.fixture
-def town(tmp_path):
+def key(tmp_path):
+    """The id of a survey of four potholes, in the folder `town`."""
     defects = [(metres, "D40", 0.9) for metres in (25, 75, 125, 175)]
     drive = outings.drive(outings.through((0, 0), (210, 0)), defects, 1, noise=0)
-    return outings.store(tmp_path / "town", drive, roads=[outings.road("High Street", (0, 0), (200, 0))])
+    outings.store(tmp_path / "town", drive, roads=[outings.road("High Street", (0, 0), (200, 0))])
+    return outings.survey_id(tmp_path / "town")
 
 
-def results(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*.*") if path.name[0] != "."}
+def files():
+    return {path.name: path.read_bytes() for path in Path("town").glob("[!.]*.*")}
+
+
+def state():
+    return {each["id"]: (each["status"], each["class"]) for each in read(Path("town/defects.geojson"))}
+
+
+def edit(name, written, **changes):
+    """A copy of defects.csv. `changes` has a column's new cells by id."""
+    cells = [row | {column: new.get(int(row["id"]), row[column]) for column, new in changes.items()} for row in written]
+    outings.write_rows(name, cells)
 
 
 @pytest.mark.parametrize(
     ("encoding", "separator", "title"), [("utf-8-sig", ",", ""), ("utf-16", "\t", ""), ("cp1252", ";", "Prüfung\n\n")]
 )
-def test_corrections_reach_every_result_and_can_be_undone(rdd, town, encoding, separator, title):
-    before = results(town)
-    rows = f"{KEY},1,Rejected,\n{KEY},2,,alligator crack\n{KEY},3,repaired,\n{KEY},4,confirmed,D40\n,,,\n"
+def test_corrections_reach_every_result_and_can_be_undone(rdd, key, encoding, separator, title):
+    before, untouched = files(), state()
+    rows = f"{key},1,Rejected,\n{key},2,,alligator crack\n{key},3,repaired,\n{key},4,confirmed,D40\n,,,\n"
     Path("fix.csv").write_text(title + (HEADER + rows).replace(",", separator), encoding=encoding)
-    assert rdd("review town fix.csv")[0] == 0
-    defects = [(d["id"], d["class"], d["detected_class"], d["status"]) for d in read(town / "defects.geojson")]
-    assert defects == [(2, "D20", "D40", None), (4, "D40", "D40", "confirmed")]
-    assert [stretch["score"] for stretch in read(town / "stretches.geojson")] == [0, 6, 0, 10]
-    assert all(content != before[name] for name, content in results(town).items())
-    Path("undo.csv").write_text(HEADER + "".join(f"{KEY},{number},,\n" for number in range(1, 5)))
-    assert rdd("review town undo.csv")[0] == 0 and results(town) == before
+    status, printed = rdd("review town fix.csv")
+    assert status == 0 and "Changed to rejected: defect 1 Changed to class D20: defect 2" in printed
+    assert state() == {2: (None, "D20"), 4: ("confirmed", "D40")}
+    assert [stretch["score"] for stretch in read(Path("town/stretches.geojson"))] == [0, 6, 0, 10]
+    assert all(content != before[name] for name, content in files().items())
+    Path("undo.csv").write_text(HEADER + "".join(f"{key},{number},,\n" for number in range(1, 5)))
+    assert rdd("review town undo.csv")[0] == 0
+    assert state() == untouched and files()["stretches.csv"] == before["stretches.csv"]
+
+
+def test_copies_of_the_list_change_only_what_was_edited_in_them(rdd, key):
+    written = outings.rows("town/defects.csv")
+    edit("ann.csv", written, status={1: "rejected", 2: "rejected"}, **{"class": {3: "D20"}})
+    edit("bob.csv", written, status={2: "open", 3: "confirmed"})
+    rdd("review town ann.csv")
+    rdd("review town bob.csv")
+    after = {2: (None, "D40"), 3: ("confirmed", "D20"), 4: (None, "D40")}
+    assert state() == after
+    printed = rdd("review town ann.csv")[1]
+    assert "ann.csv, line 3, says rejected for defect 2, but a later decision says open" in printed
+    assert "No defect changed" in printed and state() == after
+    edit("ann.csv", outings.rows("town/defects.csv"), status={2: "rejected", 3: ""})
+    rdd("review town ann.csv")
+    assert state() == {3: (None, "D20"), 4: (None, "D40")}
+
+
+def test_a_list_without_a_revision_undoes_nothing(rdd, key):
+    written = [{name: row[name] for name in row if name != "revision"} for row in outings.rows("town/defects.csv")]
+    edit("ann.csv", written, status={1: "confirmed"}, **{"class": {1: "D20"}})
+    edit("bob.csv", written, status={2: "rejected"})
+    rdd("review town ann.csv")
+    rdd("review town bob.csv")
+    assert state() == {1: ("confirmed", "D20"), 3: (None, "D40"), 4: (None, "D40")}
 
 
 @pytest.mark.parametrize(
     ("row", "message"),
     [
         ("beef,1,rejected,", "is for survey 'beef'"),
-        (f"{KEY},9,rejected,", "has the id '9'"),
-        (f"{KEY},1,rejcted,", "Did you mean rejected?"),
-        (f"{KEY},1,,puddle", "has the class 'puddle'"),
-        (f"{KEY},2,confirmed,", "a second time"),
+        ("{},9,rejected,", "has the id '9'"),
+        ("{},1,rejcted,", "Did you mean rejected?"),
+        ("{},1,,puddle", "has the class 'puddle'"),
+        ("{},2,confirmed,", "a second time"),
+        ("{},1,confirmed,,Monday", "has the time 'Monday'"),
+        ("{},1,confirmed,,,7", "has the revision '7'"),
     ],
 )
-def test_a_file_with_a_mistake_changes_nothing(rdd, town, row, message):
-    before = results(town)
-    Path("fix.csv").write_text(f"{HEADER}{KEY},2,rejected,\n{row}\n")
+def test_a_file_with_a_mistake_changes_nothing(rdd, key, row, message):
+    before = files()
+    Path("fix.csv").write_text(f"{HEADER.strip()},corrected_at,revision\n{key},2,rejected,\n{row.format(key)}\n")
     status, printed = rdd("review town fix.csv")
-    assert status == 2 and "line 3" in printed and message in printed and results(town) == before
+    assert status == 2 and "line 3" in printed and message in printed and files() == before
 
 
+@pytest.mark.slow
 def test_from_footage_through_corrections_to_a_fine_tuned_model(rdd, tmp_path):
     road = simulation.Road(90)
     for label, left, near in [(1, -0.9, 10), (1, 0.2, 10), (1, 0, 25), (0, 0, 40), (1, 0, 55), (0, 0, 70)]:

@@ -9,8 +9,10 @@ import openpyxl
 import pytest
 
 from rdd.errors import UserError
+from rdd.survey.records import Correction, Field
 from rdd.survey.worklist.rates import parse_amount, read_rates
 from survey import outings
+from survey.outings import rows
 
 STREET = '=1+1 <b>Rue & "Ö"'
 
@@ -20,16 +22,14 @@ def town(tmp_path):
     names = ["D00", "D40", "D40", "D40", "Repair", "D40"]
     defects = [(25 + 50 * index, name, 0.9) for index, name in enumerate(names)]
     drive = outings.drive(outings.through((0, 0), (400, 0)), defects, 1, noise=0, ahead=(0, 0))
-    drive.finds[0].extent, drive.finds[2].extent = (2.5, 0.1), (1, 0.8)
-    drive.finds[5].camera = drive.finds[5].route = None
-    roads, rejected = [outings.road(STREET, (0, 0), (400, 0), key="007")], {f"{drive.key}:4": ("rejected", "")}
-    outings.store(tmp_path / "town", drive, roads=roads, reviewed=rejected)
+    drive.observations[0].extent, drive.observations[2].extent = (2.5, 0.1), (1, 0.8)
+    drive.observations[5].camera = drive.observations[5].route = None
+    drive.observations[3].identify(drive.key)
+    rejected = Correction(1, "rejected", "event", Field.STATUS, drive.observations[3].id)
+    roads = [outings.road(STREET, (0, 0), (400, 0), key="007")]
+    outings.store(tmp_path / "town", drive, roads=roads, corrections=[rejected])
     rates = "Class;Unit;Rate\npothole;m²;80,50 €\nD40;each;1.200,00\nD00;m;4\n"
     (tmp_path / "rates.csv").write_text(rates, encoding="utf-8")
-
-
-def rows(path):
-    return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
 
 
 def test_the_list_is_worst_first_with_quantities_and_costs(rdd):
@@ -55,6 +55,14 @@ def test_the_workbook_has_text_as_text_pictures_and_links(rdd):
     longitude, latitude = outings.place(125, 0)
     assert cells["map"].hyperlink.target.endswith(f"{latitude:.6f}%2C{longitude:.6f}")
     assert cells["cost"].value == 64.4 and len(sheet._images) == 4
+
+
+def test_a_broken_picture_is_named_and_costs_only_itself(rdd):
+    broken = Path("town", rows("town/defects.csv")[0]["picture"])
+    broken.write_bytes(broken.read_bytes()[:300])
+    Path("town/defects.geojson").write_text("No export is read.")
+    status, printed = rdd("worklist town --out list.xlsx")
+    assert status == 1 and broken.name in printed and len(openpyxl.load_workbook("list.xlsx").active._images) == 3
 
 
 def test_a_phone_gets_the_jobs_that_have_a_position(rdd):

@@ -1,15 +1,13 @@
 """From the user's arguments to recordings, each with the time and the positions that its files state."""
 
-import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from rdd.errors import UserError
-from rdd.inference.sources import SUFFIXES, expand_wildcards
-from rdd.io.images import IMAGE_SUFFIXES, UnreadableImage, find_files
+from rdd.io.images import IMAGE_SUFFIXES, UnreadableImage
 from rdd.io.video import UnreadableVideo
 from rdd.survey.footage.clips import Clip, read_clip
+from rdd.survey.footage.finding import expand, find_footage
 from rdd.survey.footage.line_up import line_up
 from rdd.survey.footage.own_gps import (
     INSTALL_EXIFTOOL,
@@ -23,17 +21,16 @@ from rdd.survey.footage.placing import place, require_overlap
 from rdd.survey.footage.recordings import Footage, Recording, join_clips
 from rdd.survey.footage.syncing import has_clock_to_find
 from rdd.survey.gps import exiftool
-from rdd.survey.gps.formats import TRACK_SUFFIXES, read_log
+from rdd.survey.gps.formats import read_log
 from rdd.survey.gps.log import GpsLog
 from rdd.survey.gps.sources import join_logs
-from rdd.survey.journal import JOURNAL_NAME
 from rdd.survey.settings import SurveySettings
 from rdd.survey.times import to_seconds
 
 
 def read_footage(sources: Sequence[Path], tracks: Sequence[Path], settings: SurveySettings) -> Footage:
-    paths = _find(sources)
-    logs = {path: read_log(path) for track in tracks for path in _expand(track)}
+    paths = find_footage(sources)
+    logs = {path: read_log(path) for track in tracks for path in expand(track)}
     clips, unreadable = [], []
     folders: dict[Path, list[Photo]] = {}
     for path in paths:
@@ -67,38 +64,6 @@ def read_footage(sources: Sequence[Path], tracks: Sequence[Path], settings: Surv
         require_overlap(recordings, given)
     _suggest_exiftool(recordings)
     return Footage(paths, recordings, unreadable, given)
-
-
-def _expand(pattern: Path) -> list[Path]:
-    """Windows leaves wildcards to the program."""
-    if not (paths := expand_wildcards(pattern)):
-        raise UserError(f"{pattern} does not exist, and matches nothing: check the path.")
-    return paths
-
-
-def _find(sources: Sequence[Path]) -> list[Path]:
-    found: dict[Path, Path] = {}
-    for source in sources:
-        matches = _expand(source)
-        inside = [path for match in matches for path in (find_files(match, SUFFIXES) if match.is_dir() else [match])]
-        # An earlier survey's pictures are no footage, unless they are asked for by name.
-        paths = [
-            path
-            for path in inside
-            if path.suffix.lower() in SUFFIXES and (path == source or not (path.parent.parent / JOURNAL_NAME).exists())
-        ]
-        if not paths and source.is_file():
-            remedy = "give it with --track" if source.suffix.lower() in TRACK_SUFFIXES else "name JPEG or MP4 files"
-            raise UserError(f"{source} is not a photo or a video: {remedy}.")
-        if not paths:
-            raise UserError(f"{source} holds no photos or videos: name the folder that the camera wrote.")
-        found |= {path.resolve(): path for path in paths}
-    return sorted(found.values(), key=_natural_order)
-
-
-def _natural_order(path: Path) -> tuple[str, str]:
-    name = os.path.abspath(path)
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
 
 
 def _read_own_gps(clips: Sequence[Clip], given: dict[Path, GpsLog]) -> list[GpsLog]:

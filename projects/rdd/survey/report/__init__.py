@@ -1,1 +1,1 @@
-"""The result files and the page."""
+"""report.html: its data, its parts, and the ways to pass it on."""

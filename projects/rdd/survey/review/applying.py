@@ -1,38 +1,77 @@
 """`rdd review`: corrects a survey in its folder."""
 
+import time
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
-from rdd.data.export import Exported
-from rdd.survey.folder.store import read_findings, require_survey
-from rdd.survey.journal import open_journal
-from rdd.survey.publish import RESULTS, publish
-from rdd.survey.report.results import SurveyResults, lay_out
-from rdd.survey.review.corrections import read_corrections
-from rdd.survey.review.labels import write_labels
-from rdd.survey.roads.merging import find_damage
+from rdd.survey.analysis.analysing import Analysis, analyse
+from rdd.survey.analysis.defects import Defect
+from rdd.survey.folder import read_survey, writing_to
+from rdd.survey.names import STORE
+from rdd.survey.publish import Published, publish, store_imported
+from rdd.survey.records import Correction, Field, Status, fingerprint
+from rdd.survey.review.corrections import Decision, as_corrections, read_decisions
+from rdd.survey.store.geopackage import transaction
+from rdd.survey.store.tables import Lookup, add_corrections, require_format
+
+
+class Effect(Enum):
+    CHANGED = auto()
+    ALREADY_SO = auto()
+    LOST = auto()  # to a later decision
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`winner` is the correction that stands in its place, if it lost."""
+
+    decision: Decision
+    effect: Effect
+    winner: Correction | None = None
 
 
 @dataclass(frozen=True)
 class Review:
-    """`missing` counts the reviewed frames whose footage was not found."""
+    """`applied` has each of the file's decisions, with the defect that it reached as that is now."""
 
-    results: SurveyResults
-    labels: Exported | None
-    missing: int
+    analysis: Analysis
+    published: Published
+    applied: list[tuple[Applied, Defect]]
 
 
-def review_survey(folder: Path, corrections: Path, footage: Path | None = None, labels: Path | None = None) -> Review:
-    """Defects that the file does not name keep their earlier corrections."""
-    require_survey(folder)
-    with open_journal(folder, RESULTS) as journal:
-        findings = read_findings(folder)
-        lanes = lay_out(findings)
-        damages = find_damage(findings, lanes)
-        for damage, correction in read_corrections(corrections, findings, damages).items():
-            if correction != (damage.status or "", damage.corrected_class or ""):
-                findings.reviewed |= {spot.drive.name_of(spot.find): correction for spot in damage.spots}
-        results = publish(journal, findings, lanes)
-    if not (footage and labels):
-        return Review(results, None, 0)
-    return Review(results, *write_labels(find_damage(findings, lanes), findings.classes, footage, labels))
+def review_survey(folder: Path, file: Path) -> Review:
+    if not (folder / STORE).exists():
+        read_survey(folder)
+    with writing_to(folder):
+        if not (folder / STORE).exists():
+            store_imported(folder)
+        applied = record_corrections(folder, file)
+        analysis = analyse(read_survey(folder))
+        published = publish(folder, analysis, with_records=False)
+    defects = {spot.observation.id: defect for defect in analysis.defects for spot in defect.observations}
+    return Review(analysis, published, [(each, defects[each.decision.targets[0]]) for each in applied])
+
+
+def record_corrections(folder: Path, file: Path) -> list[Applied]:
+    """In one transaction, which reads only the rows of the defects that the file names."""
+    with transaction(folder / STORE, write=True) as database:
+        require_format(database, folder)
+        survey, now = Lookup(database), time.time()
+        decisions = read_decisions(file, survey)
+        file_id = fingerprint(sorted((each.edition, each.number, each.field, each.value) for each in decisions))
+
+        def standing(decision: Decision) -> list[Correction | None]:
+            return [max(survey.corrections(target, decision.field), default=None) for target in decision.targets]
+
+        before = list(map(standing, decisions))
+        add_corrections(database, (each for decision in decisions for each in as_corrections(decision, file_id, now)))
+        return [_effect(decision, then, standing(decision)) for decision, then in zip(decisions, before, strict=True)]
+
+
+def _effect(decision: Decision, before: list[Correction | None], after: list[Correction | None]) -> Applied:
+    if winners := [each for each in after if each and each.value != decision.value]:
+        return Applied(decision, Effect.LOST, max(winners))
+    untouched = Status.OPEN if decision.field is Field.STATUS else ""
+    was_so = all((each.value if each else untouched) == decision.value for each in before)
+    return Applied(decision, Effect.ALREADY_SO if was_so else Effect.CHANGED)

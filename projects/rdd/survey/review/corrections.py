@@ -1,47 +1,91 @@
-"""The file of corrections, as the report saves it or a spreadsheet saves it again."""
+"""A file of corrections, as the report saves it, a spreadsheet saves it again, or an edited copy of defects.csv."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from rdd.classes import DESCRIPTIONS, class_key
 from rdd.errors import UserError, did_you_mean
-from rdd.survey.roads.findings import STATUSES, Correction, Findings
-from rdd.survey.roads.merging import Damage
+from rdd.survey.exports.revisions import class_code, read_revision
+from rdd.survey.records import Correction, Field, Status, fingerprint
 from rdd.survey.sheets import read_sheet
+from rdd.survey.store.tables import Lookup
+from rdd.survey.times import to_seconds
 
 COLUMNS = ("survey", "id", "status", "class")
+OPTIONAL = ("corrected at", "revision", "detected class")
 WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[, .']\d{3})+|\d{1,12})(?:[.,]00?)?")
 
 
-def read_corrections(path: Path, findings: Findings, damages: Sequence[Damage]) -> dict[Damage, Correction]:
-    """A file made for one of a merged survey's drives serves too. A file with any mistake gives nothing."""
-    spots = [(spot, damage) for damage in damages for spot in damage.spots]
-    by_id = {(spot.drive.key, spot.find.number): damage for spot, damage in spots}
-    by_number = {spot.number: damage for spot, damage in spots}
-    # A survey that has gained drives since has kept its numbers.
-    stages = {Findings(findings.drives[: count + 1]).survey_id for count in range(len(findings.drives))}
-    surveys = stages | {drive.key for drive in findings.drives}
-    classes = {class_key(name): name for name in (*DESCRIPTIONS, *findings.classes)}
-    corrections: dict[Damage, Correction] = {}
-    rows: dict[tuple[str, int], Correction] = {}
-    for where, (survey, number, status, name) in read_sheet(path, COLUMNS):
-        if (survey := survey.lower()) not in surveys:
+@dataclass(frozen=True)
+class Decision:
+    """One field of what a number stood for in an edition. `where` is its place in the file, for a message."""
+
+    where: str
+    edition: str
+    number: int
+    targets: list[str]
+    field: Field
+    value: str
+    time: float | None
+
+
+def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
+    """A file with any mistake gives nothing."""
+    classes = {class_key(name): name for name in (*DESCRIPTIONS, *survey.classes)}
+    decisions: dict[object, Decision] = {}
+    for where, (edition, text, status, name, when, revision, detected) in read_sheet(path, COLUMNS, OPTIONAL):
+        if (edition := edition.lower()) not in survey.parents:
             raise UserError(
-                f"{where} is for survey {survey[:40]!r}, but this one is {findings.survey_id}: "
+                f"{where} is for survey {edition[:40]!r}, but this one is {survey.edition}: "
                 "name the folder that the corrections were made for."
             )
-        key = survey, int(re.sub(r"\D", "", whole[1])) if (whole := WHOLE_NUMBER.fullmatch(number)) else 0
-        if not (damage := by_number.get(key[1]) if survey in stages else by_id.get(key)):
-            raise UserError(f"{where} has the id {number[:40]!r}, which no defect of this survey has: correct it.")
-        if (status := status.lower()) not in ("", *STATUSES):
-            hint = did_you_mean(status, STATUSES)
-            raise UserError(f"{where} has the status {status[:40]!r}: write {', '.join(STATUSES)} or nothing.{hint}")
+        if (status := status.lower()) not in ("", *Status):
+            hint = did_you_mean(status, Status)
+            raise UserError(f"{where} has the status {status[:40]!r}: write {', '.join(Status)} or nothing.{hint}")
         if name and class_key(name) not in classes:
-            raise UserError(f"{where} has the class {name[:40]!r}: write {', '.join(findings.classes)} or nothing.")
-        name = name and classes[class_key(name)]
-        correction = status, "" if name == damage.best.find.name else name
-        if rows.setdefault(key, correction) != correction:
-            raise UserError(f"{where} corrects defect {key[1]} a second time, in another way: keep one of the rows.")
-        corrections[damage] = correction
-    return corrections
+            raise UserError(f"{where} has the class {name[:40]!r}: write {', '.join(survey.classes)} or nothing.")
+        name, time = name and classes[class_key(name)], _time(when, where)
+        if not (changes := dict(_changes(status, name, revision, detected, where))):
+            continue
+        number = int(re.sub(r"\D", "", whole[1])) if (whole := WHOLE_NUMBER.fullmatch(text)) else 0
+        if not (targets := survey.observations(edition, number)):
+            raise UserError(f"{where} has the id {text[:40]!r}, which no defect of this survey has: correct it.")
+        for field, value in changes.items():
+            decision = Decision(where, edition, number, targets, field, value, time)
+            if decisions.setdefault((edition, number, field, time), decision).value != value:
+                raise UserError(
+                    f"{where} corrects defect {number} a second time, in another way: keep one of the rows."
+                )
+    return list(decisions.values())
+
+
+def as_corrections(decision: Decision, file_id: str, now: float) -> list[Correction]:
+    """Without a time of its own, it is known by its file, so that a second application is the same event."""
+    event = fingerprint([decision.time or file_id, decision.edition, decision.number, decision.field, decision.value])
+    return [Correction(decision.time or now, decision.value, event, decision.field, each) for each in decision.targets]
+
+
+def _changes(status: str, name: str, revision: str, detected: str, where: str) -> Iterator[tuple[Field, str]]:
+    if revision:
+        if not (written := read_revision(revision)):
+            raise UserError(f"{where} has the revision {revision[:40]!r}: leave that column as it was written.")
+        if (status or Status.OPEN) != written[0] or status == Status.OPEN:
+            yield Field.STATUS, status or Status.OPEN.value
+        if class_code(name or detected) != written[1]:
+            yield Field.CLASS, name
+        return
+    if status or not (name or detected):
+        yield Field.STATUS, status or Status.OPEN.value
+    # A list of defects without a revision names the detected class in every row that was left alone.
+    if (name and class_key(name) != class_key(detected)) or not (status or name or detected):
+        yield Field.CLASS, name
+
+
+def _time(text: str, where: str) -> float | None:
+    try:
+        return to_seconds(datetime.fromisoformat(text)) if text else None
+    except ValueError as error:
+        raise UserError(f"{where} has the time {text[:40]!r}: write it like 2025-03-14T08:00:00Z.") from error

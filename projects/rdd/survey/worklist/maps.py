@@ -1,17 +1,14 @@
 """The work list for a phone's map (GPX, KML) and for a GIS (GeoPackage)."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
-import numpy as np
-import pyogrio
-import shapely
 from lxml import etree
 from lxml.builder import ElementMaker
 
+from rdd.survey.store.geopackage import GEOMETRY, SQL_TYPES, replace_table, to_geometry, transaction
 from rdd.survey.worklist.jobs import COLUMNS, Job
 from rdd.survey.worklist.rates import EACH
 
@@ -44,16 +41,14 @@ def write_kml(path: Path, jobs: Sequence[Job]) -> None:
     _write_xml(path, tag.kml(tag.Document(tag.name("Work list"), *marks)))
 
 
-def write_geopackage(path: Path, jobs: Sequence[Job]) -> None:
-    points = [None if job["latitude"] is None else shapely.Point(job["longitude"], job["latitude"]).wkb for job in jobs]
-    columns: list[np.ndarray] = [
-        np.array([None if job[name] is None else kind(job[name]) for job in jobs], object if kind is str else kind)
-        for name, kind in COLUMNS.items()
-    ]
-    options = {"layer": "worklist", "driver": "GPKG", "geometry_type": "Point", "crs": "EPSG:4326"}
-    with warnings.catch_warnings(action="ignore"):  # about the ending of the partial file
-        # GDAL before 3.7 warns about later versions.
-        pyogrio.raw.write(path, np.array(points, object), columns, list(COLUMNS), **options, VERSION="1.2")
+def write_geopackage(path: Path, jobs: Sequence[Job], shown: Path) -> None:
+    def row(job: Job) -> list[object]:
+        point = None if job["latitude"] is None else to_geometry("POINT", (job["longitude"], job["latitude"]))
+        return [point, *(None if job[name] is None else kind(job[name]) for name, kind in COLUMNS.items())]
+
+    columns = {GEOMETRY: "POINT"} | {name: SQL_TYPES[kind] for name, kind in COLUMNS.items()}
+    with transaction(path, True, shown) as database:
+        replace_table(database, "worklist", columns, map(row, jobs))
 
 
 def _title(job: Job) -> str:

@@ -8,6 +8,7 @@ from PIL import Image
 from xlsxwriter import Workbook
 
 from rdd.errors import UserError
+from rdd.survey.store.pictures import read_picture
 from rdd.survey.worklist.jobs import COLUMNS, Job
 
 MAX_ROWS = 65_000  # a sheet holds no more links
@@ -16,10 +17,11 @@ WIDTHS = {"description": 20, "street": 30, "latitude": 11, "longitude": 11, "map
 NUMBER_FORMATS = {"latitude": "0.00000", "longitude": "0.00000", "rate": "#,##0.00", "cost": "#,##0.00"}
 
 
-def write_workbook(path: Path, jobs: Sequence[Job], pictures: Sequence[Path | None]) -> None:
+def write_workbook(path: Path, jobs: Sequence[Job], pictures: Sequence[Path]) -> list[Path]:
+    """Returns the pictures that are missing or broken."""
     if len(jobs) > MAX_ROWS:
         raise UserError(f"A workbook holds {MAX_ROWS:,} jobs, and this list has {len(jobs):,}: add --top, or use .csv.")
-    content = BytesIO()
+    content, missing = BytesIO(), []
     with Workbook(content, {"in_memory": True}) as book:
         sheet, bold = book.add_worksheet("Work list"), book.add_format({"bold": True})
         for column, (name, kind) in enumerate(COLUMNS.items()):
@@ -38,22 +40,28 @@ def write_workbook(path: Path, jobs: Sequence[Job], pictures: Sequence[Path | No
         column = list(COLUMNS).index("picture")
         sheet.set_column_pixels(column, column, PICTURE_PIXELS[0] + 4)
         for row, (job, picture) in enumerate(zip(jobs, pictures, strict=True), 1):
-            if picture:
+            if thumbnail := _thumbnail(picture):
                 sheet.set_row_pixels(row, PICTURE_PIXELS[1] + 4)
-                sheet.insert_image(row, column, picture.name, _thumbnail(picture) | {"description": job["description"]})
+                sheet.insert_image(row, column, picture.name, thumbnail | {"description": job["description"]})
+            else:
+                missing.append(picture)
         sheet.freeze_panes(1, 2)
         sheet.autofilter(0, 0, len(jobs), len(COLUMNS) - 1)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         sheet.repeat_rows(0)
     path.write_bytes(content.getvalue())
+    return missing
 
 
-def _thumbnail(picture: Path) -> dict[str, object]:
+def _thumbnail(picture: Path) -> dict[str, object] | None:
     """It has twice the pixels that it shows, for print, and hides with its row."""
     data = BytesIO()
-    with Image.open(picture) as image:
-        image.thumbnail((2 * PICTURE_PIXELS[0], 2 * PICTURE_PIXELS[1]))
-        image.save(data, "JPEG", quality=80)
-        scale = min(PICTURE_PIXELS[0] / image.width, PICTURE_PIXELS[1] / image.height)
+    try:
+        with Image.open(BytesIO(read_picture(picture) or b"")) as image:
+            image.thumbnail((2 * PICTURE_PIXELS[0], 2 * PICTURE_PIXELS[1]))
+            image.save(data, "JPEG", quality=80)
+    except OSError:
+        return None
+    scale = min(PICTURE_PIXELS[0] / image.width, PICTURE_PIXELS[1] / image.height)
     return {"image_data": data, "x_scale": scale, "y_scale": scale, "x_offset": 2, "y_offset": 2, "object_position": 1}

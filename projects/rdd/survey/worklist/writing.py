@@ -5,8 +5,7 @@ from pathlib import Path
 
 from rdd.errors import UserError
 from rdd.io.atomic import atomic_path
-from rdd.survey.folder.store import PICTURE
-from rdd.survey.report.files import csv_text
+from rdd.survey.exports.files import csv_text
 from rdd.survey.worklist.jobs import COLUMNS, Job
 from rdd.survey.worklist.maps import write_geopackage, write_gpx, write_kml
 from rdd.survey.worklist.workbook import write_workbook
@@ -14,21 +13,21 @@ from rdd.survey.worklist.workbook import write_workbook
 FORMATS = (".xlsx", ".csv", ".gpx", ".kml", ".gpkg")
 
 
-def write_worklist(out: Path, jobs: Sequence[Job], folder: Path) -> int:
-    """Returns how many jobs it holds: GPX and KML have no room for one without a position."""
+def write_worklist(out: Path, jobs: Sequence[Job], folder: Path) -> tuple[int, list[Path]]:
+    """Returns how many jobs it holds, and the pictures that it lacks. GPX and KML need a job's position."""
+    missing = []
     if (suffix := out.suffix.lower()) not in FORMATS:
         raise UserError(f"--out {out} has no known ending: choose from {', '.join(FORMATS)}.")
     if out.exists():
         raise UserError(f"{out} already exists, and may hold a crew's notes: move it away or choose another name.")
     with atomic_path(out) as partial:
         if suffix == ".xlsx":
-            paths = [PICTURE.fullmatch(job["picture"]) and folder / job["picture"] for job in jobs]
-            write_workbook(partial, jobs, [path if path and path.is_file() else None for path in paths])
+            missing = write_workbook(partial, jobs, [folder / job["picture"] for job in jobs])
         elif suffix == ".csv":
             partial.write_bytes(csv_text(list(COLUMNS), jobs).encode())
         elif suffix == ".gpkg":
-            write_geopackage(partial, jobs)
+            write_geopackage(partial, jobs, out)
         else:
             jobs = [job for job in jobs if job["latitude"] is not None]
             (write_gpx if suffix == ".gpx" else write_kml)(partial, jobs)
-    return len(jobs)
+    return len(jobs), missing

@@ -1,0 +1,1 @@
+"""Defects, stretches, streets and change: pure functions of what a survey holds."""

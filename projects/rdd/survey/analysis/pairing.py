@@ -1,0 +1,140 @@
+"""Finds the observations that show one defect, in two passes or two surveys."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from math import dist
+
+import numpy as np
+import scipy  # which loads each part, slowly, at its first use
+
+from rdd.classes import canonical_name
+from rdd.survey.analysis.grid import Grid
+from rdd.survey.analysis.layout import LAP_METRES, DirectedRoad, Layout
+from rdd.survey.gps.fixes import to_points
+from rdd.survey.records import Observation, SurveyRun
+
+# Two GPS errors, and the distance from which each camera saw the defect.
+REACH_METRES = 25
+# Between two roads that meet, as at a junction, and for a lone photo, which has no direction.
+ACROSS_METRES = 10
+SAME_DIRECTION = 0.3
+# GPS errors change slowly, so defects this close together are shifted alike.
+DRIFT_METRES = 100
+# A metre across the road, as the camera measures it, says as much as this many along it by GPS.
+ACROSS_WEIGHT = 5
+LAP_SECONDS = 30
+
+
+@dataclass(slots=True, eq=False)
+class LocatedObservation:
+    """An observation on its directed road. `point` is earth-centred and `heading` a unit vector; both may be unknown.
+
+    `source_id` is that of its clip or photo.
+    """
+
+    run: SurveyRun
+    observation: Observation
+    kind: str
+    source_id: str | None
+    point: Sequence[float] = ()
+    heading: Sequence[float] = ()
+    way: DirectedRoad | None = None
+    along: float = 0
+
+
+def locate_all(runs: Iterable[SurveyRun], layout: Layout, weak: bool = False) -> list[LocatedObservation]:
+    located: list[LocatedObservation] = []
+    on_route: dict[object, list[LocatedObservation]] = {}
+    on_way: dict[DirectedRoad, list[LocatedObservation]] = {}
+    for run in runs:
+        observations = run.weak_observations if weak else run.observations
+        kinds = {name: canonical_name(name) for name in {each.name for each in observations}}
+        ids = {source.name: source.id for source in run.sources}
+        for each in observations:
+            located.append(spot := LocatedObservation(run, each, kinds[each.name], ids.get(each.source)))
+            if each.route is not None:
+                spot.way, spot.along = layout.locate(run.routes[each.route], each.metres)
+                on_route.setdefault(run.routes[each.route], []).append(spot)
+                on_way.setdefault(spot.way, []).append(spot)
+            elif each.camera:
+                (spot.point,) = to_points(np.array([each.camera[1]]), np.array([each.camera[0]])).tolist()
+    for route, line in layout.lines.items():
+        if spots := on_route.get(route):
+            headings = line.heading(np.array([spot.observation.metres for spot in spots]))
+            for spot, heading in zip(spots, headings.tolist(), strict=True):
+                spot.heading = heading
+    for way, spots in on_way.items():
+        for spot, point in zip(spots, way.line.at(np.array([spot.along for spot in spots])).tolist(), strict=True):
+            spot.point = point
+    return located
+
+
+def pair(
+    spots: Sequence[LocatedObservation],
+    known: Grid[LocatedObservation],
+    may_join: Callable[[LocatedObservation, LocatedObservation], bool] = lambda spot, other: True,
+) -> dict[LocatedObservation, LocatedObservation]:
+    """Gives spots their partners among the known ones, one to one, so that neighbours stay apart."""
+    others: dict[LocatedObservation, int] = {}
+    options = [
+        (row, others.setdefault(other, len(others)), *gap)
+        for row, spot in enumerate(spots)
+        for other in known.near(spot.point)
+        if (gap := gap_between(spot, other)) and is_another_pass(spot, other) and may_join(spot, other)
+    ]
+    if not options:
+        return {}
+    (rows, columns), (ahead, aside) = np.array(options).T[:2].astype(int), np.array(options).T[2:]
+
+    def choose(shifts: np.ndarray) -> np.ndarray:
+        """Each spot also has a column of its own, which stands for no partner."""
+        alone = np.arange(len(spots))
+        costs = 1 + np.r_[(ahead - shifts[rows]) ** 2 + aside**2, np.full(len(spots), REACH_METRES**2)]
+        graph = scipy.sparse.csr_array((costs, (np.r_[rows, alone], np.r_[columns, len(others) + alone])))
+        return scipy.sparse.csgraph.min_weight_full_bipartite_matching(graph)[1][rows] == columns
+
+    chosen = choose(np.zeros(len(spots)))
+    chosen = choose(_shifts(spots, rows[chosen], ahead[chosen]))
+    partners = list(others)
+    return {spots[row]: partners[column] for row, column in zip(rows[chosen], columns[chosen], strict=True)}
+
+
+def _shifts(spots: Sequence[LocatedObservation], paired: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    """How far each spot's neighbours in the same direction lie ahead of their partners."""
+    if not len(paired):
+        return np.zeros(len(spots))
+    points = np.array([spot.point for spot in spots])
+    headings = np.array([spot.heading or (0, 0, 0) for spot in spots])
+    distances, nearest = scipy.spatial.KDTree(points[paired]).query(points, list(range(1, min(len(paired), 8) + 1)))
+    same_way = (headings[:, None] * headings[paired[nearest]]).sum(axis=2) > SAME_DIRECTION
+    weights = np.exp(-distances / DRIFT_METRES) * same_way * (paired[nearest] != np.arange(len(spots))[:, None])
+    return (weights * ahead[nearest]).sum(axis=1) / (weights.sum(axis=1) + 0.3)
+
+
+def gap_between(spot: LocatedObservation, other: LocatedObservation) -> tuple[float, float] | None:
+    """How far one lies ahead of and beside the other, if they could be one defect."""
+    if spot.kind != other.kind or (distance := dist(spot.point, other.point)) > REACH_METRES:
+        return None
+    mine, theirs = spot.observation.right, other.observation.right
+    aside = 0 if mine is None or theirs is None else ACROSS_WEIGHT * min(abs(mine - theirs), 3)
+    if not (spot.heading and other.heading):
+        return (0, distance) if distance <= ACROSS_METRES else None
+    if spot.way is other.way and abs(spot.along - other.along) <= REACH_METRES:
+        return spot.along - other.along, aside
+    if spot.way and other.way and spot.way.road is other.way.road and spot.way.forward != other.way.forward:
+        return None
+    ahead = float(np.subtract(spot.point, other.point) @ spot.heading)
+    if np.dot(spot.heading, other.heading) < SAME_DIRECTION or distance**2 - ahead**2 > ACROSS_METRES**2:
+        return None
+    return ahead, aside + ACROSS_METRES
+
+
+def is_another_pass(spot: LocatedObservation, other: LocatedObservation) -> bool:
+    """Within one pass, the tracker has told defects apart by their pictures."""
+    mine, theirs = spot.observation, other.observation
+    if spot.run is not other.run or mine.recording != theirs.recording:
+        return True
+    if mine.route is not None and mine.route == theirs.route:
+        return abs(mine.metres - theirs.metres) > LAP_METRES
+    both_driven = mine.route is not None and theirs.route is not None
+    return bool(both_driven and mine.time and theirs.time and abs(mine.time - theirs.time) > LAP_SECONDS)

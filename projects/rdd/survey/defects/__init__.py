@@ -1,1 +1,0 @@
-"""Choosing frames, and counting each defect in them once."""

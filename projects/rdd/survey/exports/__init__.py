@@ -1,0 +1,1 @@
+"""The analysis as GeoJSON, CSV and the layers of a GIS."""

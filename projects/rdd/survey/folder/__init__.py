@@ -1,1 +1,0 @@
-"""Which survey a folder holds, and those that an earlier release wrote."""

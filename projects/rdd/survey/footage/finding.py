@@ -1,0 +1,69 @@
+"""Finds the clips and photos that the user named, and knows each by its content."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from rdd.errors import UserError
+from rdd.inference.sources import SUFFIXES, expand_wildcards
+from rdd.io.images import IMAGE_SUFFIXES, find_files
+from rdd.io.video import UnreadableVideo, read_video_header
+from rdd.survey.gps.formats import TRACK_SUFFIXES
+from rdd.survey.names import PICTURES, WORK, is_survey_folder
+
+SAMPLES, SAMPLE_BYTES = 8, 32_768
+
+
+def expand(pattern: Path) -> list[Path]:
+    """Windows leaves wildcards to the program."""
+    if not (paths := expand_wildcards(pattern)):
+        raise UserError(f"{pattern} does not exist, and matches nothing: check the path.")
+    return paths
+
+
+def find_footage(sources: Sequence[Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for source in sources:
+        paths = [source] if source.is_file() else [path for match in expand(source) for path in footage_in(match)]
+        if source.is_file() and source.suffix.lower() not in SUFFIXES:
+            remedy = "give it with --track" if source.suffix.lower() in TRACK_SUFFIXES else "name JPEG or MP4 files"
+            raise UserError(f"{source} is not a photo or a video: {remedy}.")
+        if not paths:
+            raise UserError(f"{source} holds no photos or videos: name the folder that the camera wrote.")
+        found |= {path.resolve(): path for path in paths}
+    return sorted(found.values(), key=_natural_order)
+
+
+def footage_in(path: Path) -> list[Path]:
+    """A survey's own pictures are no footage."""
+
+    @cache
+    def is_of_a_survey(folder: Path) -> bool:
+        return folder.parent.name == WORK or (folder.name == PICTURES and is_survey_folder(folder.parent))
+
+    files = find_files(path, SUFFIXES) if path.is_dir() else [path]
+    return [file for file in files if file.suffix.lower() in SUFFIXES and not is_of_a_survey(file.parent)]
+
+
+def source_id(path: Path) -> str:
+    """From its size and a few pieces of it, the first and the last among them: a card is never read whole for this."""
+    hashed = hashlib.sha256()
+    with suppress(OSError), path.open("rb") as file:  # the reader of the footage names the cause
+        size = os.fstat(file.fileno()).st_size
+        hashed.update(str(size).encode())
+        for index in range(SAMPLES):
+            file.seek(max(0, size - SAMPLE_BYTES) * index // (SAMPLES - 1))
+            hashed.update(file.read(SAMPLE_BYTES))
+    if path.suffix.lower() not in IMAGE_SUFFIXES:
+        with suppress(UnreadableVideo):  # in a padded file, the header may lie between the pieces
+            hashed.update(str(read_video_header(path).created).encode())
+    return hashed.hexdigest()[:16]
+
+
+def _natural_order(path: Path) -> tuple[str, str]:
+    name = os.path.abspath(path)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

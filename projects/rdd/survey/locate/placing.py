@@ -1,0 +1,113 @@
+"""Places what the scans found by the footage's present clocks and tracks."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rdd.survey.footage.clips import Clip
+from rdd.survey.footage.photos import Photo
+from rdd.survey.footage.recordings import Footage
+from rdd.survey.gps.fixes import to_degrees, to_points
+from rdd.survey.gps.track import Route
+from rdd.survey.locate.camera import fit_cameras
+from rdd.survey.locate.coverage import Coverage, seen_spans
+from rdd.survey.locate.summaries import describe_recording
+from rdd.survey.records import STEP_METRES, FilmedRoute, Observation, SurveyRun
+from rdd.survey.scan.log import ScanLog
+from rdd.survey.scan.scanning import without_folder
+
+# A defect is in view for about this far, and scores low while it is distant.
+IN_VIEW_METRES = 12
+
+
+def place_run(
+    key: str, footage: Footage, log: ScanLog, classes: Sequence[str], spacing: float, camera_height: float | None
+) -> SurveyRun:
+    """Its observations name their pictures as they lie beside the journal."""
+    coverage, looks = Coverage(footage.recordings, spacing), log.looks()
+    routes = [route for route in coverage.routes if route.metres[-1] >= 1]
+    numbers = {route: index for index, route in enumerate(routes)}
+    recordings = {recording: index for index, recording in enumerate(footage.recordings)}
+
+    def seen_at(file: Clip | Photo, video_time: float | None, label: int = 0, score: float = 0) -> Observation:
+        recording, video_time = footage.recording_of[file], video_time and round(video_time, 3)  # as looks are stored
+        time, place = recording.moment(file, video_time)
+        seen = Observation(0, classes[label], round(score, 3), recordings[recording], time, video_time=video_time)
+        seen.camera = (place.longitude, place.latitude) if place else None
+        if (on_route := coverage.find(recording, place)) and on_route[0] in numbers:
+            seen.route, seen.metres = numbers[on_route[0]], round(on_route[1], 2)
+        return seen
+
+    views: list[list[float]] = [[] for _ in routes]
+    for file, video_times in looks.items():
+        for view in (seen_at(file, video_time) for video_time in video_times):
+            if view.route is not None:
+                views[view.route].append(view.metres)
+
+    cameras = fit_cameras(footage, log, camera_height) if camera_height else {}
+    observations, serials = [], {(each.scan, each.serial): n for n, (_, each) in enumerate(log.tracklets(), 1)}
+    for serial, (files, tracklet) in enumerate(log.tracklets(), 1):
+        best, file = tracklet.best, files[tracklet.best.file]
+        seen = seen_at(file, best.video_time, best.label, tracklet.score)
+        seen = replace(seen, serial=serial, source=footage.name(file.path), sightings=tracklet.sightings)
+        seen.picture, seen.box = tracklet.picture, tuple(round(edge, 5) for edge in best.box)
+        seen.beside = [(n, *box) for other, box in tracklet.beside if (n := serials.get((tracklet.scan, other)))]
+        seen.identify(key)
+        clear, camera = tracklet.whole or best, cameras.get(footage.recording_of[file])
+        if camera and (patch := camera.measure(clear)):
+            seen.extent, view = (patch.length, patch.width), seen_at(files[clear.file], clear.video_time)
+            if view.camera and view.route is not None:
+                heading = routes[view.route].heading(view.metres)
+                seen.position = _seen_from(view.camera, heading, patch.ahead, patch.right)
+                seen.route, seen.metres, seen.right = view.route, round(view.metres + patch.ahead, 2), patch.right
+        observations.append(seen)
+
+    notes = []
+    if camera_height and (unsized := sum(each.extent is None for each in observations)):
+        notes.append(
+            f"{unsized} of {len(observations)} defects have no size: they were too far away, or their recording shows "
+            "too little damage in motion, with GPS, to find the horizon."
+        )
+    return SurveyRun(
+        key,
+        list(classes),
+        {scan.model_version: scan.model for scan in log.scans},
+        [_filmed(route, seen, spacing) for route, seen in zip(routes, views, strict=True)],
+        observations,
+        _stand_alone([seen_at(*sighting) for sighting in log.weak_sightings()], observations),
+        samples=sum(map(len, looks.values())),
+        problems=[without_folder(each, footage) for each in footage.unreadable] + list(log.problems().values()),
+        recordings=[describe_recording(footage, recording) for recording in footage.recordings],
+        notes=notes,
+        spacing=spacing,
+        camera_height=camera_height,
+    )
+
+
+def _filmed(route: Route, views: list[float], spacing: float) -> FilmedRoute:
+    length = round(float(route.metres[-1]), 2)
+    return FilmedRoute(route.line(0, length, STEP_METRES), length, seen_spans(sorted(views), length, spacing))
+
+
+def _seen_from(camera: tuple[float, float], heading: np.ndarray, ahead: float, right: float) -> tuple[float, float]:
+    (point,) = to_points(np.array([camera[1]]), np.array([camera[0]]))
+    moved = point + ahead * heading + right * np.cross(heading, point / np.linalg.norm(point))
+    longitude, latitude = to_degrees(moved[None])[0].tolist()
+    return longitude, latitude
+
+
+def _stand_alone(weak: list[Observation], sure: list[Observation]) -> list[Observation]:
+    """One for each piece of road on which a class was seen weakly and never well."""
+    taken: dict[object, list[float]] = {}
+    for seen in sorted(sure, key=lambda seen: seen.metres):
+        taken.setdefault((seen.recording, seen.route, seen.name), []).append(seen.metres)
+    kept = []
+    for seen in sorted((seen for seen in weak if seen.route is not None), key=lambda seen: -seen.score):
+        others = taken.setdefault((seen.recording, seen.route, seen.name), [])
+        at = bisect_left(others, seen.metres)
+        if all(abs(other - seen.metres) > IN_VIEW_METRES for other in others[max(0, at - 1) : at + 1]):
+            others.insert(at, seen.metres)
+            kept.append(seen)
+    return kept

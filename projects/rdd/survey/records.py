@@ -1,0 +1,236 @@
+"""All that a survey knows. With it, a survey is merged, compared and corrected without its footage."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rdd.survey.gps.fixes import to_points
+from rdd.survey.gps.track import Route
+from rdd.survey.names import PICTURES
+from rdd.survey.network.road import Road
+from rdd.survey.settings import STRETCH_LENGTH, SurveySettings
+
+STEP_METRES = 5
+Span = tuple[float, float]
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    CONFIRMED = "confirmed"
+    REJECTED = "rejected"
+    REPAIRED = "repaired"
+
+
+class Field(StrEnum):
+    STATUS = "status"
+    CLASS = "class"
+
+
+@dataclass(eq=False)
+class Source:
+    """A clip or a photo. `id` comes from its content. An imported one has none until its file is given again."""
+
+    id: str | None
+    name: str
+    size: int | None
+
+
+@dataclass(slots=True, eq=False)
+class Observation:
+    """One damage as one camera saw it on one pass. `serial` counts within its run.
+
+    A weak one scored below the threshold, and has no `id`. Positions are longitude and latitude, and it lies `metres`
+    along one of its run's routes. With the camera's height it has its own `position`, `right` of the camera's way, and
+    an `extent` along and across. `beside` has the serial and the box of each other observation in its picture.
+    """
+
+    serial: int
+    name: str
+    score: float
+    recording: int
+    time: float | None = None
+    camera: tuple[float, float] | None = None
+    route: int | None = None
+    metres: float = 0
+    source: str = ""
+    video_time: float | None = None
+    sightings: int = 1
+    picture: str = ""
+    box: tuple[float, ...] = ()
+    position: tuple[float, float] | None = None
+    right: float | None = None
+    extent: tuple[float, float] | None = None
+    beside: Sequence[Sequence[float]] = ()
+    id: str = ""
+
+    def identify(self, run_key: str) -> None:
+        """By what the detector saw, which no clock, track or merge changes."""
+        self.id = fingerprint([run_key, self.serial, self.video_time, self.box])
+
+    @property
+    def own_picture(self) -> str:
+        """The name that no other observation's picture has, in any survey."""
+        return f"{PICTURES}/{self.id}.jpg"
+
+
+@dataclass(eq=False)
+class FilmedRoute:
+    """`positions` are evenly spaced. The detector looked at the `seen` spans of metres.
+
+    `legs` are its way over the survey's roads, each a road's key, the direction, metres of the route and shares of
+    the road. They are None until it has been matched.
+    """
+
+    positions: np.ndarray
+    length: float
+    seen: list[Span]
+    legs: list[tuple[str, bool, list[float], list[float]]] | None = None
+
+    def route(self) -> Route:
+        metres = np.linspace(0, self.length, len(self.positions))
+        return Route(metres, to_points(self.positions[:, 1], self.positions[:, 0]), metres)
+
+
+@dataclass(eq=False)
+class SurveyRun:
+    """What one command found in the footage that was new to it. `models` has each model's name under its fingerprint.
+
+    `search` is how the footage was searched, and `scan` that search's packed journal, from which it can be placed anew.
+    `command` is the fingerprint of all footage that the command named. It was last placed at the time `placed_at`,
+    and `placed_by_options` if the user said how.
+    """
+
+    key: str
+    classes: list[str]
+    models: dict[str, str]
+    routes: list[FilmedRoute]
+    observations: list[Observation]
+    weak_observations: list[Observation] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    samples: int = 0
+    problems: list[str] = field(default_factory=list)
+    recordings: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    spacing: float = SurveySettings.spacing
+    search: dict[str, Any] = field(default_factory=dict)
+    scan: bytes = b""
+    command: str = ""
+    placed_at: float = 0
+    placed_by_options: bool = True
+    camera_height: float | None = None
+
+    @property
+    def starts(self) -> list[float]:
+        """When its recordings began, as far as that is known."""
+        starts = [datetime.fromisoformat(each["start"]).timestamp() for each in self.recordings if each["start"]]
+        return starts or [each.time for each in self.observations[:1] if each.time]
+
+
+class Correction(NamedTuple):
+    """One person's change of one field, for one of the observations that the person saw.
+
+    Corrections compare by time, so that the later wins. Those of one `event` were one decision.
+    """
+
+    time: float
+    value: str
+    event: str
+    field: Field
+    target: str
+
+
+@dataclass(eq=False)
+class Edition:
+    """What the defects' numbers stood for at one time. Files of corrections name it, as their `survey`.
+
+    `defects` has the observations of each number that is new or has changed since the `parent`. A number belongs to
+    the first of its observations for good.
+    """
+
+    id: str
+    parent: str | None
+    defects: dict[int, list[str]]
+
+
+@dataclass(frozen=True)
+class RoadFile:
+    """`path` is as seen from the survey's folder. `stamp` changes when the file does."""
+
+    path: str
+    name_column: str | None
+    id_column: str | None
+    stamp: str
+
+
+@dataclass(eq=False)
+class Survey:
+    """`editions` are its own, of which `edition` is the present one, and those of every survey that it took in."""
+
+    runs: list[SurveyRun] = field(default_factory=list)
+    corrections: list[Correction] = field(default_factory=list)
+    editions: dict[str, Edition] = field(default_factory=dict)
+    edition: str | None = None
+    stretch_length: float = STRETCH_LENGTH
+    roads: list[Road] | None = None
+    road_file: RoadFile | None = None
+    earlier: "Survey | None" = None
+
+    @property
+    def runs_by_time(self) -> list[SurveyRun]:
+        """In an order that does not depend on the one in which they were added."""
+        return sorted(self.runs, key=lambda run: (min(run.starts, default=inf), run.key))
+
+    @property
+    def routes(self) -> list[FilmedRoute]:
+        return [route for run in self.runs_by_time for route in run.routes]
+
+    @property
+    def all_runs(self) -> list[SurveyRun]:
+        """With those of the survey that it is compared with."""
+        return self.runs_by_time + (self.earlier.runs_by_time if self.earlier else [])
+
+    @property
+    def models(self) -> dict[str, str]:
+        return {version: name for run in self.runs_by_time for version, name in run.models.items()}
+
+    def lineage(self) -> list[Edition]:
+        """Its own editions, from the first to the present one."""
+        parents = {key: edition.parent for key, edition in self.editions.items()}
+        return [self.editions[key] for key in ancestry(self.edition, parents)][::-1]
+
+    def numbered(self) -> dict[int, list[str]]:
+        return {number: ids for edition in self.lineage() for number, ids in edition.defects.items()}
+
+
+def ancestry(edition: str | None, parents: dict[str, str | None]) -> Iterator[str]:
+    """An edition and those before it, the latest first."""
+    for _ in parents:
+        if edition is None:
+            return
+        yield edition
+        edition = parents[edition]
+
+
+def fingerprint(facts: object) -> str:
+    return digest(json.dumps(facts).encode())
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def join_spans(spans: Iterable[Span], gap: float) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1] + gap:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined

@@ -1,1 +1,0 @@
-"""report.html: its data, its parts, and the ways to pass it on."""

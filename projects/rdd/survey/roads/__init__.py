@@ -1,1 +1,0 @@
-"""The road that was driven, in scored stretches."""

@@ -1,1 +1,0 @@
-"""The network of `--roads`: reading it, and matching a drive to it."""

@@ -1,0 +1,147 @@
+"""Chooses the pictures that the detector sees: video frames by distance driven, and every photo."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from threading import Event
+
+import cv2
+import numpy as np
+
+from rdd.inference.letterbox import STRIDE
+from rdd.io.images import Picture, UnreadableImage, read_image
+from rdd.io.video import Frame, UnreadableVideo, read_frames
+from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, off_road
+from rdd.survey.footage.recordings import Recording
+from rdd.survey.gps.track import Place
+from rdd.survey.scan.scheduling import STEP_METRES, FrameScheduler, Moment
+
+# Frames between two samples show how the road moved. One is kept after this far or this long.
+APPROACH_METRES = 0.3
+APPROACH_SECONDS = 0.25
+STEP_GROWTH = 2.2
+MAX_APPROACH = 32
+# Optical flow follows the road across steps up to this long.
+FLOW_METRES = 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`file` indexes the recording's files. `approach` has the grey frames from the last sample to this one,
+    each so many `step_metres` after the one before.
+
+    `source` is what the detector gets, and None for a frame that it has seen before. It is the part of a picture
+    of that `size` which begins at row `top`.
+    """
+
+    file: int
+    video_time: float | None
+    place: Place | None
+    source: np.ndarray | Path | None
+    size: tuple[int, ...]
+    approach: list[np.ndarray]
+    step_metres: list[float]
+    far_from_last: bool
+    full_picture: Callable[[], Picture]
+    top: int = 0
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """A sample to start from. Sampling goes on from it just as it would have without the break."""
+
+    file: int = 0
+    video_time: float | None = None
+
+
+@dataclass
+class Sampler:
+    """Frames are shrunk to `long_side`, if there is one. `seen` has the times of those that were looked at before.
+
+    What cannot be read is passed over, with its file's index and a message in `problems`.
+    `gpu` and `road_only` are the detector's. `stop` ends the samples, even in the middle of a long halt.
+    """
+
+    recording: Recording
+    spacing: float
+    long_side: int | None
+    seen: Mapping[int, Sequence[float]] = field(default_factory=dict)
+    gpu: int | None = None
+    road_only: bool = False
+    stop: Event = field(default_factory=Event)
+    problems: list[tuple[int, str]] = field(default_factory=list)
+
+    def samples(self, start: Bookmark) -> Iterator[Sample]:
+        return self._photos(start) if self.recording.photos else self._frames(start)
+
+    def _photos(self, start: Bookmark) -> Iterator[Sample]:
+        for index, photo in enumerate(self.recording.photos[start.file :], start.file):
+            try:
+                picture = read_image(photo.path, GREY_SIDE)
+            except UnreadableImage as error:
+                self.problems.append((index, str(error)))
+                continue
+            grey = shrink(cv2.cvtColor(picture.pixels, cv2.COLOR_BGR2GRAY), GREY_SIDE)
+            size, full_picture = (picture.width, picture.height), cache(partial(read_image, photo.path))
+            yield Sample(index, None, photo.place, photo.path, size, [grey], [0], True, full_picture)
+
+    def _frames(self, start: Bookmark) -> Iterator[Sample]:
+        scheduler = FrameScheduler(self.recording, self.spacing, self.seen)
+        kept: Moment | None = None
+        approach: list[np.ndarray] = []
+        steps: list[float] = []
+        for moment, following, due in scheduler.follow(self._decoded(start, scheduler)):
+            assert moment.frame and moment.grey
+            step = moment.progress - kept.progress if kept else 0
+            # A short step foretells a longer one, so a frame is left out if the next will do.
+            can_wait = steps and following.frame and kept and following.progress - kept.progress <= _reach(steps[-1])
+            if (
+                due
+                or (step >= APPROACH_METRES and not can_wait)
+                or (kept and moment.time - kept.time >= APPROACH_SECONDS)
+            ):
+                steps.append(step)
+                kept = moment
+                approach.append(moment.grey())
+                if len(approach) > MAX_APPROACH:  # a stop: its middle shows no motion
+                    del approach[MAX_APPROACH // 2], steps[MAX_APPROACH // 2]
+            if due:
+                frame, place, far = moment.frame, self.recording.locate(moment.time), step > FLOW_METRES
+                pixels, size, top = (None, (1, 1), 0) if moment.seen else self._view(moment.file, frame)
+                yield Sample(moment.file, frame.time, place, pixels, size, approach, steps, far, frame.picture, top)
+                approach, steps = [], []
+
+    def _view(self, file: int, frame: Frame) -> tuple[np.ndarray, tuple[int, int], int]:
+        """Whole strides are cut off, and never from the long side, so the network sees the road as it would have."""
+        pixels = frame.picture(self.long_side).pixels
+        height, width = pixels.shape[:2]
+        shares = off_road(self.recording.clips[file].readings, frame.time)
+        top, bottom = (STRIDE * int(share * height / STRIDE) * (self.road_only and width >= height) for share in shares)
+        return pixels[top : height - bottom], (width, height), top
+
+    def _decoded(self, start: Bookmark, scheduler: FrameScheduler) -> Iterator[Moment]:
+        for index, clip in enumerate(self.recording.clips[start.file :], start.file):
+            meter, first = MovementMeter(clip.readings), (start.video_time or 0) if index == start.file else 0
+            scheduler.begin_clip(index, first)
+            try:
+                for frame in read_frames(clip.path, first, scheduler.choose, self.gpu):
+                    if self.stop.is_set():
+                        return
+                    grey = cache(partial(frame.grey, GREY_SIDE))
+                    meter.watch(frame.time, grey)
+                    yield from scheduler.reach(frame, grey)
+            except UnreadableVideo as error:
+                self.problems.append((index, str(error)))
+
+
+def _reach(last_step: float) -> float:
+    return min(STEP_GROWTH * last_step, STEP_METRES)
+
+
+def shrink(pixels: np.ndarray, long_side: int) -> np.ndarray:
+    scale = long_side / max(pixels.shape[:2])
+    if scale >= 1:
+        return pixels
+    height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""survey.gpkg and the pictures beside it."""

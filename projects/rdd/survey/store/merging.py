@@ -1,0 +1,37 @@
+"""Adds one survey's records to another's. Numbers aside, the order does not matter, and twice is the same as once."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rdd.survey.records import Survey, SurveyRun
+from rdd.survey.store.pictures import IncomingPictures
+
+
+def merge_survey(survey: Survey, other: Survey, folder: Path, pictures: IncomingPictures) -> None:
+    """`other` lies in `folder`. A survey that is still empty takes its numbers."""
+    survey.edition = survey.edition or other.edition
+    for key, edition in other.editions.items():
+        held = survey.editions.setdefault(key, edition)
+        # An earlier release let a survey grow under one id.
+        if held is not edition and all(edition.defects.get(number) == ids for number, ids in held.defects.items()):
+            held.defects = edition.defects
+    if other.corrections:
+        latest_first = sorted(survey.corrections + other.corrections, reverse=True)
+        survey.corrections = list({(each.event, each.target): each for each in latest_first}.values())
+    for run in other.runs:
+        for route in run.routes:
+            route.legs = None
+        add_run(survey, run, folder, pictures)
+
+
+def add_run(survey: Survey, run: SurveyRun, folder: Path, pictures: IncomingPictures) -> None:
+    """Of two placings of one run the later stands, but no observation is ever dropped."""
+    held = next((each for each in survey.runs if each.key == run.key), None)
+    pictures.take(run, folder, held)
+    if not held:
+        survey.runs.append(run)
+        return
+    older, newer = sorted((run, held), key=lambda each: (each.placed_at, len(each.observations)))
+    known = {each.id for each in newer.observations}
+    newer.observations += [replace(each, route=None, beside=()) for each in older.observations if each.id not in known]
+    survey.runs[survey.runs.index(held)] = newer

@@ -1,0 +1,47 @@
+"""Brings pictures into a survey's folder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rdd.survey.names import PICTURES
+from rdd.survey.records import SurveyRun
+
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+
+
+@dataclass
+class IncomingPictures:
+    """Where each picture that the folder is to hold can be had. They are copied just before the store names them."""
+
+    out: Path
+    _origins: dict[str, list[Path]] = field(default_factory=dict)
+
+    def take(self, run: SurveyRun, folder: Path, held: SurveyRun | None) -> None:
+        """Renames the pictures of a run that lie in another folder. Those that are `held` already keep their names."""
+        names = {each.id: each.picture for each in held.observations} if held else {}
+        for each in run.observations:
+            origin, each.picture = folder / each.picture, names.get(each.id, each.own_picture)
+            self._origins.setdefault(each.picture, []).append(origin)
+
+    def copy(self) -> Iterator[Path]:
+        """Yields each that is missing or broken."""
+        (self.out / PICTURES).mkdir(exist_ok=True)
+        partial = self.out / PICTURES / ".partial"
+        for name, origins in self._origins.items():
+            if read_picture(self.out / name):
+                continue
+            if content := next(filter(None, map(read_picture, origins)), None):
+                partial.write_bytes(content)
+                partial.replace(self.out / name)
+            else:
+                yield origins[0]
+
+
+def read_picture(path: Path) -> bytes | None:
+    """None unless it is a whole JPEG file. A link is not followed: it could lead to any file of the user's."""
+    try:
+        content = b"" if path.is_symlink() or path.parent.is_symlink() else path.read_bytes()
+    except OSError:
+        return None
+    return content if content.startswith(JPEG_START) and content.rfind(JPEG_END) > 0 else None
