@@ -29,6 +29,13 @@ LEADS = ((1, 2), (4, 4))
 ZONE_SECONDS, USUAL_ERROR = 1800, 120
 UNUSUAL_HANDICAP, UNUSUAL_SECONDS = 6, 120
 RULING_OUT_LEAD = 20
+# Another drive may stop and turn at the same moments, but it drives at other speeds in between. This is the misfit of
+# the speeds that a match may have, by the seconds matched, and the time over which they are averaged for it.
+MAX_MISFIT = (20, 45, 60, 90, 180, 240, 400), (0.005, 0.014, 0.024, 0.052, 0.1, 0.17, 0.3)
+MISFIT_SECONDS = 5
+# Those limits hold where 2 * USUAL_ERROR seconds of offsets were as likely as the best. Fewer leave less to chance,
+# and widen the limits by this power of the ratio.
+CHANCE_POWER = 1 / 6
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,10 @@ class Signals:
 
 @dataclass(frozen=True)
 class ClockFit:
-    """The evidence for each offset that may be added to the clock, and the best of them, if any fits at all."""
+    """The evidence for each offset that may be added to the clock, and the best of them, if any fits at all.
+
+    It is `clear` if no other offset comes close, and if another drive's track would hardly fit so well.
+    """
 
     offsets: np.ndarray
     evidence: np.ndarray
@@ -121,7 +131,8 @@ def fit_clock(picture: Signals, track: Signals) -> ClockFit:
     contradicted = mean(picture.speed < STANDING[0], track.speed > DRIVING[1])
     contradicted += mean(picture.speed > DRIVING[0], track.speed < STANDING[1])
     evidence -= CONTRADICTION * contradicted * seconds
-    usual = np.abs((offsets + ZONE_SECONDS / 2) % ZONE_SECONDS - ZONE_SECONDS / 2) <= USUAL_ERROR
+    off_zone = np.abs((offsets + ZONE_SECONDS / 2) % ZONE_SECONDS - ZONE_SECONDS / 2)
+    usual = off_zone <= USUAL_ERROR
     evidence = np.where(
         (seconds >= MIN_SECONDS) & (np.abs(offsets) <= MAX_ERROR), evidence - UNUSUAL_HANDICAP * ~usual, 0
     )
@@ -131,8 +142,27 @@ def fit_clock(picture: Signals, track: Signals) -> ClockFit:
     if not (close and (usual[best] or seconds[best] >= UNUSUAL_SECONDS)):
         return ClockFit(offsets, evidence)
     away = np.abs(offsets - offsets[best]) + 1e-3
-    clear = all(evidence[best] - evidence[away >= seconds].max(initial=0) >= lead for seconds, lead in LEADS)
-    return ClockFit(offsets, evidence, round(_peak(offsets, evidence, best), 1), clear)
+    leads = all(evidence[best] - evidence[away >= seconds].max(initial=0) >= lead for seconds, lead in LEADS)
+    as_likely = GRID_SECONDS * np.sum((off_zone <= off_zone[best]) & (seconds >= 0.9 * seconds[best]))
+    allowed = np.interp(seconds[best], *MAX_MISFIT) * (2 * USUAL_ERROR / max(as_likely, 10)) ** CHANCE_POWER
+    # A match with a track's very start or end leaves out the footage that would contradict it.
+    allowed *= min(1, count[best] / min(picture.known.sum(), track.known.sum()) + seconds[best] / 1000) ** 2
+    clear = leads and _speed_misfit(picture, track, best - len(picture.known) + 1) <= allowed
+    return ClockFit(offsets, evidence, round(_peak(offsets, evidence, best), 1), bool(clear))
+
+
+def _speed_misfit(picture: Signals, track: Signals, shift: int) -> float:
+    """What the picture's flow leaves unexplained of the track's speed, as a share of the usual driving speed."""
+    both = np.arange(max(0, -shift), min(len(picture.known), len(track.known) - shift))
+    both = both[picture.known[both] * track.known[both + shift] > 0]
+    window = np.ones(round(MISFIT_SECONDS / GRID_SECONDS))
+    flow, turning, speed = (
+        np.convolve(signal, window, "valid")
+        for signal in (picture.speed[both] ** 2, np.abs(picture.turn[both]), track.speed[both + shift] ** 2)
+    )
+    # The measured flow levels off at speed, and a turn adds to it.
+    terms = np.column_stack([flow, flow**2, turning])
+    return float(np.std(speed - terms @ np.linalg.lstsq(terms, speed, rcond=None)[0]) / max(np.quantile(speed, 0.9), 1e-9))
 
 
 def _correlation(
