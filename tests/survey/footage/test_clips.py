@@ -7,7 +7,8 @@ from mapillary_tools import geo, telemetry
 from mapillary_tools.camm import camm_builder, camm_parser
 from mapillary_tools.mp4 import simple_mp4_builder
 
-from rdd.survey.footage.clips import GPS_TIME, gps_clock
+from rdd.survey.footage.clips import gps_clock
+from rdd.survey.footage.time_source import TimeSource
 from rdd.survey.gps.embedded import EmbeddedFix
 from survey.painted import blank_video, log, metres_off, recordings
 from survey.simulation import START, nmea_sentence, position
@@ -42,7 +43,7 @@ def error_at(path, video_time, along, *tracks):
 def test_camm_gives_the_time_and_only_locked_fixes(tmp_path, stamp):
     path = with_camm(tmp_path / "a.mp4", gps=[camm_point(time, stamp + time, 3 * (time > 1)) for time in range(7)])
     clip = clip_of(path)
-    assert (clip.gps_source, clip.time_source, clip.start) == ("CAMM GPS in the video", GPS_TIME, T0)
+    assert (clip.gps_source, clip.time_source, clip.start) == ("CAMM GPS in the video", TimeSource.GPS, T0)
     assert error_at(path, 1, 10) is None and error_at(path, 3.5, 35) < 0.1
 
 
@@ -91,7 +92,7 @@ def test_chapters_meet_exactly_and_one_without_a_lock_takes_its_neighbours_time(
         for name, start in (("GH020001.mp4", 6), ("GH030001.mp4", 11))
     ]
     (recording,) = recordings(chapters)
-    assert [round(clip.start - T0) for clip in recording.clips] == [0, 6, 12] and recording.time_source == GPS_TIME
+    assert [round(clip.start - T0) for clip in recording.clips] == [0, 6, 12] and recording.time_source == "GPS time"
 
 
 def test_a_track_from_elsewhere_does_not_override_the_gps_in_a_video(tmp_path):

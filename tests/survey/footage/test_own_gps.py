@@ -1,4 +1,6 @@
+import shutil
 import struct
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -46,6 +48,48 @@ def test_subtitles_belong_to_one_clip(tmp_path):
     assert errors(recordings(second, other)[0], 5) == [0]
     with pytest.raises(UserError, match="put it beside that clip"):
         recordings([first, second], other)
+
+
+@pytest.mark.parametrize(
+    ("clip", "track"),
+    [
+        ("a.MP4", "a.gps"),
+        ("a.MP4", "a.LOG"),
+        ("a.MP4", "a.MP4.txt"),
+        ("0700_NF.mp4", "0700_N.gps"),
+        ("07R.mp4", "07.nmea"),
+    ],
+)
+def test_a_track_is_found_beside_a_clip_as_cameras_name_it(tmp_path, clip, track):
+    (tmp_path / track).write_text("".join(nmea_sentence(second, position(10 * second)) for second in range(8)))
+    assert errors(recordings(blank_video(tmp_path / clip, 8))[0], 5) == [0]
+
+
+def test_sentences_without_a_date_place_only_their_own_clip_and_give_no_time(tmp_path):
+    fields = (nmea_sentence(second, position(10 * second)).split(",") for second in range(8))
+    (tmp_path / "a.nmea").write_text("".join(f"$GPGGA,{f[1]},{','.join(f[3:7])},1,09,0.9,412,M,,M,,\n" for f in fields))
+    (recording,) = recordings(blank_video(tmp_path / "a.mp4", 8, created=LOCAL_TIME))
+    assert errors(recording, 5) == [0] and recording.time_source == "the camera's clock, taken as UTC"
+    with pytest.raises(UserError, match="has no RMC or ZDA sentence"):
+        recordings(blank_video(tmp_path / "b.mp4", 2), tmp_path / "a.nmea")
+
+
+def test_a_time_that_exiftool_makes_up_is_not_gps_time(tmp_path, with_exiftool):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("FFmpeg is not installed")
+    cue = "{0}\n00:00:0{0},000 --> 00:00:0{1},000\nF/5.6, SS 400, GPS ({2:.6f}, {3:.6f}, 21), D 10.00m, H 6.00m\n\n"
+    (tmp_path / "words.srt").write_text("".join(cue.format(s, s + 1, *position(10 * s)) for s in range(8)))
+    blank_video(tmp_path / "plain.mp4", 8)
+    options = "-v error -i plain.mp4 -i words.srt -c:v copy -c:s mov_text -metadata creation_time=2025-03-14T09:00:00Z"
+    subprocess.run(["ffmpeg", *options.split(), "a.mov"], cwd=tmp_path, check=True)
+    (recording,) = recordings(tmp_path / "a.mov")
+    assert errors(recording, 5) == [0] and recording.time_source == "the camera's clock, taken as UTC"
+
+
+@pytest.mark.parametrize(("recent", "said"), [(99, True), (1, False)])
+def test_an_old_exiftool_that_finds_nothing_is_named(tmp_path, with_exiftool, monkeypatch, recent, said):
+    monkeypatch.setattr("rdd.survey.gps.exiftool.RECENT_VERSION", recent)
+    assert any("a newer ExifTool may" in note for note in recordings(blank_video(tmp_path / "a.mp4"))[0].notes) == said
 
 
 def test_a_namesake_that_is_no_track_costs_a_note_only(tmp_path):

@@ -2,8 +2,9 @@ from datetime import timedelta
 
 import pytest
 
+from rdd.errors import UserError
 from survey.painted import recordings, save_photo
-from survey.simulation import START, metres_between, position
+from survey.simulation import START, metres_between, position, write_gpx
 
 T0 = START.timestamp()
 
@@ -69,6 +70,18 @@ def test_one_old_fix_on_every_photo_does_not_set_a_clock_that_states_its_zone(tm
 def test_fresh_stamps_set_any_clock(tmp_path, gpx, clock_error):
     (recording,) = recordings(four_photos(tmp_path, clock_error=clock_error), gpx)
     assert recording.span == (T0 + 10, T0 + 40) and "disagree by 50.0 s" in recording.notes[0]
+
+
+def test_photos_without_a_zone_are_not_placed_by_a_guess_on_a_track_of_hours(tmp_path):
+    track = write_gpx(tmp_path / "day.gpx", range(-4000, 60, 2), (position(10 * s) for s in range(-4000, 60, 2)))
+    for second in (10, 20):
+        save_photo(tmp_path / f"bare/{second}.jpg", taken=f"2025:03:14 07:00:{second}")
+    with pytest.raises(UserError, match=r"no time zone.*--offset 0 for UTC, --offset -3600 for UTC\+1"):
+        recordings(tmp_path / "bare", track)
+    for offset, expected in ((0, [100, 200]), (-3600, [35900, 35800])):
+        assert list(map(metres_along, recordings(tmp_path / "bare", track, offset=offset)[0].photos)) == expected
+    (recording,) = recordings(four_photos(tmp_path / "tagged", zone=None, stamped=False), track)
+    assert recording.position_source == "day.gpx"
 
 
 def test_geotags_beat_a_track_that_disagrees_unless_they_are_stuck(tmp_path, gpx):

@@ -1,6 +1,10 @@
+import ntpath
+import os
 import shutil
 from datetime import timedelta
 from itertools import cycle, pairwise
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +12,7 @@ import pytest
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.survey.folder import read_survey
+from rdd.survey.footage.recordings import Footage
 from rdd.survey.times import parse_start
 from survey.painted import blank_video, detector, log, metres_off, recordings, survey
 from survey.simulation import START, displace, metres_between, position, write_gpx
@@ -166,3 +171,10 @@ def test_two_tracks_of_one_time_must_agree(tmp_path, gpx):
     other = write_gpx(tmp_path / "other.gpx", range(61), [displace(position(10 * t), 4000, 0) for t in range(61)])
     with pytest.raises(UserError, match=r"track\.gpx and other\.gpx are 4\.0 km apart"):
         recordings(video, gpx, other)
+
+
+def test_files_on_two_of_windows_drives_are_named_by_their_drive(monkeypatch):
+    monkeypatch.setattr("rdd.survey.footage.recordings.Path", PureWindowsPath)
+    monkeypatch.setattr("rdd.survey.footage.recordings.os", SimpleNamespace(path=ntpath, fsencode=os.fsencode))
+    paths = [PureWindowsPath(name) for name in ("C:/Users/me/a.mp4", "C:/Users/me/day/b.mp4", "E:/DCIM/a.mp4")]
+    assert list(map(Footage(paths, [], [], None).name, paths)) == ["C/a.mp4", "C/day/b.mp4", "E/a.mp4"]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -29,6 +31,15 @@ def test_the_clocks_error_is_found_and_lent_to_the_cameras_other_clips(tmp_path,
     assert first.span[0] - T0 == pytest.approx(40.4, abs=0.5) and second.span[0] - T0 == pytest.approx(150, abs=1)
     assert first.time_source.startswith(f"the picture's motion ({first.correction:+.1f} s from the camera's clock")
     assert "another clip" in second.notes[0] and not first.frozen
+
+
+def test_a_track_that_stops_at_the_same_moments_but_drives_at_other_speeds_is_not_matched(tmp_path):
+    drive = drives.plan(200, 0, ("stop",))
+    faster = np.diff(drive.north, prepend=0) * (1 + 0.25 * np.sin(drive.times / 7))
+    track = drives.write_track(tmp_path / "other.gpx", replace(drive, north=faster.cumsum()), 0)
+    (recording,) = synced([drives.film(tmp_path / "a.mp4", drive, 40, 90, 47, 0)], track)
+    assert recording.correction is None and not recording.track.routes
+    assert "check that the track is of this drive" in recording.notes[0]
 
 
 def test_a_straight_drive_at_a_steady_speed_cannot_tell(tmp_path):

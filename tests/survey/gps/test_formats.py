@@ -1,5 +1,7 @@
 import struct
 import time
+from functools import reduce
+from operator import xor
 
 import pytest
 
@@ -78,6 +80,60 @@ def test_fit_even_if_the_device_died(tmp_path, cut):
     assert rows_in(tmp_path, content[: len(content) - cut]) == ROWS[: 2 if cut else 3]
 
 
+def fit_file(*messages):
+    """Each message is its number, and its fields by number."""
+    body = b""
+    for number, fields in messages:
+        kinds = {field: 0x85 if number in (20, 160) and field < 3 else 0x86 for field in fields}
+        body += struct.pack("<BxxHB", 0x40, number, len(fields)) + b"".join(bytes([f, 4, k]) for f, k in kinds.items())
+        body += b"\0" + b"".join(struct.pack("<i", value) for value in fields.values())
+    return struct.pack("<BBHI4s", 12, 16, 2100, len(body), b".FIT") + body + bytes(2)
+
+
+@pytest.mark.parametrize("dated_by", ["its own UTC", "a correlation", "a correlation, for records"])
+def test_a_cameras_fit_file_counts_from_switching_on(tmp_path, dated_by):
+    start, messages = int(T0) - 631_065_600, []
+    for second, (_, *place) in enumerate(ROWS):
+        north, east = (round(angle * 2**31 / 180) for angle in place)
+        utc = {6: start + second} if "UTC" in dated_by else {}
+        fix = (160, {253: 60 + second, 0: 250, 1: north, 2: east} | utc)
+        messages.append((20, {253: 60 + second, 0: north, 1: east}) if "records" in dated_by else fix)
+    if "correlation" in dated_by:
+        messages.append((162, {253: start + 5, 1: 65, 5: 0 if "records" in dated_by else 250}))
+    assert rows_in(tmp_path, fit_file(*messages)) == ROWS
+
+
+def checked(body):
+    return f"${body}*{reduce(xor, body.encode()):02X}"
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "GNGGA,{time},{place},{quality},09,0.9,+412.0,M,48.0,M,,",
+        "GPGLL,{place},{time},{status},A",
+        "GNGNS,{time},{place},{status}N,09,0.9,412.0,48.0,,",
+    ],
+)
+@pytest.mark.parametrize("date", ["GPZDA,000000.00,14,03,2025,00,00", "GPRMC,000000.00,V,,,,,,,140325,,,N"])
+@pytest.mark.parametrize("encoding", ["ascii", "utf-16"])
+def test_other_sentences_take_the_nearest_date_across_midnight(tmp_path, sentence, date, encoding):
+    no_lock = {"quality": 0, "status": "N" if "GNS" in sentence else "V"}
+    lines = [
+        sentence.format(time=time, place="5030.0,N,01415.0,W", **lock)
+        for time, lock in (("235958", no_lock), *((t, {"quality": 1, "status": "A"}) for t in ("235959", "000001.50")))
+    ]
+    text = "".join(f"NMEA,{checked(line)},1741910400000\r\n" for line in (*lines[:2], date, lines[2]))
+    midnight = T0 - 7 * 3600
+    expected = [(midnight - 2, 0, 0), (midnight - 1, 50.5, -14.25), (midnight + 1.5, 50.5, -14.25)]
+    assert rows_in(tmp_path, text.encode(encoding)) == expected
+
+
+def test_subtitles_of_a_flights_second_file_count_from_its_own_start(tmp_path):
+    cue = "1\n00:15:04,904 --> 00:15:05,905\nGPS(39.906217,116.391305,69.800) BAROMETER(91.2)\n\n"
+    assert rows_in(tmp_path, cue) == [(0, 39.906217, 116.391305)]
+
+
 def test_nmea_with_stamps_binary_messages_and_a_wrong_checksum(tmp_path):
     first, second, third = (nmea_sentence(at - T0, (east, north)).encode() for at, north, east in ROWS)
     content = b"\xb5b\xff" + first + second.replace(b"5030", b"6030") + b"[1741935601000]" + second + third + first[:30]
@@ -93,6 +149,8 @@ def test_nmea_with_stamps_binary_messages_and_a_wrong_checksum(tmp_path):
         "HOME(-14.0000,50.0000) 2025.03.14 08:00:00\nGPS(-14.2500,50.5000,16) BAROMETER:1.9",
         "F/2.8, SS 320, GPS (-14.2500, 50.5000, 19), D 23.27m",
         "GPS(50.5000,-14.2500,0.0M) BAROMETER:0.3M",
+        "F/6.3, SS 60, RTK (-14.250000, 50.500000, 28), HOME (-14.000000, 50.000000, 103.55m), D 75.36m",
+        "[Longitude: -14.25] [Latitude: 50.5]",
     ],
 )
 def test_dji_subtitles(tmp_path, cue):
@@ -110,6 +168,14 @@ def test_dji_subtitles(tmp_path, cue):
         ("elapsed time,timestamp_ms,gps_lat,gps_lon", "{0},174193560{0}000,50.50{0}N,14.25W", "utf-8"),
         ("local time,utc,latitude,longitude", "2025-03-14 08:00:0{0},2025-03-14 07:00:0{0},50.50{0},-14.25", "utf-8"),
         ("time,lat,lon", "2025-03-14T07:00:0{0}Z,\uff15\uff10\uff0e50{0},\u221214.25", "utf-8"),
+        (
+            "Time,Long term trim (%),Lat accel,Latitude (deg),Longitude (deg)",
+            "174193560{0},2.{0},0.{0},50.50{0},-14.25",
+            "utf-8",
+        ),
+        ("start time,home latitude,time,latitude,longitude", "1741930000,50,174193560{0},50.50{0},-14.25", "utf-8"),
+        ("time,lat,gps lat,GPS Latitude(°),lon", "174193560{0},0,50.50{0},50.50{0}01,-14.25", "utf-8"),
+        ("Time,Date,Latitude raw,Longitude raw", "07:00:0{0},2025-03-14,50.50{0},-14.25", "utf-8"),
         ("time,lat,lon", '"Mar 14, 2025 08:00:0{0} GMT+1","50,50{0}",-14.25', "utf-8"),
     ],
 )
@@ -127,7 +193,18 @@ def test_tables_as_apps_and_spreadsheets_save_them(tmp_path, in_tokyo, head, row
         (f"<gpx>{point('14/03/25')}</gpx>", "has no point with a position and a time like"),
         ("<kml/>", "is XML, but neither"),
         ("1\n00:00:00,000 --> 00:00:01,000\nHello\n", "holds subtitles without"),
-        ("$GPGGA,044857.000,2300.0000,S,15000.0000,E,1,12,0.7,13.9,M,48.6,M,,0000*7F", "has no RMC"),
+        ("1\n00:00:00,000 --> 00:00:01,000\nGPS(50.5,14.2,69.8)\n", r"has GPS\(50.5, 14.2\), of which either"),
+        ("<TrainingCenterDatabase><Courses><Course/></Courses></TrainingCenterDatabase>", "is a planned course"),
+        (fit_file((0, {0: 6}), (20, {253: 2**30, 0: 9, 1: 9})), "is a planned course"),
+        (
+            "time,lat,lon,gps lon\n1741935600,50,14.1,15.1\n1741935601,50,14.2,15.2",
+            "has two columns that may be the longitude, 'lon' and 'gps lon'",
+        ),
+        (
+            "device time,gps time,lat,lon\n1741935600,1741935660,50,14\n1741935601,1741935661,50,14",
+            "has two columns that may be the time",
+        ),
+        ("time,lat,lon\n2025-03-14T07:00:00Z,139.7,35.6", "has '139.7' as lat: give decimal degrees of at most 90"),
         ("lat,lon\n50,14", "has no column named time"),
         ("time,lat,lon\n03/04/2025 07:00:00,50,14", "has the date 03/04/2025, in which the day or the month"),
         ("time,lat,lon\n14/03/2025 07:00,50,14", "has the time '14/03/2025 07:00', which is no date and time to"),

@@ -12,7 +12,7 @@ def fixes_at(times, places):
 
 def track_of(times, places, max_gap=10):
     fixes = fixes_at(times, places)
-    return Track(fixes[fixes.believable()], max_gap)
+    return Track(fixes[fixes.inlier_mask()], max_gap)
 
 
 def error(track, time, truth):
@@ -42,7 +42,7 @@ def test_jumps_are_dropped(rate, wrong, metres):
     times = np.arange(0, 40, 1 / rate)
     is_wrong = (times >= wrong[0]) & (times < wrong[1])
     places = [displace(position(14 * time), 0, metres * off) for time, off in zip(times, is_wrong, strict=True)]
-    assert np.array_equal(fixes_at(times, places).believable(), ~is_wrong)
+    assert np.array_equal(fixes_at(times, places).inlier_mask(), ~is_wrong)
 
 
 @pytest.mark.parametrize("jitter", [0, 2])
@@ -83,7 +83,7 @@ def test_hard_driving_is_believed():
     times = np.arange(40)
     alongs = distances(times, [(0, 36), (10, 36), (15, 0), (16, 0), (22, 14)])
     places = [position(along) if along < 520 else position(along - 520, position(520), 240) for along in alongs]
-    assert fixes_at(times, places).believable().all()
+    assert fixes_at(times, places).inlier_mask().all()
 
 
 @pytest.mark.parametrize("count", [0, 1])

@@ -9,18 +9,14 @@ from typing import Self
 import numpy as np
 
 from rdd.io.video import VideoHeader, read_frames, read_video_header
-from rdd.survey.footage.movement import Reading
+from rdd.survey.footage.movement import MotionReading
 from rdd.survey.footage.naming import camera_of, time_in_name
+from rdd.survey.footage.time_source import TimeSource
 from rdd.survey.gps.embedded import EmbeddedFix
 from rdd.survey.gps.fixes import split
 from rdd.survey.gps.log import GpsLog
 from rdd.survey.times import format_duration, to_seconds
 
-GPS_TIME = "GPS time"
-CAMERA_CLOCK = "the camera's clock"
-CAMERA_CLOCK_AS_UTC = "the camera's clock, taken as UTC"
-CLOCK_AT_THE_END = "the camera's clock at the clip's end"
-TIME_IN_NAME = "the time in the file's name, taken as UTC"
 # Files of one camera that follow each other within this many seconds are one drive.
 JOIN_SECONDS = 2.5
 ZONE_STEP = 900
@@ -52,7 +48,7 @@ class Clock:
 
 @dataclass(eq=False)
 class Clip:
-    """`time_source` is empty where nothing says when it was taken; its clock then starts at 0.
+    """`time_source` is None where nothing says when it was taken; its clock then starts at 0.
 
     `camera_time` is the file's creation time, and `stated` its start by the camera's clock. `timeless` says why a
     chapter has no time. `log` is its own GPS where that is not tied to its frames, as the `fixes` are.
@@ -65,13 +61,14 @@ class Clip:
     camera_time: float | None
     clock: Clock
     stated: float | None = None
-    time_source: str = ""
+    time_source: TimeSource | None = None
+    set_by_user: bool = False
     timeless: str = ""
     follows: "Clip | None" = None
     gps_source: str = ""
     fixes: list[EmbeddedFix] = field(default_factory=list)
     log: GpsLog | None = None
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[MotionReading] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -94,21 +91,21 @@ class Clip:
     @property
     def goes_by_camera(self) -> bool:
         """Its time is the camera's word, which neither GPS nor the user has corrected."""
-        return self.time_source in (CAMERA_CLOCK, CAMERA_CLOCK_AS_UTC, CLOCK_AT_THE_END, TIME_IN_NAME)
+        return bool(self.time_source and self.time_source.is_cameras_own and not self.set_by_user)
 
-    def state_start(self, start: float | None, source: str) -> None:
+    def state_start(self, start: float | None, source: TimeSource | None) -> None:
         self.stated = start
-        if self.time_source != GPS_TIME:
+        if self.time_source is not TimeSource.GPS:
             self.clock, self.time_source = Clock.steady(start or 0, self.clock.rate), source
 
     def go_by_name(self) -> None:
         if named := time_in_name(self.path):
-            self.state_start(named, TIME_IN_NAME)
+            self.state_start(named, TimeSource.FILE_NAME)
 
     def take_fixes(self, source: str, fixes: list[EmbeddedFix]) -> None:
         self.gps_source, self.fixes = source, fixes
         if clock := gps_clock(fixes):
-            self.clock, self.time_source = clock, GPS_TIME
+            self.clock, self.time_source = clock, TimeSource.GPS
 
     def nearest_on_same_clock(self, others: Iterable["Clip"]) -> "Clip | None":
         """One from the same camera and day, or from its other lens, which starts a file at the same moment."""
@@ -138,7 +135,10 @@ def read_clip(path: Path, time_lapse: float) -> Clip:
 def _go_by_creation_time(clip: Clip, created: float, header: VideoHeader) -> None:
     """A name holds the start in local time, and so shows whether the creation time is the start, the end or neither."""
     zoned = bool(header.created and header.created.utcoffset())
-    meanings = [(created, CAMERA_CLOCK if zoned else CAMERA_CLOCK_AS_UTC), (created - clip.seconds, CLOCK_AT_THE_END)]
+    meanings = [
+        (created, TimeSource.CAMERA_CLOCK if zoned else TimeSource.CAMERA_CLOCK_AS_UTC),
+        (created - clip.seconds, TimeSource.CLOCK_AT_THE_END),
+    ]
     if header.phone == "Android":
         meanings.reverse()
     named = None if zoned else time_in_name(clip.path)

@@ -162,7 +162,9 @@ def _speed_misfit(picture: Signals, track: Signals, shift: int) -> float:
     )
     # The measured flow levels off at speed, and a turn adds to it.
     terms = np.column_stack([flow, flow**2, turning])
-    return float(np.std(speed - terms @ np.linalg.lstsq(terms, speed, rcond=None)[0]) / max(np.quantile(speed, 0.9), 1e-9))
+    return float(
+        np.std(speed - terms @ np.linalg.lstsq(terms, speed, rcond=None)[0]) / max(np.quantile(speed, 0.9), 1e-9)
+    )
 
 
 def _correlation(

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from rdd.survey.footage.clips import GPS_TIME, STAMP_JITTER_SECONDS, Clip, Clock
+from rdd.survey.footage.clips import STAMP_JITTER_SECONDS, Clip, Clock
 from rdd.survey.footage.naming import gopro_chapter, time_in_name
+from rdd.survey.footage.time_source import TimeSource
 from rdd.survey.gps.fixes import split
-
-SET_BY_OTHER_CLIPS = "the camera's clock, set by the GPS time of other clips"
 
 
 def line_up(clips: Sequence[Clip]) -> None:
@@ -25,9 +24,9 @@ def line_up(clips: Sequence[Clip]) -> None:
 
 def chain_chapters(chapters: Sequence[Clip]) -> None:
     """Sets files one after the other, from the first that has GPS time or else from the first."""
-    anchor = next((index for index, clip in enumerate(chapters) if clip.time_source == GPS_TIME), 0)
+    anchor = next((index for index, clip in enumerate(chapters) if clip.time_source is TimeSource.GPS), 0)
     for before, clip in pairwise(chapters[anchor:]):
-        if clip.time_source != GPS_TIME:
+        if clip.time_source is not TimeSource.GPS:
             clip.clock, clip.time_source = Clock.steady(before.end, before.clock.rate), before.time_source
         elif clip.camera_time and abs(clip.start - before.end) <= STAMP_JITTER_SECONDS:
             # Chapters meet exactly. An overlap that comes from the stamps' jitter would cost frames.
@@ -47,7 +46,9 @@ def _distrust_shared_creation_times(clips: Sequence[Clip]) -> None:
         if len({time_in_name(clip.path) for clip in group} - {None}) > 1:
             for clip in group:
                 clip.go_by_name()
-        elif len(group) > 1 and not any(gopro_chapter(clip.path) or clip.time_source == GPS_TIME for clip in group):
+        elif len(group) > 1 and not any(
+            gopro_chapter(clip.path) or clip.time_source is TimeSource.GPS for clip in group
+        ):
             group[0].notes.append(
                 f"{len(group)} clips have the same creation time as {group[0].path.name}, and are taken to start "
                 "together. If they follow each other, survey each on its own with --start."
@@ -63,7 +64,7 @@ def _gopro_videos(clips: Sequence[Clip]) -> list[list[tuple[int, Clip]]]:
     sharing = [chapters for chapters in videos.values() if not _have_own_times([clip for _, clip in chapters])]
     for number, clip in (chapter for chapters in sharing for chapter in chapters):
         if number > 1:
-            clip.state_start(None, "")
+            clip.state_start(None, None)
     return [sorted(chapters, key=lambda chapter: chapter[0]) for chapters in sharing]
 
 
@@ -77,7 +78,7 @@ def _unbroken_runs(chapters: list[tuple[int, Clip]]) -> list[list[tuple[int, Cli
 
 def _set_by_gps_time_of_others(clips: Sequence[Clip]) -> None:
     """A clip from before the lock, or from a tunnel, has the same clock error as the rest."""
-    errors = {clip: clip.start - clip.stated for clip in clips if clip.time_source == GPS_TIME and clip.stated}
+    errors = {clip: clip.start - clip.stated for clip in clips if clip.time_source is TimeSource.GPS and clip.stated}
     for clip in clips:
         if clip.goes_by_camera and (other := clip.nearest_on_same_clock(errors)):
-            clip.clock, clip.time_source = clip.clock.shifted(errors[other]), SET_BY_OTHER_CLIPS
+            clip.clock, clip.time_source = clip.clock.shifted(errors[other]), TimeSource.OTHER_CLIPS

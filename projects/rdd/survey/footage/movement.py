@@ -25,7 +25,7 @@ STILL_PIXELS = 1
 VIEW_READINGS, LEAST_VIEW_READINGS, VIEW_DISSENT = 25, 10, 0.2
 
 
-class Reading(NamedTuple):
+class MotionReading(NamedTuple):
     """In long sides a second: how the picture slides sideways, as in a turn, and how fast it flows besides.
 
     `sky` and `bonnet` are the shares of its height, at the top and at the bottom, that seem to be no road.
@@ -42,13 +42,13 @@ class Reading(NamedTuple):
         return float(np.hypot(self.flow, self.slide))
 
 
-def is_moving(readings: list[Reading], video_time: float) -> bool:
+def is_moving(readings: list[MotionReading], video_time: float) -> bool:
     """By the latest reading."""
     index = bisect_right(readings, video_time, key=lambda reading: reading.video_time)
     return bool(index) and readings[index - 1].motion > MOVING
 
 
-def off_road(readings: list[Reading], video_time: float) -> tuple[float, float]:
+def off_road(readings: list[MotionReading], video_time: float) -> tuple[float, float]:
     """The shares of sky and bonnet. The very latest reading is left out: only a resumed survey might have it."""
     end = bisect_right(readings, video_time - READING_SECONDS, key=lambda reading: reading.video_time)
     recent = [(r.sky, r.bonnet) for r in readings[max(0, end - VIEW_READINGS) : end] if r.motion > MOVING]
@@ -72,7 +72,7 @@ def reading_times(times: Sequence[float], every: float = READING_SECONDS) -> set
 class MovementMeter:
     """Is shown a clip's frames in order, and adds to its `readings` where those end."""
 
-    def __init__(self, readings: list[Reading]) -> None:
+    def __init__(self, readings: list[MotionReading]) -> None:
         self._readings = readings
         self._slot = int(readings[-1].video_time / READING_SECONDS) if readings else -1
         self._first: tuple[float, np.ndarray] | None = None
@@ -86,7 +86,7 @@ class MovementMeter:
                 slide = np.median(speeds[:, 0])
                 flow = np.quantile(np.hypot(speeds[:, 0] - slide, speeds[:, 1]), 1 - MOVING_SHARE)
                 values = [(earlier + video_time) / 2, flow, slide, sky_share(shifts), bonnet_share(before, after)]
-                self._readings.append(Reading(*np.round(values, 3).tolist()))
+                self._readings.append(MotionReading(*np.round(values, 3).tolist()))
         if not self._first and (slot := int(video_time / READING_SECONDS + 1e-6)) > self._slot:
             self._slot, self._first = slot, (video_time, _small(grey()))
 

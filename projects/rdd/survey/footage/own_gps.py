@@ -1,6 +1,8 @@
 """A clip's own positions: inside the file, or in a track that lies beside it under its name."""
 
+import re
 from collections.abc import Sequence
+from itertools import product
 from math import isnan, nan
 from pathlib import Path
 from statistics import median
@@ -16,6 +18,19 @@ INSTALL_EXIFTOOL = (
     "A dash-cam's GPS is read by ExifTool, which is not installed: "
     "run `apt install libimage-exiftool-perl` or `conda install -c conda-forge exiftool`."
 )
+UNDATED = (
+    "has no RMC or ZDA sentence, and only those hold the date, so it can place only a clip of its own length and name: "
+    "set the logger to write them"
+)
+
+
+def advice_on_exiftool() -> list[str]:
+    """For video in which no GPS was found."""
+    if not (program := exiftool.find_exiftool()):
+        return [INSTALL_EXIFTOOL]
+    if version := exiftool.old_version(program):
+        return [f"ExifTool {version} found no GPS in the video. If the camera records it, a newer ExifTool may."]
+    return []
 
 
 def read_gps_inside(clip: Clip) -> None:
@@ -24,7 +39,7 @@ def read_gps_inside(clip: Clip) -> None:
         if kind:
             clip.take_fixes(f"{kind} GPS in the video", fixes)
         elif not clip.phone and (program := exiftool.find_exiftool()):
-            _take_dash_cam_fixes(clip, exiftool.read_with_exiftool(program, clip.path))
+            _take_dash_cam_fixes(clip, exiftool.read_with_exiftool(program, clip.path, clip.camera_time))
     except UserError as error:
         clip.notes.append(f"{clip.path.name}: {error}.")
 
@@ -52,8 +67,11 @@ def read_tracks_beside(clips: Sequence[Clip], given: Sequence[Path]) -> None:
     beside = {(folder, path.name.lower()): path for folder in wanted for path in folder.iterdir()}
     taken = {path.resolve() for path in given}
     for clip in clips:
-        for suffix in TRACK_SUFFIXES:
-            path = beside.get((clip.path.parent, clip.path.stem.lower() + suffix))
+        stem = clip.path.stem.lower()
+        # Front and rear cameras share a file, whose name lacks their letter.
+        stems = dict.fromkeys((stem, clip.path.name.lower(), re.sub(r"(\d(_[a-z])?)[-_]?[fr]$", r"\1", stem)))
+        for name, suffix in product(stems, TRACK_SUFFIXES):
+            path = beside.get((clip.path.parent, name + suffix))
             if path and path.resolve() not in taken and not (clip.fixes or clip.log):
                 try:
                     take_log(clip, read_log(path))
@@ -63,9 +81,13 @@ def read_tracks_beside(clips: Sequence[Clip], given: Sequence[Path]) -> None:
 
 def take_log(clip: Clip, log: GpsLog) -> None:
     """A log as long as the clip was begun with it. Any other needs the clock, and waits in `clip.log`."""
+    as_long = clip.seconds - JOIN_SECONDS <= log.seconds <= clip.seconds + 1
+    if log.undated and not as_long:
+        raise UserError(f"{log.name} {UNDATED}.")
     if log.in_video_time:
-        clip.take_fixes(log.name, [EmbeddedFix(time, nan, *place) for time, *place in log.rows])
-    elif clip.seconds - JOIN_SECONDS <= log.seconds <= clip.seconds + 1:
+        rate = clip.clock.rate if log.undated else 1
+        clip.take_fixes(log.name, [EmbeddedFix(time / rate, nan, *place) for time, *place in log.rows])
+    elif as_long:
         _tie(clip, log, log.start)
     else:
         clip.log = log

@@ -15,7 +15,7 @@ from lxml import etree
 from PIL.ExifTags import GPS, IFD, Base
 
 from rdd.io.images import read_exif
-from rdd.survey.footage.clips import CAMERA_CLOCK, CAMERA_CLOCK_AS_UTC, GPS_TIME
+from rdd.survey.footage.time_source import TimeSource
 from rdd.survey.gps.fixes import Fixes, is_position, step_lengths, to_points
 from rdd.survey.gps.track import DRIFT_METRES, Place, Track
 from rdd.survey.times import format_duration, to_seconds
@@ -40,7 +40,7 @@ class Photo:
     place: Place | None
     gps_time: float | None
     time: float | None
-    time_source: str
+    time_source: TimeSource | None
     camera_time: float | None = None
     zoned: bool = False
 
@@ -48,7 +48,7 @@ class Photo:
 def read_photo(path: Path) -> Photo:
     tags: Mapping[int, Any] = read_exif(path)
     gps = tags[IFD.GPSInfo]
-    photo = Photo(path, _place(gps) or _place_in_xmp(tags[Base.XMLPacket], gps), None, None, "")
+    photo = Photo(path, _place(gps) or _place_in_xmp(tags[Base.XMLPacket], gps), None, None, None)
     if photo.place:
         with suppress(*BROKEN_TAG, OverflowError):
             day = to_seconds(datetime.strptime(_text(gps[GPS.GPSDateStamp]).replace("-", ":"), "%Y:%m:%d"))
@@ -57,9 +57,10 @@ def read_photo(path: Path) -> Photo:
         moment = datetime.strptime(_text(tags[Base.DateTimeOriginal]), "%Y:%m:%d %H:%M:%S")
         with suppress(*BROKEN_TAG):
             moment = moment.replace(tzinfo=datetime.strptime(_text(tags[Base.OffsetTimeOriginal]), "%z").tzinfo)
-        photo.time, photo.time_source = to_seconds(moment), CAMERA_CLOCK if moment.tzinfo else CAMERA_CLOCK_AS_UTC
+        photo.time_source = TimeSource.CAMERA_CLOCK if moment.tzinfo else TimeSource.CAMERA_CLOCK_AS_UTC
+        photo.time = to_seconds(moment)
         photo.time += float("0." + _text(tags[Base.SubsecTimeOriginal]))
-    photo.camera_time, photo.zoned = photo.time, photo.time_source == CAMERA_CLOCK
+    photo.camera_time, photo.zoned = photo.time, photo.time_source is TimeSource.CAMERA_CLOCK
     return photo
 
 
@@ -71,12 +72,12 @@ def set_clock_by_gps(photos: Sequence[Photo]) -> list[str]:
             photo.time += error
         age = None if photo.time is None or photo.gps_time is None else photo.time - photo.gps_time
         if photo.gps_time and (age is None or _clock_was_reset(age, photo)):
-            photo.time, photo.time_source = photo.gps_time, GPS_TIME
+            photo.time, photo.time_source = photo.gps_time, TimeSource.GPS
             continue
         if age and (age > STALE_SECONDS or (age > STAMP_LAG_SECONDS and age * speed > DRIFT_METRES)):
             photo.place, stale = None, stale + 1
         if photo.time is not None and error is not None:
-            photo.time_source = GPS_TIME
+            photo.time_source = TimeSource.GPS
     notes = []
     if stale:
         notes.append(
@@ -125,7 +126,7 @@ def drop_wrong_positions(photos: Sequence[Photo]) -> int:
         for photo in photos
         if photo.time and photo.place
     ]
-    wrong = np.flatnonzero(~Fixes.from_rows(row for _, row in known).believable())
+    wrong = np.flatnonzero(~Fixes.from_rows(row for _, row in known).inlier_mask())
     for index in wrong:
         known[index][0].place = None
     return len(wrong)

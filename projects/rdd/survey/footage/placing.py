@@ -7,17 +7,20 @@ import numpy as np
 from rdd.errors import UserError
 from rdd.survey.footage.photos import drop_wrong_positions, track_through
 from rdd.survey.footage.recordings import NO_TRACK, Recording
+from rdd.survey.footage.time_source import TimeSource
 from rdd.survey.gps.sources import AGREE_METRES, NamedTrack, join_logs
 from rdd.survey.gps.track import DRIFT_METRES, Place, clean_track
 from rdd.survey.times import format_distance
 
 GEOTAGS = "the photos' geotags"
+# Hours from UTC that a clock shows somewhere.
+ZONES = sorted([*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75])
 
 
 def place(recording: Recording, given: NamedTrack | None, max_gap: float) -> None:
     _place_by_own_gps(recording, max_gap)
     named = given or _track_beside(recording, max_gap)
-    if named and given and recording.span and given.miss(recording.span):
+    if named and given and recording.span and not given.overlaps(recording.span):
         named = _track_beside(recording, max_gap) or given
     has_own = recording.track.routes or any(photo.place for photo in recording.photos)
     if recording.span is None:
@@ -27,16 +30,17 @@ def place(recording: Recording, given: NamedTrack | None, max_gap: float) -> Non
             recording.source_notes.append(f"{recording.files[0].path.name} {_timeless(recording, named)}.")
     elif named and not (has_own and _own_is_better(recording, named)):
         recording.offered = named
-        if not named.miss(recording.span):
-            recording.source_notes = [note for note in recording.source_notes if "GPS fixes" not in note]
+        if named.overlaps(recording.span):
+            _require_zone(recording, named)
+            recording.own_gps_notes = []
         recording.source_notes += named.notes
-        if not has_own or not named.miss(recording.span):
+        if not has_own or named.overlaps(recording.span):
             lay_on_offered_track(recording)
 
 
 def lay_on_offered_track(recording: Recording, clock_fits: bool = True) -> None:
     named, span = recording.offered, recording.span
-    if not (named and span and clock_fits) or named.miss(span):
+    if not (named and span and clock_fits and named.overlaps(span)):
         recording.track, recording.position_source = NO_TRACK, "none"
         return
     recording.track, recording.position_source = named.track, named.name
@@ -47,7 +51,7 @@ def lay_on_offered_track(recording: Recording, clock_fits: bool = True) -> None:
 
 def require_overlap(recordings: Sequence[Recording], given: NamedTrack | None) -> None:
     """A track that has no moment in common with any footage is a mistake, to be told before the long work."""
-    if not given or any(recording.span and not given.miss(recording.span) for recording in recordings):
+    if not given or any(recording.span and given.overlaps(recording.span) for recording in recordings):
         return
     for recording in recordings:
         path, span = recording.files[0].path, recording.span
@@ -59,8 +63,27 @@ def require_overlap(recordings: Sequence[Recording], given: NamedTrack | None) -
                     or "Check that they belong together, then set the time with --start or --offset."
                 )
             )
-        if not span and recording.position_source == "none":
+        if not span and recording.track is NO_TRACK:
             raise UserError(f"{path} {_timeless(recording, given)}.")
+
+
+def _require_zone(recording: Recording, named: NamedTrack) -> None:
+    """UTC is only a guess at a clock without a zone. It holds if geotags bear it out, or if no other zone would fit."""
+    guessed = [(p.time, p) for p in recording.photos if p.time and p.time_source is TimeSource.CAMERA_CLOCK_AS_UTC]
+    if not guessed or recording.users_shift:
+        return
+    apart = named.track.distance_from([(time, photo.place) for time, photo in guessed])
+    if apart is not None and apart <= AGREE_METRES:
+        return
+    covered = {zone: sum(named.track.covers(time - 3600 * zone) for time, _ in guessed) for zone in ZONES}
+    fitting = [zone for zone in ZONES if covered[zone] >= max(1, 0.9 * covered[0])]
+    if others := [zone for zone in fitting if zone]:
+        other = min(others, key=lambda zone: (zone % 1 > 0, abs(zone), -zone))
+        raise UserError(
+            f"{guessed[0][1].path} and the photos beside it state no time zone, and {named.name} fits them in more "
+            f"than one: say which the camera was set to, with --offset 0 for UTC, --offset {-3600 * other:.0f} for "
+            f"UTC{other:+g} and so on."
+        )
 
 
 def _timeless(recording: Recording, named: NamedTrack) -> str:
@@ -80,8 +103,7 @@ def _place_by_own_gps(recording: Recording, max_gap: float) -> None:
         rows = [
             (clip.clock(fix.video_time), fix.latitude, fix.longitude) for clip in recording.clips for fix in clip.fixes
         ]
-        recording.track, notes = clean_track(rows, max_gap)
-        recording.source_notes += notes
+        recording.track, recording.own_gps_notes = clean_track(rows, max_gap)
         source = sources[0] + f" and {len(sources) - 1} more" * (len(sources) > 1)
         recording.position_source = source if recording.track.routes else f"none: {source} has no lock"
 

@@ -10,7 +10,8 @@ from rdd.survey.footage.clips import Clip, read_clip
 from rdd.survey.footage.finding import expand, find_footage
 from rdd.survey.footage.line_up import line_up
 from rdd.survey.footage.own_gps import (
-    INSTALL_EXIFTOOL,
+    UNDATED,
+    advice_on_exiftool,
     fit_log_into_clip,
     read_gps_inside,
     read_tracks_beside,
@@ -20,7 +21,7 @@ from rdd.survey.footage.photos import Photo, read_photo, set_clock_by_gps
 from rdd.survey.footage.placing import place, require_overlap
 from rdd.survey.footage.recordings import Footage, Recording, join_clips
 from rdd.survey.footage.syncing import has_clock_to_find
-from rdd.survey.gps import exiftool
+from rdd.survey.footage.time_source import TimeSource
 from rdd.survey.gps.formats import read_log
 from rdd.survey.gps.log import GpsLog
 from rdd.survey.gps.sources import join_logs
@@ -76,6 +77,8 @@ def _read_own_gps(clips: Sequence[Clip], given: dict[Path, GpsLog]) -> list[GpsL
         owners = [clip for clip in namesakes if clip.path.parent.samefile(path.parent)] or namesakes or clips
         if len(owners) == 1 and (log.in_video_time or (namesakes and log.by_camera and not owners[0].fixes)):
             take_log(owners[0], log)
+        elif log.undated:
+            raise UserError(f"{path} {UNDATED}.")
         elif log.in_video_time:
             raise UserError(f"{path} counts the seconds of one clip: put it beside that clip, under the clip's name.")
         else:
@@ -97,18 +100,18 @@ def _apply_users_time(recordings: Sequence[Recording], settings: SurveySettings)
     if shift is None:
         return
     option = "--start" if settings.start else "--offset"
-    for file in (file for recording in recordings for file in recording.files):
-        if isinstance(file, Clip) and (file.time_source or settings.start):
-            file.clock = file.clock.shifted(shift)
-        elif isinstance(file, Photo) and file.time is not None:
-            file.time += shift
-        else:
-            continue
-        file.time_source = f"{option} ({shift:+.1f} s from {file.time_source})" if file.time_source else option
+    for recording in recordings:
+        recording.users_shift = (option, shift) if recording.span else None
+        for clip in recording.clips:
+            if clip.time_source or settings.start:
+                clip.clock, clip.set_by_user = clip.clock.shifted(shift), True
+                clip.time_source = clip.time_source or TimeSource.START_OPTION
+        for photo in recording.photos:
+            photo.time = None if photo.time is None else photo.time + shift
 
 
 def _suggest_exiftool(recordings: Sequence[Recording]) -> None:
-    for recording in recordings if not exiftool.find_exiftool() else ():
+    for recording in recordings:
         if not recording.offered and any(not (clip.phone or clip.gps_source) for clip in recording.clips):
-            recording.source_notes.append(INSTALL_EXIFTOOL)
+            recording.source_notes += advice_on_exiftool()
             return

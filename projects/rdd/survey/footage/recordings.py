@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from rdd.survey.footage.clips import JOIN_SECONDS, Clip
@@ -22,6 +23,7 @@ class Recording:
 
     Video without GPS of its own is laid on an `offered` track by its clock, to which `correction` seconds were added.
     In the `frozen` spans of time the track stands still, but the picture does not.
+    `users_shift` has the option by which the user moved its time, and the seconds.
     """
 
     clips: list[Clip] = field(default_factory=list)
@@ -30,8 +32,10 @@ class Recording:
     position_source: str = "none"
     offered: NamedTrack | None = None
     correction: float | None = None
+    users_shift: tuple[str, float] | None = None
     frozen: list[tuple[float, float]] = field(default_factory=list)
     source_notes: list[str] = field(default_factory=list)
+    own_gps_notes: list[str] = field(default_factory=list)
     clock_note: str = ""
 
     @property
@@ -47,14 +51,18 @@ class Recording:
 
     @property
     def time_source(self) -> str:
-        sources = "; ".join(dict.fromkeys(file.time_source or "unknown" for file in self.files))
+        """In words."""
+        kinds = dict.fromkeys(file.time_source for file in self.files)
+        sources = "; ".join(kind.value if kind else "unknown" for kind in kinds)
+        if self.users_shift:
+            return f"{self.users_shift[0]} ({self.users_shift[1]:+.1f} s from {sources})"
         return sources if self.correction is None else f"the picture's motion ({self.correction:+.1f} s from {sources})"
 
     @property
     def notes(self) -> list[str]:
-        notes = [note for clip in self.clips for note in clip.notes] + self.source_notes
-        if self.offered and self.span and (miss := self.offered.miss(self.span)):
-            notes.append(f"{self.offered.name} was not used: the footage {miss}.")
+        notes = [note for clip in self.clips for note in clip.notes] + self.own_gps_notes + self.source_notes
+        if self.offered and self.span and not self.offered.overlaps(self.span):
+            notes.append(f"{self.offered.name} was not used: the footage {self.offered.miss(self.span)}.")
         notes += [self.clock_note] if self.clock_note else []
         return list(dict.fromkeys(notes + self._notes_on_missing_positions()))
 
@@ -110,12 +118,19 @@ class Footage:
         return {file: recording for recording in self.recordings for file in recording.files}
 
     @cached_property
-    def root(self) -> str:
-        return os.path.commonpath([Path(os.path.abspath(path)).parent for path in self.paths])
+    def _shared_depths(self) -> dict[str, int]:
+        """For each of Windows' drives, how many parts of the path all of its files share."""
+        folders: dict[str, list[tuple[str, ...]]] = {}
+        for path in map(Path, map(os.path.abspath, self.paths)):
+            folders.setdefault(path.drive, []).append(path.parent.parts)
+        levels = {drive: zip(*parts, strict=False) for drive, parts in folders.items()}
+        return {drive: len(list(takewhile(lambda names: len(set(names)) == 1, each))) for drive, each in levels.items()}
 
     def name(self, path: Path) -> str:
         """What a file is called in the results, which should not give away the user's folders."""
-        return os.fsencode(Path(os.path.abspath(path)).relative_to(self.root).as_posix()).decode(errors="replace")
+        path = Path(os.path.abspath(path))
+        drive = [Path(path.drive.strip(":\\")).name] if len(self._shared_depths) > 1 else []
+        return os.fsencode("/".join([*drive, *path.parts[self._shared_depths[path.drive] :]])).decode(errors="replace")
 
 
 def join_clips(clips: Sequence[Clip]) -> list[Recording]:

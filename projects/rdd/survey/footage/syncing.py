@@ -21,11 +21,11 @@ from rdd.survey.footage.clock_error import (
 from rdd.survey.footage.frozen import find_frozen_spans
 from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, reading_times
 from rdd.survey.footage.placing import lay_on_offered_track, require_overlap
-from rdd.survey.footage.recordings import Footage, Recording
+from rdd.survey.footage.recordings import NO_TRACK, Footage, Recording
 
 # Video is watched in advance only so that frames can be chosen by distance. The scan shows the rest for free.
-WATCH_STEP_SECONDS = 60
-WATCH_SECONDS_A_CAMERA = 240
+WATCH_STEP_SECONDS = 90
+WATCH_SECONDS_A_CAMERA = 270
 # A track whose highest speed is within this factor of its lowest calls for much the same frames at any offset.
 STEADY_SPEEDS = 1.5
 SET_THE_TIME = "set the time with --start or --offset"
@@ -84,7 +84,8 @@ def _set_clock(recording: Recording, fit: ClockFit, offset: float | None) -> Non
     if not fits:
         recording.clock_note = (
             "The picture's motion does not fit the track at the camera's time, and cannot tell the clock's error "
-            f"for sure ({fit.best:+.1f} s fits best), so there are no positions: {SET_THE_TIME}."
+            f"for sure ({fit.best:+.1f} s fits best), so there are no positions: check that the track is of this "
+            f"drive, and {SET_THE_TIME}."
         )
     elif offset is None:
         recording.clock_note = (
@@ -105,7 +106,7 @@ def _correct(recording: Recording, correction: float | None) -> None:
 
 def _goes_by_camera(recording: Recording) -> bool:
     """Nothing but the camera's clock lays it on its track."""
-    own_gps = any(clip.fixes for clip in recording.clips) and recording.position_source != "none"
+    own_gps = any(clip.fixes for clip in recording.clips) and recording.track is not NO_TRACK
     laid = recording.offered and not (own_gps and recording.track is not recording.offered.track)
     return bool(laid and recording.clips and all(clip.goes_by_camera for clip in recording.clips))
 

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from rdd.classes import RDD_CLASSES
-from rdd.survey.footage.clips import GPS_TIME, JOIN_SECONDS, Clip, Clock, gps_clock
+from rdd.survey.footage.clips import JOIN_SECONDS, Clip, Clock, gps_clock
 from rdd.survey.footage.line_up import chain_chapters
 from rdd.survey.footage.photos import Photo
 from rdd.survey.footage.recordings import Footage, Recording
+from rdd.survey.footage.time_source import TimeSource
 from rdd.survey.formats.format_2 import MODEL
 from rdd.survey.records import fingerprint
 from rdd.survey.scan.finder import DefectFinder
@@ -130,8 +131,8 @@ def _camera_then(clip: Clip) -> object:
 
 def _clip_then(clip: Clip, time_lapse: float) -> Clip:
     if clip.gps_source.startswith(READ_THEN) and (clock := gps_clock(clip.fixes)):
-        return replace(clip, clock=clock, time_source=GPS_TIME)
-    source = "the creation time" if clip.camera_time else ""
+        return replace(clip, clock=clock, time_source=TimeSource.GPS)
+    source = TimeSource.CAMERA_CLOCK if clip.camera_time else None
     return replace(clip, clock=Clock.steady(clip.camera_time or 0, time_lapse), time_source=source)
 
 

@@ -70,7 +70,7 @@ class Fixes:
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.times[rows], self.points[rows])
 
-    def news(self) -> np.ndarray:
+    def is_new_fix(self) -> np.ndarray:
         """Marks the fixes that are more than a copy of the one before. A position held for long is a stop."""
         if not len(self):
             return np.zeros(0, bool)
@@ -116,15 +116,15 @@ class Fixes:
     def _velocity(self, first: int, last: int) -> np.ndarray:
         return (self.points[last] - self.points[first]) / (self.times[last] - self.times[first])
 
-    def believable(self) -> np.ndarray:
+    def inlier_mask(self) -> np.ndarray:
         """Marks the fixes that are neither jumps nor stale."""
-        news = self.news()
-        kept = np.flatnonzero(news)
+        is_new = self.is_new_fix()
+        kept = np.flatnonzero(is_new)
         for seconds in BURST_SECONDS:
             kept = kept[~self[kept]._bursts(seconds)]
         kept = kept[~self[kept]._stale()]
         # A copy shares the verdict on its original.
-        return np.isin(np.flatnonzero(news), kept)[news.cumsum() - 1]
+        return np.isin(np.flatnonzero(is_new), kept)[is_new.cumsum() - 1]
 
     def _bursts(self, seconds: float) -> np.ndarray:
         """Marks the runs of at most this duration with a jump on either side."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 # Seconds, latitude and longitude.
 Row = tuple[float, float, float]
+PLANNED_ROUTE = "is a planned course, whose times are made up: export the track that was recorded"
 
 
 class BrokenLog(Exception):
@@ -14,13 +15,15 @@ class BrokenLog(Exception):
 class GpsLog:
     """The rows' seconds are UTC, or else seconds of playback. A row at 0/0 is a moment without a lock.
 
-    `by_camera` marks a format in which cameras write a file for each clip.
+    `by_camera` marks a format in which cameras write a file for each clip. An `undated` log has only times of day,
+    so its seconds count from its first row, and it places nothing but a clip that began with it.
     """
 
     rows: list[Row] = field(default_factory=list)
     name: str = ""
     in_video_time: bool = False
     by_camera: bool = False
+    undated: bool = False
     without_zone: bool = False
     bad_points: int = 0
     damaged: bool = False

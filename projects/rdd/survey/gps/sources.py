@@ -18,16 +18,17 @@ class NamedTrack:
     track: Track
     notes: list[str]
 
+    def overlaps(self, span: tuple[float, float]) -> bool:
+        return any(route.times[0] <= span[1] and span[0] <= route.times[-1] for route in self.track.routes)
+
     def miss(self, span: tuple[float, float]) -> str:
-        """How far footage lies from the nearest part of the track, or nothing if they overlap."""
+        """Says how far footage that does not overlap it lies from the nearest part of the track."""
         start, end = span
         nearest = min(self.track.routes, key=lambda route: max(route.times[0] - end, start - route.times[-1]))
         first, last = nearest.times[0], nearest.times[-1]
         if end < first:
             return f"ends {format_duration(first - end)} before the track starts, at {format_time(first)}"
-        if start > last:
-            return f"starts {format_duration(start - last)} after the track ends, at {format_time(last)}"
-        return ""
+        return f"starts {format_duration(start - last)} after the track ends, at {format_time(last)}"
 
 
 def join_logs(logs: Sequence[GpsLog], max_gap: float) -> NamedTrack:

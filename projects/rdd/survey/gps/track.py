@@ -74,13 +74,13 @@ class Route:
 
 
 class Track:
-    """Smooth routes through believable fixes. It knows nothing of the time in a gap or beyond its ends.
+    """Smooth routes through good fixes. It knows nothing of the time in a gap or beyond its ends.
 
     A long step across a bend is a gap too, unless `cut_corners` is set.
     """
 
     def __init__(self, fixes: Fixes, max_gap: float, cut_corners: bool = False) -> None:
-        fixes = fixes[fixes.news()]
+        fixes = fixes[fixes.is_new_fix()]
         runs = split(fixes.jumps() | (np.diff(fixes.times) > max_gap) | (not cut_corners and fixes.bends()))
         self.routes = [_route(fixes[run]) for run in runs if run.stop - run.start > 1]
         self._starts = [route.times[0] for route in self.routes]
@@ -137,7 +137,7 @@ class Track:
 def clean_track(rows: Sequence[Row], max_gap: float) -> tuple[Track, list[str]]:
     """The track through the rows that can be believed, and a note on the others."""
     fixes = Fixes.from_rows(rows)
-    fixes = fixes[fixes.believable()]
+    fixes = fixes[fixes.inlier_mask()]
     dropped = len(rows) - len(fixes)
     notes = [f"{dropped} of {len(rows)} GPS fixes were dropped as empty, stale or jumps."] if dropped else []
     return Track(fixes, max_gap), notes

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rdd.survey.footage.clips import Clip
-from rdd.survey.footage.movement import Reading
+from rdd.survey.footage.movement import MotionReading
 from rdd.survey.footage.photos import Photo
 from rdd.survey.scan.journal import Journal
 from rdd.survey.scan.tracklet import Tracklet
@@ -40,7 +40,7 @@ class ScanLog:
             self._take(entry)
             for number, readings in entry.get("readings", []):
                 for clip in self._clips([files[number]]):
-                    clip.readings += (Reading(*values) for values in readings)
+                    clip.readings += (MotionReading(*values) for values in readings)
                     self._stored[clip] = len(clip.readings)
 
     def begin_scan(self, files: Sequence[Clip | Photo], model: str, model_version: str) -> None:

@@ -12,7 +12,7 @@ from rdd.survey.gps.formats.table import read_table
 from rdd.survey.gps.log import BrokenLog, GpsLog
 from rdd.survey.sheets import decode
 
-TRACK_SUFFIXES = (".srt", ".nmea", ".nma", ".gpx", ".fit", ".tcx", ".csv")
+TRACK_SUFFIXES = (".srt", ".nmea", ".nma", ".gpx", ".fit", ".tcx", ".csv", ".gps", ".log", ".txt")
 MAX_MEGABYTES = 200
 
 
@@ -41,6 +41,8 @@ def _parse(content: bytes) -> GpsLog:
     if SENTENCE.search(content):
         return read_nmea(content)
     text = decode(content)
+    if SENTENCE.search(narrow := text.encode()):  # as UTF-16, from a terminal on Windows
+        return read_nmea(narrow)
     if text.lstrip().startswith("<"):
         return read_markup(text)
     return read_subtitles(text) if "-->" in text else read_table(text)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lxml import etree
 
-from rdd.survey.gps.log import BrokenLog, GpsLog
+from rdd.survey.gps.log import PLANNED_ROUTE, BrokenLog, GpsLog
 from rdd.survey.times import to_seconds
 
 
@@ -14,7 +14,10 @@ def read_markup(text: str) -> GpsLog:
     root = etree.fromstring(text.strip().encode(), parser)
     if root is None or root.tag.rpartition("}")[2] not in ("gpx", "TrainingCenterDatabase"):
         raise BrokenLog("is XML, but neither GPX nor TCX: export the track as GPX")
+    if root.find("{*}Courses/{*}Course") is not None and root.find("{*}Activities/{*}Activity") is None:
+        raise BrokenLog(PLANNED_ROUTE)
     log = GpsLog(damaged=any(error.level_name == "FATAL" for error in parser.error_log))
+    etree.strip_elements(root, "{*}Courses")
     for point in root.iter("{*}trkpt", "{*}Trackpoint"):
         if point.findtext("{*}fix") == "none":
             continue

@@ -7,22 +7,36 @@ import srt
 
 from rdd.survey.gps.log import BrokenLog, GpsLog
 
-ANGLE = r"\s*([-+]?\d+\.\d+)"
-NAMED = re.compile(rf"\[latitude\s*:{ANGLE}.*?\[longt?itude\s*:{ANGLE}", re.DOTALL)  # the Mavic 2 misspells it
-LONGITUDE_FIRST = re.compile(rf"GPS\s*\({ANGLE},{ANGLE},\s*\d+\)")
-# The Matrice 300 turns the two around, and ends in a height where the others count satellites.
-LATITUDE_FIRST = re.compile(rf"GPS\s*\({ANGLE},{ANGLE},[^)]*M\)")
+ANGLE = r"\s*([-+]?\d+\.\d+)\s*"
+LATITUDE = re.compile(rf"(?<![\w.])latitude\s*:{ANGLE}", re.IGNORECASE)
+LONGITUDE = re.compile(rf"(?<![\w.])longt?itude\s*:{ANGLE}", re.IGNORECASE)  # the Mavic 2 misspells it
+BRACKETS = re.compile(rf"(?:GPS|RTK)\s*\({ANGLE},{ANGLE}(?:,([^)]*))?\)")
+# Subtitles that begin later than this go on counting from an earlier file of the flight.
+LATEST_START_SECONDS = 10
 
 logging.getLogger("srt").setLevel(logging.ERROR)  # it would print every cue that it cannot read
 
 
 def read_subtitles(text: str) -> GpsLog:
-    log = GpsLog(in_video_time=True)
-    for cue in srt.parse(text, ignore_errors=True):
-        if found := NAMED.search(cue.content) or LATITUDE_FIRST.search(cue.content):
-            log.rows.append((cue.start.total_seconds(), float(found[1]), float(found[2])))
-        elif found := LONGITUDE_FIRST.search(cue.content):
-            log.rows.append((cue.start.total_seconds(), float(found[2]), float(found[1])))
+    log, cues = GpsLog(in_video_time=True), list(srt.parse(text, ignore_errors=True))
+    start = cues[0].start.total_seconds() if cues else 0
+    for cue in cues:
+        seconds = cue.start.total_seconds() - (start if start > LATEST_START_SECONDS else 0)
+        if (north := LATITUDE.search(cue.content)) and (east := LONGITUDE.search(cue.content)):
+            log.rows.append((seconds, float(north[1]), float(east[1])))
+        elif found := BRACKETS.search(cue.content):
+            log.rows.append((seconds, *_latitude_first(float(found[1]), float(found[2]), (found[3] or "").strip())))
     if not log.rows:
         raise BrokenLog("holds subtitles without DJI's positions: export the flight as GPX or CSV")
     return log
+
+
+def _latitude_first(first: float, second: float, third: str) -> tuple[float, float]:
+    """Most drones write the longitude first, and end in a count of satellites. The Matrice 300 ends in a height."""
+    if max(abs(first), abs(second)) > 90 or first == second:
+        return (second, first) if abs(first) > 90 else (first, second)
+    if third.upper().endswith("M"):
+        return first, second
+    if third.isdigit() or third == "n/a":
+        return second, first
+    raise BrokenLog(f"has GPS({first}, {second}), of which either may be the latitude: export the flight as GPX or CSV")
