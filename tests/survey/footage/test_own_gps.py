@@ -116,7 +116,7 @@ def with_novatek_gps(path, seconds, duration=8):
 
 @pytest.mark.parametrize("lock", [0, 4])
 def test_novatek_gps_is_read_and_a_late_lock_is_not_placed_early(tmp_path, with_exiftool, lock):
-    (recording,) = recordings(with_novatek_gps(tmp_path / "-a.mp4", range(lock, 8)))
+    (recording,) = recordings(with_novatek_gps(tmp_path / "-a $Straße 道路.mp4", range(lock, 8)))
     assert recording.span[0] == T0 and recording.position_source == "dash-cam GPS in the video"
     early, late = errors(recording, 2, 6)
     assert (early is None) == bool(lock) and late <= 1

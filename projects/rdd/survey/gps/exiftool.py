@@ -39,17 +39,20 @@ def read_with_exiftool(program: str, path: Path, camera_time: float | None) -> l
     # -ee3 finds streams that no table lists. In an MP4 file it would only parse every frame.
     depth = "-ee3" if path.suffix.lower() in STREAM_SUFFIXES else "-ee"
     command = [program, "-config", "", depth, "-api", "LargeFileSupport=1", "-n", "-json", "-a", "-G3:4", *TAGS]
+    # On Windows, its command line loses letters outside the code page. A name with a line break cannot go in a list.
+    name = os.fsencode(path.absolute())
+    command += [str(path.absolute())] if b"\n" in name else ["-charset", "filename=utf8", "-@", "-"]
     # It reads some cameras' stamps in the computer's zone.
-    done = subprocess.run([*command, path.absolute()], capture_output=True, env=os.environ | {"TZ": "UTC"})
+    done = subprocess.run(command, input=name, capture_output=True, env=os.environ | {"TZ": "UTC"})
     try:
         (tags,) = json.loads(done.stdout.decode(errors="replace"))
     except ValueError as error:
         raise UserError(f"ExifTool could not read it, and ended with status {done.returncode}") from error
     samples: dict[str, dict[str, Any]] = {}
     for key, value in tags.items():
-        group, name = key.partition(":")[0], key.rpartition(":")[2]
+        group, tag = key.partition(":")[0], key.rpartition(":")[2]
         if group.startswith("Doc"):
-            samples.setdefault(group, {})[name] = value
+            samples.setdefault(group, {})[tag] = value
     fixes = [fix for sample in samples.values() if (fix := _fix(sample))]
     if any(key.endswith("Warning") and MADE_UP_TIME in str(value) for key, value in tags.items()):
         played = (fix.utc - (camera_time or nan) if isnan(fix.video_time) else fix.video_time for fix in fixes)
