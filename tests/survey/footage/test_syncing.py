@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rdd.errors import UserError
+from rdd.survey.footage.placing import ClockError
 from rdd.survey.footage.reading import read_footage
 from rdd.survey.footage.syncing import set_clocks, watch_ahead
 from rdd.survey.settings import SurveySettings
@@ -30,7 +30,7 @@ def test_the_clocks_error_is_found_and_lent_to_the_cameras_other_clips(tmp_path,
     first, second = synced(videos, drives.write_track(tmp_path / "track.gpx", drive, 0))
     assert first.span[0] - T0 == pytest.approx(40.4, abs=0.5) and second.span[0] - T0 == pytest.approx(150, abs=1)
     assert first.time_source.startswith(f"the picture's motion ({first.correction:+.1f} s from the camera's clock")
-    assert "another clip" in second.notes[0] and not first.frozen
+    assert "another clip" in second.notes[0] and not first.frozen and not first.clock_doubt
 
 
 def test_a_track_that_stops_at_the_same_moments_but_drives_at_other_speeds_is_not_matched(tmp_path):
@@ -47,8 +47,10 @@ def test_a_straight_drive_at_a_steady_speed_cannot_tell(tmp_path):
     track = drives.write_track(tmp_path / "track.gpx", drive, 0)
     (recording,) = synced([drives.film(tmp_path / "a.mp4", drive, 30, 20, 9, 0)], track)
     assert recording.span[0] == T0 + 39 and recording.track.routes and "cannot tell" in recording.notes[0]
-    with pytest.raises(UserError, match=r"do not overlap.*cannot tell.*--offset"):
+    assert recording.clock_doubt and recording.suggested_offset is None
+    with pytest.raises(ClockError, match=r"do not overlap.*cannot tell.*--offset") as error:
         synced([drives.film(tmp_path / "a.mp4", drive, 30, 20, 3600, 0)], track)
+    assert error.value.suggested == -3600
 
 
 def test_a_clock_that_is_surely_wrong_by_an_unclear_amount_gives_no_places(tmp_path):

@@ -17,6 +17,14 @@ GEOTAGS = "the photos' geotags"
 ZONES = sorted([*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75])
 
 
+class ClockError(UserError):
+    """The user must say how far off the camera's clock was. `suggested` is an --offset that would fit, if one is known."""
+
+    def __init__(self, message: str, suggested: float | None = None) -> None:
+        super().__init__(message)
+        self.suggested = suggested
+
+
 def place(recording: Recording, given: NamedTrack | None, max_gap: float) -> None:
     _place_by_own_gps(recording, max_gap)
     named = given or _track_beside(recording, max_gap)
@@ -56,12 +64,15 @@ def require_overlap(recordings: Sequence[Recording], given: NamedTrack | None) -
     for recording in recordings:
         path, span = recording.files[0].path, recording.span
         if span and recording.correction is None:
-            raise UserError(
+            fitting = [zone for zone in ZONES if given.overlaps((span[0] - 3600 * zone, span[1] - 3600 * zone))]
+            by_zone = -3600 * _likeliest(fitting) if fitting and not recording.users_shift else None
+            raise ClockError(
                 f"{path} and {given.name} do not overlap: by {recording.time_source}, the footage {given.miss(span)}. "
                 + (
                     recording.clock_note
                     or "Check that they belong together, then set the time with --start or --offset."
-                )
+                ),
+                recording.suggested_offset or by_zone,
             )
         if not span and recording.track is NO_TRACK:
             raise UserError(f"{path} {_timeless(recording, given)}.")
@@ -78,12 +89,17 @@ def _require_zone(recording: Recording, named: NamedTrack) -> None:
     covered = {zone: sum(named.track.covers(time - 3600 * zone) for time, _ in guessed) for zone in ZONES}
     fitting = [zone for zone in ZONES if covered[zone] >= max(1, 0.9 * covered[0])]
     if others := [zone for zone in fitting if zone]:
-        other = min(others, key=lambda zone: (zone % 1 > 0, abs(zone), -zone))
-        raise UserError(
+        other = _likeliest(others)
+        raise ClockError(
             f"{guessed[0][1].path} and the photos beside it state no time zone, and {named.name} fits them in more "
             f"than one: say which the camera was set to, with --offset 0 for UTC, --offset {-3600 * other:.0f} for "
-            f"UTC{other:+g} and so on."
+            f"UTC{other:+g} and so on.",
+            -3600 * other if len(fitting) == 1 else None,
         )
+
+
+def _likeliest(zones: Sequence[float]) -> float:
+    return min(zones, key=lambda zone: (zone % 1 > 0, abs(zone), -zone))
 
 
 def _timeless(recording: Recording, named: NamedTrack) -> str:

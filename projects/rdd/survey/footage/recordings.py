@@ -23,7 +23,8 @@ class Recording:
 
     Video without GPS of its own is laid on an `offered` track by its clock, to which `correction` seconds were added.
     In the `frozen` spans of time the track stands still, but the picture does not.
-    `users_shift` has the option by which the user moved its time, and the seconds.
+    `users_shift` has the option by which the user moved its time, and the seconds. With `clock_doubt`, the picture's
+    motion does not bear the clock out, and `suggested_offset` is the unproven --offset that fits it best, if any does.
     """
 
     clips: list[Clip] = field(default_factory=list)
@@ -37,6 +38,8 @@ class Recording:
     source_notes: list[str] = field(default_factory=list)
     own_gps_notes: list[str] = field(default_factory=list)
     clock_note: str = ""
+    clock_doubt: bool = False
+    suggested_offset: float | None = None
 
     @property
     def files(self) -> list[Clip | Photo]:

@@ -81,6 +81,7 @@ def set_clocks(footage: Footage) -> None:
 
 def _set_clock(recording: Recording, fit: ClockFit, offset: float | None) -> None:
     fits = fit.clear or not fit.rules_out(offset or 0)
+    recording.clock_doubt, recording.suggested_offset = not fits or offset is None, None if fits else fit.best
     if not fits:
         recording.clock_note = (
             "The picture's motion does not fit the track at the camera's time, and cannot tell the clock's error "
