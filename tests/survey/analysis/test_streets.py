@@ -1,7 +1,5 @@
-import numpy as np
 import pytest
 
-from rdd.survey.network.reading import read_roads
 from rdd.survey.records import Observation
 from survey import outings
 from survey.outings import place, road, through
@@ -71,17 +69,6 @@ def test_a_lone_photo_gets_the_street_that_it_lies_on():
     drive.observations = [Observation(n, "D40", 0.9, 1, camera=place(303, north)) for n, north in ((1, 250), (2, 900))]
     near, far = properties(outings.results(drive, roads=TOWN).defects)
     assert (near["street"], round(near["chainage_m"]), far["street"]) == ("Side Street", 150, None)
-
-
-@pytest.mark.slow
-def test_noisy_drives_on_the_real_network(field):
-    roads = read_roads(field / "roads/andorra.osm.pbf")
-    exits, right = outings.exits_of(roads), []
-    for seed in range(3):
-        way = outings.wander(exits, 3000, seed)
-        found = outings.results(outings.drive(way, outings.scatter(way, 30, seed), seed), roads=roads)
-        right += [each["street"] == way.street(float(each["source"])) for each in properties(found.defects)]
-    assert np.mean(right) > 0.95
 
 
 def test_two_streets_of_one_name_are_two_and_metres_run_on_along_one():

@@ -4,7 +4,8 @@ import pytest
 from rdd.survey.network.matching import match_routes, nearest_roads
 from rdd.survey.network.reading import read_roads
 from survey.network import towns
-from survey.network.towns import place, road, route
+from survey.network.towns import route
+from survey.outings import place, road
 
 # Side Street ends a metre short of High Street. The Yard runs 10 m beside that, and joins nothing.
 TOWN = [
@@ -85,8 +86,9 @@ def test_a_lone_photo_gets_the_nearest_road():
     assert (near.street, round(share * near.length), far) == ("Side Street", 150, None)
 
 
+@pytest.mark.slow
 def test_noisy_drives_on_the_real_network(field):
     roads = read_roads(field / "roads/andorra.osm.pbf")
     trips = [towns.Driver(roads).trip(4000, seed) for seed in range(3)]
-    right, defects, surveyed = np.sum([towns.match_trip(roads, trip, 0) for trip in trips], axis=0)
+    right, defects, surveyed = np.sum([towns.survey_trip(roads, trip, 0) for trip in trips], axis=0)
     assert right / defects > 0.96 and surveyed == pytest.approx(sum(trip.surveyed for trip in trips), rel=0.03)

@@ -10,7 +10,7 @@ from pyproj import Transformer
 from rdd.errors import UserError
 from rdd.survey.network.files import layers
 from rdd.survey.network.reading import check_roads, read_roads
-from survey.network.towns import place
+from survey.outings import place
 
 HERE = np.array([place(0, 0)])
 

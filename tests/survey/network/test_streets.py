@@ -5,7 +5,7 @@ import pytest
 
 from rdd.survey.network.reading import read_roads
 from rdd.survey.network.streets import form_streets, street_starts
-from survey.network.towns import place, road
+from survey.outings import place, road
 
 
 def metres(*lines, name="High Street"):

@@ -6,23 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from rdd.classes import RDD_CLASSES
 from rdd.survey.gps.fixes import step_lengths, to_degrees, to_points
 from rdd.survey.gps.track import Route, clean_track
-from rdd.survey.network.matching import match_routes, nearest_roads
-from rdd.survey.network.road import Road
-from survey import simulation
+from rdd.survey.network.matching import nearest_roads
+from rdd.survey.records import FilmedRoute, Observation, SurveyRun
+from survey import outings, simulation
 
 # Cars keep this far right of the centre line.
 LANE_METRES = 1.5
-
-
-def place(east, north):
-    return np.round(simulation.displace(simulation.ORIGIN, east, north), 7).tolist()
-
-
-def road(name, *corners, key=None, **options):
-    """Corners are metres east and north."""
-    return Road(key or name, key or name, name, np.array([place(*corner) for corner in corners]), **options)
 
 
 def points_of(positions):
@@ -31,7 +23,7 @@ def points_of(positions):
 
 
 def route(*corners):
-    points = points_of([place(*corner) for corner in corners])
+    points = points_of([outings.place(*corner) for corner in corners])
     metres = np.r_[0, step_lengths(points).cumsum()]
     return Route(metres, points, metres)
 
@@ -42,14 +34,6 @@ def covered(spans):
     for start, end in sorted(spans):
         total, reached = total + max(0, end - max(start, reached)), max(reached, end)
     return total
-
-
-def metres_on_roads(legs):
-    """Each direction of a road counts once, however often it was driven."""
-    spans = defaultdict(list)
-    for leg in legs:
-        spans[leg.road, leg.forward].append((leg.shares[0], leg.shares[-1]))
-    return sum(covered(each) * road.length for (road, _), each in spans.items())
 
 
 @dataclass
@@ -142,19 +126,19 @@ class Driver:
         return None if any(nearest_roads(self.roads, np.array(loop), 25)) else [*loop, here]
 
 
-def match_trip(roads, trip, seed, per_km=20):
-    """How many defects are on the right street, how many there are, and the length that is taken as surveyed."""
-    random, driven = np.random.default_rng(seed), trip.timetable(seed)
-    track = trip.track(driven, seed)
-    matches = match_routes(roads, track.routes)
-    defects = random.uniform(30, trip.length - 30, round(per_km * trip.length / 1000))
-    right = 0
-    for metres in defects:
+def survey_trip(roads, trip, seed, per_km=20):
+    """How many defects a survey puts on the right street, how many it has, and the length that it has seen."""
+    driven = trip.timetable(seed)
+    track, observations = trip.track(driven, seed), []
+    for number, (metres, name, score) in enumerate(outings.scatter(trip, per_km, seed), 1):
         # The camera is 3 to 8 m before it.
-        second = np.interp(metres - random.uniform(3, 8), driven, np.arange(len(driven)))
-        if at := track.locate(simulation.START.timestamp() + second):
-            leg = next((leg for leg in matches[at.route] if leg.metres[0] <= at.metres <= leg.metres[-1]), None)
-            right += (leg and leg.road.street) == trip.street(metres)
-    legs = [leg for each in matches for leg in each]
-    off_network = sum(each.metres[-1] for each in track.routes) - sum(leg.metres[-1] - leg.metres[0] for leg in legs)
-    return right, len(defects), metres_on_roads(legs) + off_network
+        time = simulation.START.timestamp() + np.interp(metres - 3 - metres % 5, driven, np.arange(len(driven)))
+        if at := track.locate(time):
+            camera = at.longitude, at.latitude
+            observations.append(Observation(number, name, score, 0, time, camera, at.route, at.metres, str(metres)))
+    lengths = [float(each.metres[-1]) for each in track.routes]
+    routes = [FilmedRoute(each.line(0, end), end, [(0, end)]) for each, end in zip(track.routes, lengths, strict=True)]
+    found = outings.results(SurveyRun("run", list(RDD_CLASSES), {}, routes, observations), roads=roads)
+    defects = [each["properties"] for each in found.defects]
+    right = sum(each["street"] == trip.street(float(each["source"])) for each in defects)
+    return right, len(defects), sum(each["properties"]["seen_m"] for each in found.stretches)

@@ -18,7 +18,7 @@ ZONES = sorted([*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.7
 
 
 class ClockError(UserError):
-    """The user must say how far off the camera's clock was. `suggested` is an --offset that would fit, if one is known."""
+    """The user must say how far off the camera's clock was. `suggested` is an --offset that would fit."""
 
     def __init__(self, message: str, suggested: float | None = None) -> None:
         super().__init__(message)
