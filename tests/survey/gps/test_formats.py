@@ -205,6 +205,8 @@ def test_tables_as_apps_and_spreadsheets_save_them(tmp_path, in_tokyo, head, row
             "has two columns that may be the time",
         ),
         ("time,lat,lon\n2025-03-14T07:00:00Z,139.7,35.6", "has '139.7' as lat: give decimal degrees of at most 90"),
+        ("time,lat (rad),lon (rad)\n1741935600,0.8,0.2", "has 'lat rad' in radians"),
+        ("time,lat,lon,lat 2\n1741935600,50.1,14,51.1\n1741935601,50.2,14,51.2", "has two columns that may be"),
         ("lat,lon\n50,14", "has no column named time"),
         ("time,lat,lon\n03/04/2025 07:00:00,50,14", "has the date 03/04/2025, in which the day or the month"),
         ("time,lat,lon\n14/03/2025 07:00,50,14", "has the time '14/03/2025 07:00', which is no date and time to"),

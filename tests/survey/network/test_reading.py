@@ -72,6 +72,12 @@ def test_centre_lines_are_read_in_any_crs(tmp_path, name, crs):
         ({"St_Name": "5th", "St_PosTyp": "Ave", "FULLNAME": "Fifth Avenue"}, "Fifth Avenue"),
         ({"St_Name": "5th", "St_PosTyp": "Ave", "FULLNAME": "<Null>"}, "5th Ave"),
         ({"PREFIX": "N", "NAME": "North Main Street", "TYPE": "ST"}, "North Main Street"),
+        ({"ST_DIR": "W", "STNAME": "5TH", "STSFX": "AVE", "QUADRANT": "NW"}, "W 5TH AVE NW"),
+        ({"ST_DIR": "FT", "st_name": "5th", "st_type": "avenue", "QUAD": "Sheet 7"}, "5th avenue"),
+        ({"LINEAR_NAME": "Yonge", "LINEAR_NAME_FULL": "Yonge St"}, "Yonge St"),
+        ({"name1_text": "High Street", "name1_language": "eng"}, "High Street"),
+        ({"DISTNAME": "High Street", "ROADNUMBER": "A30"}, "High Street"),
+        ({"LABEL": "Main St"}, "Main St"),
         ({"NAME": "Court", "TYPE": "St"}, "Court St"),
         ({"NAME": "Oak", "TYPE": "Trail"}, "Oak Trail"),
         ({"ROAD_NAME": "Broadway", "ROAD_TYPE": "Arterial"}, "Broadway"),
@@ -165,6 +171,14 @@ def test_an_encoding_that_cannot_be_known_is_asked_for(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_geojson_as_windows_saves_it(tmp_path, encoding):
     assert streets(geojson(tmp_path, {"name": "Mühlenstraße"}, encoding=encoding)) == ["Mühlenstraße"]
+
+
+def test_a_feature_that_gdal_would_drop_is_not_lost_without_a_word(tmp_path):
+    path = geojson(tmp_path, {"name": "A", "geometry": {"a": 1}}, {"name": "B"})
+    assert streets(path) == ["A", "B"]
+    path.write_bytes(path.read_bytes().replace(b'"Feature"', b'"feature"', 1))
+    with pytest.raises(UserError, match='is not "Feature"'):
+        streets(path)
 
 
 def test_rubbish_in_a_column_that_is_not_used_does_no_harm(tmp_path):

@@ -13,11 +13,12 @@ from rdd.survey.sheets import Table, find_table
 from rdd.survey.times import to_seconds
 
 _SOURCE = r"((gps|gnss|location|position|pos|current|osd|drone|wgs84) ?)*"
-_UNIT = r"( ?(deg|degrees?|dd|dec|decimal|wgs ?84|gps|[nsew]|north|east|[xy]))*"
+_UNIT = r"( ?(deg|degrees?|dd|dec|decimal|rad|wgs ?84|gps|[nsew]|north|east|[xy]|\d))*"
 # A column's whole name; and, where there is none such, a name that has the full word.
 LATITUDE = re.compile(rf"{_SOURCE}lat(itude)?{_UNIT}"), re.compile(r"(.* )?latitude\b.*")
 LONGITUDE = re.compile(rf"{_SOURCE}(lon(g|gt?itude)?|lng){_UNIT}"), re.compile(r"(.* )?longitude\b.*")
 NO_POSITION = re.compile(r"\b(ref|acc\w*|err\w*|std\w*|sd|sigma|delta|home|start|end|dest\w*|target|origin)\b")
+RADIANS = re.compile(r"\brad(ians?)?\b")
 # Columns that differ by less are one source, written twice.
 SAME_DEGREES, SAME_SECONDS = 2e-4, 2
 TIME = re.compile(r".*(time|utc|epoch|date).*")
@@ -75,6 +76,8 @@ def _only_one(candidates: list[tuple[str, list[float | None]]], tolerance: float
 
 def _coordinate(table: Table, names: Sequence[re.Pattern[str]], sides: str, limit: int) -> list[float | None]:
     indices = _named(table, names)
+    if radians := [table.names[index] for index in indices if RADIANS.search(table.names[index])]:
+        raise BrokenLog(f"has {radians[0]!r} in radians: give decimal degrees, like 46.3125")
     columns = [(table.names[index], _angles(table, index, sides, limit)) for index in indices]
     if readable := [(name, angles) for name, angles in columns if any(angles)]:
         return readable[_only_one(readable, SAME_DEGREES, "latitude" if limit == 90 else "longitude")][1]

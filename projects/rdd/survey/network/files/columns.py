@@ -92,8 +92,12 @@ class Columns:
         if not given(self._names) or given(self._full):
             return next(iter(given(self._full + self._numbers)), None)
         name = given(self._names)[0]
-        types = [text for text in given(self._types) if plain(text) in known.STREET_TYPES and not text.islower()]
-        before, after = ([text for text in given(part) if text != "0"] for part in (self._before, self._after))
+        # OpenStreetMap's classes, such as "road", are in lower case.
+        types = [text for text in given(self._types) if not text.islower() or plain(self._types[0]) != "type"]
+        types = [text for text in types if plain(text) in known.STREET_TYPES]
+        before, after = (
+            given([c for c in part if _is_name_part(c, row.get(c))]) for part in (self._before, self._after)
+        )
         after = list(dict.fromkeys(types + after))
         words = [_full_word(word) for word in name.split()]
         # The name may have its parts already. "Court" alone may still be Court Street, or Court Court.
@@ -146,6 +150,12 @@ class Columns:
 
 _PARTS = (known.BEFORE_NAME, known.AFTER_NAME)
 _COMPASS = {"n": "north", "e": "east", "s": "south", "w": "west"}
+
+
+def _is_name_part(column: str, text: str | None) -> bool:
+    if re.fullmatch(known.MAYBE_COMPASS, plain(column)):
+        return bool(re.fullmatch(known.COMPASS, plain(text or "")))
+    return text != "0"
 
 
 def _full_word(word: str) -> str:

@@ -4,6 +4,7 @@ import codecs
 import re
 import shutil
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -44,6 +45,9 @@ class Layer:
 
     def check(self) -> bool:
         """Raises what its first rows show to be wrong. False if it surely has no line."""
+        is_geojson = self._info["driver"] == "GeoJSON" and Path(self._source).is_file()
+        if is_geojson and 0 <= self._info["features"] < _count_features(Path(self._source)):
+            raise UserError(f'--roads {self._path} has a feature whose "type" is not "Feature": export it again.')
         shapes = self._features(max_features=SAMPLE_ROWS).shapes
         return len(shapes) == SAMPLE_ROWS or bool((shapely.get_dimensions(shapes) == 1).any())
 
@@ -128,6 +132,15 @@ class Layer:
             remedy = "add a .cpg file that does, or export it" if self._is_shapefile else "export it"
             raise UserError(f"--roads {self._path} does not name the encoding of its text: {remedy} as UTF-8.")
         return [decoded.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _count_features(geojson: Path) -> int:
+    """At least so many. GDAL passes over one with a misspelt type, without a word."""
+    keys = Counter[bytes]()
+    with geojson.open("rb") as file:
+        while block := file.read(2**20):
+            keys.update(re.findall(rb'"(geometry|properties|crs)"\s*:\s*\{', block))
+    return min(keys[b"geometry"], keys[b"properties"] - keys[b"crs"])
 
 
 def decode(content: bytes) -> str:

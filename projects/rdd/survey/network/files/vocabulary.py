@@ -4,41 +4,48 @@ Columns are patterns in order of preference, for names in lower case without pun
 ten letters.
 """
 
-_STREET = "(street|road|str?|rd)"
-FULL_NAME = (rf"(full|complete|whole){_STREET}?(name?|na?|nm)|{_STREET}(full(name?|na?)?|namef(ull?)?)|fullstreet",)
+_STREET = "(street|road|str?|rd|fe|linear)"
+FULL_NAME = (rf"(full|complete|whole){_STREET}?(name?|na?|nm)|{_STREET}(full(name?|na?)?|namef(ull?)?)|fullstreet?",)
 NAME = (
     rf"{_STREET}(name?|na|nm)1?|street",
-    r"(name|nom|nome|nombre|naam|navn|nazev|nazwa)1?",
+    r"(name|nom|nome|nombre|naam|navn|nazev|nazwa)1?(text)?|dist(inctive)?name",
     r"road|stra(ss|ß)e\w*|straatnaam",
 )
 # What a road without a name is known by.
-NUMBER = (r"ref|roadclassificationnumber|roadnumber",)
+NUMBER = (rf"{_STREET}?label|(street)?descriptor", r"ref|roadclassificationnumber|roadnumber")
 # The parts of a name, as NENA's model and American towns split it.
 BEFORE_NAME = (
     rf"{_STREET}?(name)?pre(fix)?mod(ifier)?",
-    rf"{_STREET}?(name)?(pre(fix)?(dir(ect(ion(al)?)?)?)?|dirpre(fix)?)",
+    rf"{_STREET}?(name)?(pre(fix)?(dir(ect(ion(al)?)?)?)?|dirp(re(fix)?)?)",
+    rf"{_STREET}dir(ection)?",
     rf"{_STREET}?(name)?pre(fix)?type?",
     rf"{_STREET}?(name)?pre(type)?sep(arator)?",
 )
 AFTER_NAME = (
-    rf"{_STREET}?(name)?((post?|suf(fix)?)type?|suf(f|fix)?)",
-    rf"{_STREET}?(name)?((post?|suf(fix)?)dir(ect(ion(al)?)?)?|dirsuf(fix)?)",
+    rf"{_STREET}?(name)?((post?|suf(fix)?)type?|suf(f|fix)?|sfx)",
+    rf"{_STREET}?(name)?((post?|suf(fix)?)dir(ect(ion(al)?)?)?|dirsuf(fix)?|dirs|quad(rant)?)",
     rf"{_STREET}?(name)?(post?|suf(fix)?)mod(ifier)?",
 )
+# These may also hold the direction of traffic or a map's sheet, and so count only with a point of the compass.
+MAYBE_COMPASS = rf"{_STREET}?(dir(ection)?|quad(rant)?)"
+COMPASS = r"[ns]?[ew]|[ns]|(north|south)?(east|west)|north|south"
 # In one file this holds "Avenue", and in another "Arterial", so each value is looked up in STREET_TYPES.
 TYPE = (rf"{_STREET}type?", "type")
 ID = (
-    r"(road|segment|seg|section|asset|link)(id|no|ref)",
+    r"(road|segment|seg|section|asset|link|cent(re|er)line|physical)(id|no|ref)",
     r"id|usrn|osmid|objectid",
-    r"identifier|toid|rclnguid|nguid|linearid",
+    r"identifier|toid|osid|rclnguid|nguid|linearid",
 )
 CLASS = (
     r"highway|fclass",
     r"(road)?function",
-    rf"{_STREET}?(func?(tional|t)?)?class(ification)?|mtfcc|(road|route)?hierarchy",
+    rf"{_STREET}?(func?(tional|t)?)?class(ifica(tion)?)?|mtfcc|(road|route)?hiera(rchy)?|featurecodedesc",
 )
-ONE_WAY = (r"oneway(dir)?|directionality",)
-WIDTH = (rf"({_STREET}|pave(ment|d)?|surf(ace)?|carriageway|average|avg)?width(average)?(m|met(re|er)s|ft|feet)?",)
+ONE_WAY = (r"oneway(dir)?|directiona(lity)?|trafdir",)
+WIDTH = (
+    rf"({_STREET}|pave(ment|d)?|surf(ace)?|carriageway|average|avg)?width(average)?(m|met(re|er)s|ft|feet)?",
+    "averagewid",
+)
 
 _CLASSIFIED = ("motorway", "trunk", "primary", "secondary", "tertiary")
 OSM_ROADS = (
