@@ -30,7 +30,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_a_survey_prints_its_findings_and_the_time_it_used(run, tmp_path):
     status, out, err = run("--start", "2025-03-14T08:00:00+01:00")
-    assert status == 0 and "Defects: 1 (D40 1)" in out and "score 20.0" in out
+    assert status == 0 and "Defects: 1 (D40 1)" in out and "score 8.0, moderate" in out
     assert "2025-03-14T07:00:00Z, from --start" in err
     assert len(json.loads((tmp_path / "out/defects.geojson").read_bytes())["features"]) == 1
 
@@ -72,7 +72,7 @@ def test_tta_and_large_reach_the_predictor_and_only_frames_are_shrunk(tmp_path, 
 
     def predictor(model, **options):
         asked.update(options)
-        loaded = SimpleNamespace(predict=predict, classes=("D00",), img_size=64, score_thr=0.3)
+        loaded = SimpleNamespace(predict=predict, classes=("D00",), img_size=64, score_thr=0.3, has_surface=True)
         return SimpleNamespace(**vars(loaded), with_score_thr=lambda score_thr: loaded)
 
     monkeypatch.setattr("rdd.predictor.Predictor", predictor)

@@ -22,7 +22,7 @@ from rdd.survey.locate.roads import match_new_routes
 from rdd.survey.network.road import Road
 from rdd.survey.network.streets import form_streets
 from rdd.survey.publish import publish
-from rdd.survey.records import FilmedRoute, Observation, Survey, SurveyRun
+from rdd.survey.records import VISIBILITIES, FilmedRoute, Observation, Survey, SurveyRun
 from survey import simulation
 
 THRESHOLD = 0.3
@@ -121,8 +121,11 @@ def scatter(way, per_km, seed):
     return sorted(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def drive(way, defects, seed, noise=5.0, wavering=0.0, ahead=(3, 8), model="paint", speed=9):
-    """The GPS is off by `noise` metres in each axis. An observation's `source` is its defect's metres along the way."""
+def drive(way, defects, seed, noise=5.0, wavering=0.0, ahead=(3, 8), model="paint", speed=9, cracked=None):
+    """The GPS is off by `noise` metres in each axis. An observation's `source` is its defect's metres along the way.
+
+    `cracked` gives the percentage, or a bad Visibility, at so many metres. Without it the drive has no readings.
+    """
     random, start = np.random.default_rng(seed), simulation.START.timestamp() + 86400 * (seed % 1000)
     seconds = np.arange(0, way.length / speed)
     errors = simulation.gps_noise(len(seconds), seed, 0.9 * noise, 0.436 * noise)
@@ -132,6 +135,11 @@ def drive(way, defects, seed, noise=5.0, wavering=0.0, ahead=(3, 8), model="pain
     routes = [
         FilmedRoute(route.line(0, end), end, [(0, end)]) for route, end in zip(track.routes, lengths, strict=True)
     ]
+    for route, filmed in zip(track.routes, routes, strict=True) if cracked else ():
+        metres = np.arange(0, filmed.length, 1.5)
+        seen = map(cracked, speed * (np.interp(metres, route.metres, route.times) - start))
+        rows = [(0, VISIBILITIES.index(each)) if isinstance(each, str) else (each, 0) for each in seen]
+        filmed.readings = np.column_stack([metres, rows]).astype(np.float32)
     finds, weak = [], []
     for metres, name, usual in defects:
         time, score = start + (metres - random.uniform(*ahead)) / speed, round(random.normal(usual, wavering), 3)
@@ -140,7 +148,9 @@ def drive(way, defects, seed, noise=5.0, wavering=0.0, ahead=(3, 8), model="pain
             camera = at.longitude, at.latitude
             seen = Observation(number, name, score, 0, time, camera, at.route, at.metres, str(metres), box=BOX)
             (finds if number else weak).append(seen)
-    return SurveyRun(f"{seed:016x}", list(RDD_CLASSES), {model: model}, routes, finds, weak, recordings=[RECORDING])
+    run = SurveyRun(f"{seed:016x}", list(RDD_CLASSES), {model: model}, routes, finds, weak, recordings=[RECORDING])
+    run.has_readings = bool(cracked)
+    return run
 
 
 def survey_of(*runs, roads=None, earlier=(), **options):

@@ -9,6 +9,7 @@ from PIL.ExifTags import GPS, IFD, Base
 
 from rdd.detections import Detections
 from rdd.io.images import read_image
+from rdd.surface import Surface
 from rdd.survey.footage.reading import read_footage
 from rdd.survey.intake import Intake
 from rdd.survey.run import Additions, update_survey
@@ -19,6 +20,7 @@ from survey import simulation
 CLASSES = ("D00", "D40")
 CRACK, POTHOLE = 0, 1
 CHANNELS = {CRACK: 0, POTHOLE: 2}
+SKY, VERGE = (220, 200, 180), (95, 125, 110)
 
 
 def paint(road, label, left, near, width=0.7, length=1.0):
@@ -41,11 +43,21 @@ def find_paint(pixels):
     return Detections(boxes, np.array(labels, int), 0.4 + 0.5 * boxes[:, 3] / len(pixels), CLASSES)
 
 
-def detector(find=find_paint, classes=CLASSES):
-    def predict(sources):
-        return (find(read_image(source).pixels if isinstance(source, Path) else source) for source in sources)
+def find_surface(pixels):
+    """All but the simulation's sky and verge is road, and blue paint is cracked."""
+    cells = [-(-side // 4) for side in pixels.shape[1::-1]]
+    beside = [cv2.inRange(pixels, np.subtract(colour, 6), np.add(colour, 6)) for colour in (SKY, VERGE)]
+    cracked = cv2.subtract(pixels[..., 0], pixels[..., 1]) > 75
+    planes = (np.float32(plane) for plane in ((beside[0] | beside[1]) == 0, cracked))
+    surface = Surface(*(cv2.resize(plane, cells, interpolation=cv2.INTER_AREA) for plane in planes))
+    return Detections(np.zeros((0, 4)), np.zeros(0, int), None, CLASSES, surface=surface)
 
-    return DefectFinder(predict, classes, 640, "paint finder")
+
+def detector(find=find_paint, classes=CLASSES, surface=find_surface):
+    def over(function):
+        return lambda sources: (function(read_image(s).pixels if isinstance(s, Path) else s) for s in sources)
+
+    return DefectFinder(over(find), classes, 640, "paint finder", predict_surface=over(surface))
 
 
 def survey(sources, out, gpx=None, using=None, spacing=3, since=None, stretch_length=None, **options):

@@ -46,7 +46,7 @@ def test_the_simulated_drive_is_counted_and_placed(drive):
 
 def test_stretches_tell_damaged_from_clean(drive):
     stretches = properties(drive.results.stretches)
-    assert [stretch["condition"] for stretch in stretches] == ["heavy", "moderate", "clean"]
+    assert [stretch["condition"] for stretch in stretches] == ["moderate", "light", "clean"]
     assert [stretch["rank"] for stretch in stretches] == [1, 2, 3]
     assert [(stretch["count_D00"], stretch["count_D40"]) for stretch in stretches[:2]] == [(1, 3), (2, 1)]
 

@@ -20,7 +20,7 @@ def command(
     footage: Annotated[Path | None, Option(metavar="DIR", help="Where the survey's videos and photos are.")] = None,
     labels: Annotated[Path | None, Option(metavar="DIR", help="A new folder for the reviewed frames.")] = None,
 ) -> int:
-    """Apply rejections, confirmations, new classes and repairs to every result of a survey."""
+    """Apply rejections, confirmations, new classes, repairs and ratings to every result of a survey."""
     if (footage is None) != (labels is None):
         raise UserError("--labels takes its frames from --footage: give both, or neither.")
     require_extra()
@@ -46,6 +46,7 @@ def command(
 
 
 def show_effects(review: "Review") -> None:
+    from rdd.survey.analysis.rating import Basis
     from rdd.survey.records import Field, Status
     from rdd.survey.review.applying import Effect
     from rdd.survey.times import format_time
@@ -68,5 +69,15 @@ def show_effects(review: "Review") -> None:
             changed.setdefault(wanted, []).append(str(defect.number))
     for wanted, numbers in changed.items():
         print(f"Changed to {wanted}: defect{'s' * (len(numbers) > 1)} {', '.join(numbers)}")
-    if not changed:
+    for where, rating, stretch in review.rated:
+        if stretch.rating and stretch.rating.value != rating.value:
+            later = f"{stretch.rating.value or 'none'}, at {format_time(stretch.rating.time)}"
+            print(
+                f"Lost: {where} rates stretch {stretch.id} {rating.value or 'none'}, but a later rating says {later}."
+            )
+        elif rating.value and stretch.basis is not Basis.BY_HAND:
+            print(f"Lost: {where} rates stretch {stretch.id} {rating.value}, but a later drive has measured it.")
+        else:
+            print(f"Stretch {stretch.id} is {stretch.condition}" + (", by hand." if rating.value else " again."))
+    if not (changed or review.rated):
         print("No defect changed.")

@@ -17,6 +17,7 @@ from rdd.survey.settings import STRETCH_LENGTH, SurveySettings, require_at_least
 from rdd.survey.times import parse_start
 
 if TYPE_CHECKING:
+    from rdd.survey.exports.results import SurveyResults
     from rdd.survey.footage.recordings import Footage
     from rdd.survey.intake import Intake
     from rdd.survey.publish import Published
@@ -74,7 +75,10 @@ def command(
         float | None, Option(metavar="METRES", help=f"A stretch's length. Default: as before, or {STRETCH_LENGTH}.")
     ] = None,
     whole_frames: Annotated[
-        bool, Option("--whole-frames", help="Keep whole pictures, not crops. They may show faces and number plates.")
+        bool, Option("--whole-frames", help="Make a defect's picture its whole frame, not a crop.")
+    ] = False,
+    no_blur: Annotated[
+        bool, Option("--no-blur", help="Keep pictures sharp beside the road, with faces and number plates.")
     ] = False,
     model: Annotated[
         str | None, Option(help="A model file, export, work folder or zoo name. Default: the bundled one.")
@@ -100,7 +104,9 @@ def command(
     from rdd.survey.run import Additions, update_survey
 
     first_frame = None if start is None else parse_start(start)
-    settings = SurveySettings(first_frame, offset, time_lapse, max_gap, spacing, whole_frames, camera_height)
+    settings = SurveySettings(
+        first_frame, offset, time_lapse, max_gap, spacing, whole_frames, camera_height, not no_blur
+    )
     if stretch_length is not None:
         require_at_least("stretch_length", stretch_length, 1)
     if (road_name or road_id) and not roads:
@@ -154,6 +160,8 @@ def search_footage(out: Path, given: "Additions", intake: "Intake") -> "Publishe
         console.print(f"Passed over, as the survey holds the same footage: {passed[0]}{more}.")
         if intake.says_how_to_place and not intake.run:
             console.print("To place a drive anew, give the footage that it was added with, and no other.")
+    if intake.lacks_track:
+        console.print("To measure the road that an earlier release surveyed, add the --track of its footage.")
     if intake.run and (earlier := set(intake.run.models.values()) - {intake.load_detector().name}):
         console.print(f"Kept what {min(earlier)} found. For the present model's findings, choose another --out.")
     return published
@@ -174,6 +182,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
     digest, classes, img_size = digest_files(*files), predictor.classes, predictor.img_size
     facts = [f"{img_size} px", f"scores from {predictor.score_thr:.2f}", *views]
     full_frames = options["large"] not in (None, "resize")
+    helper = predictor if predictor.has_surface else Predictor(device=device, large="resize")
     return DefectFinder(
         predictor.with_score_thr(WEAK_SHARE * predictor.score_thr).predict,
         classes,
@@ -185,6 +194,8 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
         score_thr=predictor.score_thr,
         gpu=int((device or "").partition(":")[2] or 0) if device != "cpu" and has_gpu() else None,
         road_only=not full_frames,
+        predict_surface=helper.predict if helper.has_surface else None,
+        has_surface=predictor.has_surface,
     )
 
 
@@ -225,11 +236,24 @@ def show_results(published: "Published") -> None:
     print(f"Defects: {len(defects)}" + (f" ({', '.join(counts)})" if counts else ""))
     if changes := Counter(change["properties"]["change"] for change in results.changes):
         print("Change: " + ", ".join(f"{changes[change]} {words}" for change, words in CHANGES.items()))
-    seen = [stretch["properties"] for stretch in results.stretches if stretch["properties"]["rank"]]
-    if seen:
-        print(f"Surveyed: {sum(stretch['properties']['seen_m'] for stretch in results.stretches):.0f} m")
-    for stretch in sorted(seen, key=lambda stretch: stretch["rank"])[:LISTED_STRETCHES]:
-        if stretch["score"]:
-            road = stretch["street"] or f"route {stretch['route']}"
-            where = f"{road}, {stretch['from_m']:.0f} to {stretch['to_m']:.0f} m"
-            print(f"  {stretch['rank']}. stretch {stretch['id']} ({where}): score {stretch['score']}")
+    show_ratings(results)
+
+
+def show_ratings(results: "SurveyResults") -> None:
+    stretches, summary = [stretch["properties"] for stretch in results.stretches], results.summary
+    if summary.score is not None:
+        shares = ", ".join(f"{share:.0%} {condition}" for condition, share in summary.shares.items())
+        print(f"Surveyed: {sum(stretch['seen_m'] for stretch in stretches):.0f} m")
+        print(f"Network score: {summary.score} ({shares})")
+    if trends := Counter(stretch["trend"] for stretch in stretches if stretch["trend"]):
+        print("Stretches: " + ", ".join(f"{trends[trend]} {trend}" for trend in ("worse", "better", "same")))
+    if reasons := Counter(stretch["reason"] for stretch in stretches if stretch["reason"]):
+        listed = ", ".join(reason for reason, _ in reasons.most_common())
+        print(f"Not seen: {summary.not_seen_m:.0f} m ({listed}), listed in drive_again.csv")
+    damaged = [stretch for stretch in stretches if stretch["rank"] and stretch["condition"] != "clean"]
+    for stretch in sorted(damaged, key=lambda stretch: stretch["rank"])[:LISTED_STRETCHES]:
+        road = stretch["street"] or f"route {stretch['route']}"
+        where = f"{road}, {stretch['from_m']:.0f} to {stretch['to_m']:.0f} m"
+        print(
+            f"  {stretch['rank']}. stretch {stretch['id']} ({where}): score {stretch['score']}, {stretch['condition']}"
+        )

@@ -44,9 +44,8 @@ def held_survey(folder: Path) -> Survey | None:
     else:
         survey = import_survey(folder)
     for run in survey.all_runs if survey else ():
-        if not all(
-            PICTURE.fullmatch(each.picture) and PICTURE.fullmatch(each.own_picture) for each in run.observations
-        ):
+        own = (name for each in run.observations for name in (each.picture, each.own_picture))
+        if not all(map(PICTURE.fullmatch, (*own, *run.shared_pictures))):
             raise UserError(f"The survey in {folder} is damaged (a picture is outside it): restore it from a copy.")
     return survey
 

@@ -11,7 +11,7 @@ WORK = ".work"
 # By this, a folder of an earlier release is known.
 OLD_JOURNAL = ".survey.jsonl"
 # A folder may come from someone else, and must not name a file outside itself.
-PICTURE = re.compile(rf"{PICTURES}/[\w-]+\.jpg")
+PICTURE = re.compile(rf"{PICTURES}/[\w-]+\.(jpg|png)")
 
 
 def is_survey_folder(folder: Path) -> bool:

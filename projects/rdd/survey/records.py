@@ -10,6 +10,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rdd.survey.gps.fixes import to_points
 from rdd.survey.gps.track import Route
@@ -19,6 +20,7 @@ from rdd.survey.settings import STRETCH_LENGTH, SurveySettings
 
 STEP_METRES = 5
 Span = tuple[float, float]
+Readings = NDArray[np.float32]
 
 
 class Status(StrEnum):
@@ -31,6 +33,27 @@ class Status(StrEnum):
 class Field(StrEnum):
     STATUS = "status"
     CLASS = "class"
+    RATING = "rating"
+
+
+class Side(StrEnum):
+    LEFT = "left"
+    CENTRE = "centre"
+    RIGHT = "right"
+
+
+class Visibility(StrEnum):
+    """Whether the road could be judged, or why not. Readings store a member's index, so new ones go last."""
+
+    GOOD = "good"
+    DARK = "dark"
+    BLINDED = "blinded"
+    BLURRED = "blurred"
+    BLOCKED = "blocked"
+    NO_PICTURES = "no pictures"
+
+
+VISIBILITIES = list(Visibility)
 
 
 @dataclass(eq=False)
@@ -49,6 +72,10 @@ class Observation:
     A weak one scored below the threshold, and has no `id`. Positions are longitude and latitude, and it lies `metres`
     along one of its run's routes. With the camera's height it has its own `position`, `right` of the camera's way, and
     an `extent` along and across. `beside` has the serial and the box of each other observation in its picture.
+
+    `box` is in shares of its `frame`, and `picture_box` of its `picture`; an imported picture has its box drawn in,
+    and neither. Cracking that runs on has a `span`: its start and end, in metres from its place. One that a person
+    `added` has a street picture as its frame.
     """
 
     serial: int
@@ -69,6 +96,11 @@ class Observation:
     extent: tuple[float, float] | None = None
     beside: Sequence[Sequence[float]] = ()
     id: str = ""
+    frame: str = ""
+    picture_box: tuple[float, ...] | None = None
+    side: Side | None = None
+    span: Span | None = None
+    added: bool = False
 
     def identify(self, run_key: str) -> None:
         """By what the detector saw, which no clock, track or merge changes."""
@@ -80,18 +112,37 @@ class Observation:
         return f"{PICTURES}/{self.id}.jpg"
 
 
+@dataclass(slots=True, eq=False)
+class StreetPicture:
+    """`cracked_picture` tints the cracked area when it is laid over the picture. It is empty if there is none."""
+
+    picture: str
+    cracked_picture: str
+    source: str
+    recording: int
+    video_time: float | None
+    time: float | None
+    camera: tuple[float, float] | None
+    route: int | None
+    metres: float
+    cracked_percent: float | None
+    visibility: Visibility
+
+
 @dataclass(eq=False)
 class FilmedRoute:
     """`positions` are evenly spaced. The detector looked at the `seen` spans of metres.
 
     `legs` are its way over the survey's roads, each a road's key, the direction, metres of the route and shares of
-    the road. They are None until it has been matched.
+    the road. They are None until it has been matched. `readings` has a row for each picture, in order: its metres, the
+    cracked percentage of the road ahead, and the index of its visibility. An imported route has none.
     """
 
     positions: np.ndarray
     length: float
     seen: list[Span]
     legs: list[tuple[str, bool, list[float], list[float]]] | None = None
+    readings: Readings | None = None
 
     def route(self) -> Route:
         metres = np.linspace(0, self.length, len(self.positions))
@@ -104,7 +155,8 @@ class SurveyRun:
 
     `search` is how the footage was searched, and `scan` that search's packed journal, from which it can be placed anew.
     `command` is the fingerprint of all footage that the command named. It was last placed at the time `placed_at`,
-    and `placed_by_options` if the user said how.
+    and `placed_by_options` if the user said how. One that is `surface_only` adds readings to footage that an earlier
+    release searched for defects.
     """
 
     key: str
@@ -125,6 +177,15 @@ class SurveyRun:
     placed_at: float = 0
     placed_by_options: bool = True
     camera_height: float | None = None
+    street_pictures: list[StreetPicture] = field(default_factory=list)
+    has_readings: bool = False
+    surface_only: bool = False
+
+    @property
+    def shared_pictures(self) -> set[str]:
+        """Frames and street pictures, whose names are the same in every survey."""
+        streets = (name for each in self.street_pictures for name in (each.picture, each.cracked_picture))
+        return {*streets, *(each.frame for each in self.observations)} - {""}
 
     @property
     def starts(self) -> list[float]:
@@ -136,7 +197,8 @@ class SurveyRun:
 class Correction(NamedTuple):
     """One person's change of one field, for one of the observations that the person saw.
 
-    Corrections compare by time, so that the later wins. Those of one `event` were one decision.
+    Corrections compare by time, so that the later wins. Those of one `event` were one decision. The `target` of a
+    rating is the line of the stretch, as WKT.
     """
 
     time: float
@@ -198,7 +260,8 @@ class Survey:
 
     @property
     def models(self) -> dict[str, str]:
-        return {version: name for run in self.runs_by_time for version, name in run.models.items()}
+        searched = (run for run in self.runs_by_time if not run.surface_only)
+        return {version: name for run in searched for version, name in run.models.items()}
 
     def lineage(self) -> list[Edition]:
         """Its own editions, from the first to the present one."""
@@ -207,6 +270,12 @@ class Survey:
 
     def numbered(self) -> dict[int, list[str]]:
         return {number: ids for edition in self.lineage() for number, ids in edition.defects.items()}
+
+
+def place_of(seen: Observation | StreetPicture) -> dict[str, Any]:
+    """The fields that say when and where a picture was taken, which both kinds have."""
+    names = ("source", "recording", "video_time", "time", "camera", "route", "metres")
+    return {name: getattr(seen, name) for name in names}
 
 
 def ancestry(edition: str | None, parents: dict[str, str | None]) -> Iterator[str]:

@@ -20,6 +20,7 @@ class SurveySettings:
     spacing: float = 1.5
     whole_frames: bool = False
     camera_height: float | None = None
+    blur: bool = True
 
     def __post_init__(self) -> None:
         for name, least in {"time_lapse": 0.01, "max_gap": 0.1, "spacing": 0.1}.items():

@@ -17,6 +17,10 @@ HEADER_WITHIN_LINES = 30
 MAX_SHEET_MEGABYTES = 200
 
 
+class MissingColumns(UserError):
+    pass
+
+
 @dataclass(frozen=True)
 class Table:
     """`names` are in lower case, with spaces between words. Each row is as long as they are, and has its line."""
@@ -62,7 +66,9 @@ def read_sheet(path: Path, columns: tuple[str, ...], optional: tuple[str, ...] =
         raise UserError(f"{path} is larger than a table may be, {MAX_SHEET_MEGABYTES} MB: check the path.")
     table = find_table(decode(path.read_bytes()), lambda table: set(columns) <= set(table.names))
     if not table:
-        raise UserError(f"{path} is no CSV table with the columns {', '.join(columns)}: save it as CSV, with these.")
+        raise MissingColumns(
+            f"{path} is no CSV table with the columns {', '.join(columns)}: save it as CSV, with these."
+        )
     indices = [table.names.index(column) if column in table.names else None for column in columns + optional]
     for line, row in zip(table.lines, table.rows, strict=True):
         if any(row[len(table.names) :]):

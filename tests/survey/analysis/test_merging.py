@@ -86,7 +86,7 @@ def test_changes_since_an_earlier_survey(roads):
     assert found.defects[3]["properties"]["change"] is None and "different model" in found.warnings[0]
     assert {each["street"] for each in properties(found.changes)} == {roads and "High Street"}
     scores = [(each["earlier_score"], each["score"]) for each in properties(found.stretches)]
-    assert scores[:4] == [(10, 10), (0, 0), (10, 0), (0, 10)] and scores[-2] == (None, 10)
+    assert scores[:4] == [(4.2, 4.2), (0, 0), (4.2, 0), (0, 4.2)] and scores[-2] == (None, 4.2)
 
 
 def test_a_weak_sighting_is_kept_but_is_no_defect(tmp_path):
@@ -129,7 +129,7 @@ def test_a_street_that_got_worse_where_it_was_compared_is_worse():
     before = drive(through((0, 0), (100, 0)), holes(25), 1, noise=0, ahead=(0, 0))
     now = drive(through((0, 0), (1000, 0)), holes(25, 75), 2, noise=0, ahead=(0, 0))
     (street,) = properties(results(now, roads=[road("High Street", (0, 0), (1000, 0))], earlier=[before]).streets)
-    assert street["compared_m"] == pytest.approx(100, abs=1) and street["score_change"] == 5
+    assert street["compared_m"] == pytest.approx(100, abs=1) and street["score_change"] == 2.1
     assert street["score"] > street["earlier_score"]
 
 

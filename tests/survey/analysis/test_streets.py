@@ -26,7 +26,7 @@ def test_defects_get_the_street_that_was_driven_and_not_the_nearest(capfd):
     assert (first["chainage_m"], second["chainage_m"]) == pytest.approx((150, 300), abs=2)
     streets = {row["street"]: row for row in properties(found.streets)}
     assert streets["High Street"]["driven_m"] == pytest.approx(300, abs=3)
-    assert streets["High Street"]["score"] == pytest.approx(500 / 300, abs=0.1)
+    assert streets["High Street"]["score"] == pytest.approx(200 / 300, abs=0.1)
     assert [(row["street"], row["rank"]) for row in properties(found.streets)] == [
         ("High Street", 1),
         ("Side Street", 2),
@@ -42,8 +42,8 @@ def test_stretches_have_the_same_ids_wherever_a_drive_starts_and_each_side_its_o
         )
         return own["id"], own["from_m"], own["to_m"], own["score"]
 
-    assert stretch(0, 590, 425) == stretch(333, 555, 92) == ("7/9F", 400, 450, 10)
-    assert stretch(590, 0, 165) == ("7/9B", 400, 450, 10)
+    assert stretch(0, 590, 425) == stretch(333, 555, 92) == ("7/9F", 400, 450, 4.2)
+    assert stretch(590, 0, 165) == ("7/9B", 400, 450, 4.2)
 
 
 def test_a_stretch_that_was_only_entered_is_not_clean():

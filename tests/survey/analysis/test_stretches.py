@@ -20,20 +20,21 @@ def cut(views, length=50, spacing=3):
     return Stretches({WAY: seen_spans(sorted(views), WAY.length, spacing)}, length)
 
 
-def test_road_that_was_not_seen_is_not_clean():
+def test_road_without_pictures_has_stretches_of_its_own():
     stretches = cut([*range(0, 100, 3), *range(240, 310, 3)]).all
-    assert [(round(stretch.start), stretch.condition) for stretch in stretches] == [
-        *[(0, "clean"), (50, "clean")],
-        *[(102, "not seen"), (152, "not seen"), (202, "not seen")],
-        (240, "clean"),
+    assert [(round(stretch.start), stretch.is_driven) for stretch in stretches] == [
+        *[(0, True), (50, True), (102, False), (152, False), (202, False), (240, True)]
     ]
 
 
-def test_scores_are_points_per_100_m_and_ties_share_a_rank():
-    defects = [(10, "D00"), (60, "Pothole"), (70, "D20"), (110, "rut"), (160, "Repair"), (285, "D20")]
+def test_a_drive_without_readings_is_rated_by_the_area_that_its_defects_stand_for():
+    defects = [(10, "D00"), (60, "Pothole"), (70, "D20"), (110, "rut"), (160, "Repair")]
     drive = outings.drive(outings.through((0, 0), (303, 0)), [(*each, 0.9) for each in defects], 1, 0, ahead=(0, 0))
-    scores = [(each["score"], each["rank"]) for each in properties(outings.results(drive).stretches)]
-    assert scores == [(2, 3), (16, 1), (2, 3), (0, 5), (0, 5), (6.4, 2)]
+    found = outings.results(drive)
+    areas = [1, 0.3 + 8, 1, 0, 0, 0]
+    stretches = properties(found.stretches)
+    assert [each["cracked_percent"] for each in stretches] == [round(100 * area / (50 * 3.5), 1) for area in areas]
+    assert [each["rank"] for each in stretches] == [2, 1, 2, 4, 4, 4] and "estimate" in found.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def test_scores_are_points_per_100_m_and_ties_share_a_rank():
         ("D10", (0.2, 3.2), Measure(2, 3.2, None, "large")),
     ],
 )
-def test_the_score_weighs_size(name, extent, expected):
+def test_a_defects_weight_follows_its_size(name, extent, expected):
     assert Measure.of(name, extent) == expected
 
 
@@ -58,4 +59,4 @@ def test_stretches_cover_the_route_once_and_every_view_is_on_a_seen_one(views, l
     assert [*starts, 310] == pytest.approx([0, *ends], abs=0.02) and (ends > starts).all()
     for metres in views:
         stretch = stretches.at(WAY, metres)
-        assert stretch.start <= metres <= stretch.end and stretch.score is not None
+        assert stretch.start <= metres <= stretch.end and stretch.is_driven

@@ -160,9 +160,7 @@ def test_however_a_drive_is_cut_no_frame_is_placed_10_m_wrong(tmp_path, seed):
 def something_new():
     """A box in one of many places, in turn."""
     corners = cycle(np.mgrid[1:30:8, 1:30:8].reshape(2, -1).T)
-    return lambda pixels: Detections(
-        np.tile(next(corners), (1, 2)) + np.array([0, 0, 2, 2]), np.zeros(1, int), None, ()
-    )
+    return lambda pixels: Detections(np.tile(next(corners), (1, 2)) + np.array([0, 0, 2, 2]), np.ones(1, int), None, ())
 
 
 def test_two_tracks_of_one_time_must_agree(tmp_path, gpx):

@@ -53,7 +53,7 @@ def test_repeating_the_command_keeps_defects_pictures_and_the_key_of_the_rejecti
     results = repeat(stored)
     after = stored_defects(stored)
     assert len(before) == 9 and kept(after) == kept(before)
-    assert (key(), contents(stored / "finished/pictures")) == (old_key, pictures)
+    assert key() == old_key and pictures.items() <= contents(stored / "finished/pictures").items()
     assert "version 0.1.0" in results.models[0] and repeat(stored) == results
     assert "not seen" not in [stretch["condition"] for stretch in properties(results.stretches)[:2]]
     for old, new in zip(before, after, strict=True):

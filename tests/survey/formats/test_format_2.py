@@ -49,11 +49,24 @@ def test_a_file_for_one_of_its_days_reaches_the_right_defect(rdd):
 def test_its_footage_is_known_again_and_can_be_placed_anew(rdd, monkeypatch):
     monkeypatch.setattr("rdd.cli.survey.load_detector", lambda *options: painted.detector(pytest.fail))
     before = kept("town")
-    assert "Passed over" in rdd("survey card2 --track card2.gpx --out town")[1] and kept("town") == before
+    assert rdd("survey card2 --track card2.gpx --out town")[0] == 0 and kept("town") == before
     names = ("id", "class", "picture", "survey")
     before, north = kept("day1", names), kept("day1", ["latitude"])
     assert rdd("survey card1 --track card1.gpx --offset 1 --out day1")[0] == 0
     assert kept("day1", names) == before and kept("day1", ["latitude"]) > north
+
+
+def test_it_is_rated_by_estimates_until_its_footage_is_given_again(rdd):
+    def bases():
+        return {row["basis"] for row in rows("town/stretches.csv")} - {""}
+
+    assert "estimate" in rdd("survey town --out town")[1] and bases() == {"estimated"}
+    before, changed, holes = kept("town"), changes(), [row["potholes"] for row in rows("town/stretches.csv")]
+    assert "add the --track" in rdd("survey card1 --out town")[1] and bases() == {"estimated"}
+    status, printed = rdd("survey card1 card2 --track card1.gpx --track card2.gpx --out town")
+    assert status == 0 and "estimate" not in printed and bases() == {"measured"}
+    assert (kept("town"), changes()) == (before, changed) and list(Path("town/pictures").glob("street-*"))
+    assert [row["potholes"] for row in rows("town/stretches.csv")] == holes
 
 
 def test_another_days_clip_of_the_same_name_and_size_is_new(rdd):
@@ -71,7 +84,8 @@ def test_an_unfinished_survey_goes_on(rdd, monkeypatch):
     assert rdd("survey card2 --track card2.gpx --out interrupted")[0] == 0
     resumed = len(calls)
     rdd("survey card2 --track card2.gpx --out fresh")
-    assert len(calls) - 2 * resumed == 25 and len(list(Path("interrupted/pictures").iterdir())) == 4
+    assert len(calls) - 2 * resumed == 25
+    assert rows("interrupted/stretches.csv") == rows("fresh/stretches.csv")
     assert kept("interrupted", ["id", "class", "latitude"]) == kept("fresh", ["id", "class", "latitude"])
 
 

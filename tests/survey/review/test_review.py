@@ -49,7 +49,7 @@ def test_corrections_reach_every_result_and_can_be_undone(rdd, key, encoding, se
     status, printed = rdd("review town fix.csv")
     assert status == 0 and "Changed to rejected: defect 1 Changed to class D20: defect 2" in printed
     assert state() == {2: (None, "D20"), 4: ("confirmed", "D40")}
-    assert [stretch["score"] for stretch in read(Path("town/stretches.geojson"))] == [0, 6, 0, 10]
+    assert [stretch["potholes"] for stretch in read(Path("town/stretches.geojson"))] == [0, 0, 0, 1]
     assert all(content != before[name] for name, content in files().items())
     Path("undo.csv").write_text(HEADER + "".join(f"{key},{number},,\n" for number in range(1, 5)))
     assert rdd("review town undo.csv")[0] == 0

@@ -83,11 +83,17 @@ def test_without_gps_a_stop_in_front_of_potholes_adds_none(tmp_path):
     assert len(survey([video], tmp_path / "out", using=blinking).defects) == 2
 
 
-def test_a_crack_that_runs_on_is_counted_again_every_40_m(tmp_path):
-    road = Road(120)
-    for near in range(5, 120):
-        paint(road, CRACK, -0.2, near, width=0.4)
-    assert len(defects_in(tmp_path, film(tmp_path / "a.mp4", road, np.arange(0, 7.5, 1 / 20), SPEEDS))) == 3
+@pytest.mark.parametrize("backward", [False, True])
+def test_cracking_that_runs_on_is_one_defect_with_its_ends_and_its_side(tmp_path, backward):
+    road = Road(160)
+    for left, near in [*((-1.4, near) for near in range(15, 105)), (-1.4, 125), (0.9, 50), (0.9, 70)]:
+        paint(road, CRACK, left, near, width=0.4)
+    video = film(tmp_path / "a.mp4", road, np.arange(0, 10, 1 / 20), SPEEDS, Camera(backward=backward))
+    found = survey([video], tmp_path / "out", log(tmp_path / "t.gpx", range(12), SPEEDS))
+    defects = sorted(properties(found.defects), key=lambda each: each["from_m"])
+    assert [each["side"] for each in defects] == ["left", "right", "right", "left"]
+    ends = [each[end] for each in defects for end in ("from_m", "to_m")]
+    assert ends == pytest.approx([15, 105, 50, 51, 70, 71, 125, 126], abs=6)
 
 
 def test_photos_of_the_same_pothole_count_once(tmp_path):
@@ -116,7 +122,7 @@ def test_lane_dashes_in_real_highway_footage_count_once(field, tmp_path):
         white = cv2.inRange(pixels, (171, 171, 171), (255, 255, 255)) * lane_line
         stats = cv2.connectedComponentsWithStats(white)[2][1:]
         corners = stats[stats[:, 4] >= 30, :4].astype(float)
-        return Detections(np.c_[corners[:, :2], corners[:, :2] + corners[:, 2:]], np.zeros(len(corners), int), None, ())
+        return Detections(np.c_[corners[:, :2], corners[:, :2] + corners[:, 2:]], np.ones(len(corners), int), None, ())
 
     video = field / "highway_no_gps.mp4"
     crossing = [(frame.grey(640)[290, 120:300] > 190).sum() > 3 for frame in read_frames(video)]

@@ -9,13 +9,14 @@ import numpy as np
 
 from rdd.classes import class_key
 from rdd.survey.analysis.layout import DirectedRoad, Layout
-from rdd.survey.analysis.pairing import REACH_METRES, LocatedObservation, locate_all
+from rdd.survey.analysis.pairing import REACH_METRES, LocatedObservation, extent_from, locate_all
 from rdd.survey.analysis.points import Measure
 from rdd.survey.network.matching import nearest_roads
 from rdd.survey.network.road import Road
-from rdd.survey.records import Correction, Field, Status, Survey
+from rdd.survey.records import Correction, Field, Side, Span, Status, Survey
 
 LONE_PHOTO_METRES = 20
+DEFECT_FIELDS = (Field.STATUS, Field.CLASS)
 Latest = dict[tuple[str, Field], Correction]
 
 
@@ -32,6 +33,7 @@ class Defect:
 
     Its class, place and picture come from those that are `believed`: a rejected one has no say beside the others.
     `place` is its directed road and the metres along that. `corrected` has the latest correction of each field.
+    `share` is that of the passes over its place that found it.
     """
 
     number: int
@@ -47,6 +49,7 @@ class Defect:
     chainage: float | None = None
     change: Change | None = None
     earlier: "Defect | None" = None
+    share: float = 1
 
     @property
     def name(self) -> str:
@@ -55,6 +58,21 @@ class Defect:
     @property
     def measure(self) -> Measure:
         return Measure.of(self.name, self.best.observation.extent)
+
+    @property
+    def side(self) -> Side | None:
+        return self.best.observation.side
+
+    @property
+    def chainages(self) -> Span | None:
+        """Where it begins and ends along its street or route, the lower first. Of its passes, the longest."""
+        if not self.place:
+            return None
+        way, along = self.place
+        spans = [extent_from(s.along, s.observation) for s in self.believed if s.observation.span and s.way is way]
+        ends = max(spans, key=lambda span: span[1] - span[0], default=(along, along))
+        first, second = sorted(max(0.0, way.chainage(min(max(end, 0), way.length))) for end in ends)
+        return first, second
 
     @property
     def is_open(self) -> bool:
@@ -82,8 +100,7 @@ def find_defects(survey: Survey, layout: Layout, roads: Sequence[Road] | None) -
     defects = [Defect(n, sorted(groups[n], key=lambda spot: spot.observation.time or 0)) for n in sorted(groups)]
     latest = latest_corrections(survey.corrections)
     for defect in defects:
-        _settle(defect, latest)
-        _place(defect)
+        settle(defect, latest)
     lone = [defect for defect in defects if roads and defect.position and not defect.place]
     nearest = nearest_roads(roads or [], np.array([each.position for each in lone]), LONE_PHOTO_METRES) if lone else []
     for defect, found in zip(lone, nearest, strict=True):
@@ -92,7 +109,14 @@ def find_defects(survey: Survey, layout: Layout, roads: Sequence[Road] | None) -
     return defects
 
 
-def _settle(defect: Defect, latest: Latest) -> None:
+def settle(defect: Defect, latest: Latest) -> None:
+    """Gives it its status, class and place, anew."""
+    defect.status, defect.corrected_class = Status.OPEN, None
+    _correct(defect, latest)
+    _place(defect)
+
+
+def _correct(defect: Defect, latest: Latest) -> None:
     """A repair holds until the defect is seen again, and a confirmation until it is repaired."""
 
     def correction(spot: LocatedObservation, name: Field) -> Correction | None:
@@ -101,7 +125,9 @@ def _settle(defect: Defect, latest: Latest) -> None:
         return max(filter(None, (latest.get((each.observation.id, name)) for each in same)), default=None)
 
     defect.believed = defect.observations
-    if made := [each for s in defect.observations for name in Field if (each := latest.get((s.observation.id, name)))]:
+    if made := [
+        each for s in defect.observations for name in DEFECT_FIELDS if (each := latest.get((s.observation.id, name)))
+    ]:
         defect.corrected = {each.field: each for each in sorted(made)}
         statuses = {spot: correction(spot, Field.STATUS) for spot in defect.observations}
         kept = [spot for spot, status in statuses.items() if not status or status.value != Status.REJECTED]

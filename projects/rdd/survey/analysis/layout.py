@@ -100,10 +100,17 @@ class Layout:
         spans: dict[DirectedRoad, list[Span]] = {}
         for route in routes:
             for piece in self._pieces[route]:
-                overlaps = ((max(start, piece.metres[0]), min(end, piece.metres[-1])) for start, end in route.seen)
-                on_way = [(piece.at(start), piece.at(end)) for start, end in overlaps if end > start]
-                spans.setdefault(piece.way, []).extend(span for span in on_way if span[1] > span[0])
+                spans.setdefault(piece.way, [])
+            for piece, start, end in self.looked_at(route):
+                spans[piece.way].append((start, end))
         return {way: join_spans(each, BRIDGED_METRES if way.road else SAME_ROAD_METRES) for way, each in spans.items()}
+
+    def looked_at(self, route: FilmedRoute) -> Iterator[tuple[Piece, float, float]]:
+        """Each span that the detector looked at, in metres along its piece's directed road."""
+        for piece in self._pieces[route]:
+            overlaps = ((max(start, piece.metres[0]), min(end, piece.metres[-1])) for start, end in route.seen)
+            on_way = ((piece.at(start), piece.at(end)) for start, end in overlaps if end > start)
+            yield from ((piece, start, end) for start, end in on_way if end > start)
 
     def _lay(self, filmed: FilmedRoute, start: float, end: float) -> None:
         """Off the network: on the lines of earlier passes where it follows them, and on new ones elsewhere."""

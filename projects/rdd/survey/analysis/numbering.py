@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count, groupby
 from math import dist
 
-from rdd.survey.analysis.grid import Grid
 from rdd.survey.analysis.layout import Layout
 from rdd.survey.analysis.pairing import (
-    REACH_METRES,
     LocatedObservation,
+    Neighbours,
     gap_between,
     is_another_pass,
     locate_all,
@@ -57,14 +56,14 @@ def group_observations(survey: Survey, layout: Layout, numbered: Collection[str]
     for first, again in _searched_twice(spots):
         if first in groups and again in groups and is_free(first, again):
             groups[first] += groups.pop(again)
-    known: Grid[LocatedObservation] = Grid(REACH_METRES)
+    known = Neighbours()
     for lap in _laps([spot for spot in groups if spot.point]):
         partners = pair(lap, known, may_join)
         for spot in lap:
             if partner := partners.get(spot):
                 groups[partner] += groups.pop(spot)
             else:
-                known.add(spot.point, spot)
+                known.add(spot)
     return [[spot.observation.id for spot in group] for group in groups.values()]
 
 
@@ -72,7 +71,7 @@ def _searched_twice(spots: Sequence[LocatedObservation]) -> Iterator[tuple[Locat
     """The pairs that two searches of one source made of one sighting. Neither needs a position."""
     searches: dict[str, dict[object, list[LocatedObservation]]] = {}
     for spot in spots:
-        if spot.source_id:
+        if spot.source_id and not spot.observation.added:
             searches.setdefault(spot.source_id, {}).setdefault(spot.run, []).append(spot)
     for first, *others in (each.values() for each in searches.values()):
         for again in others:
@@ -100,11 +99,11 @@ def _laps(spots: Sequence[LocatedObservation]) -> Iterator[list[LocatedObservati
 
     for _, each in groupby(sorted(spots, key=lambda spot: (recording(spot), spot.observation.time or 0)), recording):
         lap: list[LocatedObservation] = []
-        passed: Grid[LocatedObservation] = Grid(REACH_METRES)
+        passed = Neighbours()
         for spot in each:
-            if any(is_another_pass(spot, other) and gap_between(spot, other) for other in passed.near(spot.point)):
+            if any(is_another_pass(spot, other) and gap_between(spot, other) for other in passed.near(spot)):
                 yield lap
-                lap, passed = [], Grid(REACH_METRES)
+                lap, passed = [], Neighbours()
             lap.append(spot)
-            passed.add(spot.point, spot)
+            passed.add(spot)
         yield lap

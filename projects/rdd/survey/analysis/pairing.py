@@ -11,7 +11,7 @@ from rdd.classes import canonical_name
 from rdd.survey.analysis.grid import Grid
 from rdd.survey.analysis.layout import LAP_METRES, DirectedRoad, Layout
 from rdd.survey.gps.fixes import to_points
-from rdd.survey.records import Observation, SurveyRun
+from rdd.survey.records import Observation, Span, SurveyRun
 
 # Two GPS errors, and the distance from which each camera saw the defect.
 REACH_METRES = 25
@@ -23,6 +23,8 @@ DRIFT_METRES = 100
 # A metre across the road, as the camera measures it, says as much as this many along it by GPS.
 ACROSS_WEIGHT = 5
 LAP_SECONDS = 30
+# Between two cracks, lying on other sides of the road or not covering the same metres counts as this far.
+MISMATCH_METRES = 8
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +42,46 @@ class LocatedObservation:
     heading: Sequence[float] = ()
     way: DirectedRoad | None = None
     along: float = 0
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it runs on for so far that its place says little."""
+        return bool(self.way and (span := self.observation.span) and span[1] - span[0] > ACROSS_METRES)
+
+    @property
+    def points(self) -> Sequence[Sequence[float]]:
+        """By which it is found."""
+        if not (self.way and self.is_long):
+            return [self.point]
+        start, end = extent_from(self.along, self.observation)
+        return self.way.line.at(np.r_[start:end:ACROSS_METRES, end]).tolist()
+
+
+class Neighbours:
+    """Observations by their place."""
+
+    def __init__(self, spots: Iterable[LocatedObservation] = ()) -> None:
+        self._grid: Grid[LocatedObservation] = Grid(REACH_METRES)
+        for spot in spots:
+            self.add(spot)
+
+    def add(self, spot: LocatedObservation) -> None:
+        for point in spot.points:
+            self._grid.add(point, spot)
+
+    def near(self, spot: LocatedObservation) -> Iterable[LocatedObservation]:
+        return {other: None for point in spot.points for other in self._grid.near(point)}
+
+
+def extent_from(metres: float, observation: Observation) -> Span:
+    """Its start and end, if its place is at so many metres."""
+    before, after = observation.span or (0, 0)
+    return metres + before, metres + after
+
+
+def _apart(first: Span, second: Span) -> float:
+    """Negative if they overlap."""
+    return max(first[0], second[0]) - min(first[1], second[1])
 
 
 def locate_all(runs: Iterable[SurveyRun], layout: Layout, weak: bool = False) -> list[LocatedObservation]:
@@ -71,7 +113,7 @@ def locate_all(runs: Iterable[SurveyRun], layout: Layout, weak: bool = False) ->
 
 def pair(
     spots: Sequence[LocatedObservation],
-    known: Grid[LocatedObservation],
+    known: Neighbours,
     may_join: Callable[[LocatedObservation, LocatedObservation], bool] = lambda spot, other: True,
 ) -> dict[LocatedObservation, LocatedObservation]:
     """Gives spots their partners among the known ones, one to one, so that neighbours stay apart."""
@@ -79,7 +121,7 @@ def pair(
     options = [
         (row, others.setdefault(other, len(others)), *gap)
         for row, spot in enumerate(spots)
-        for other in known.near(spot.point)
+        for other in known.near(spot)
         if (gap := gap_between(spot, other)) and is_another_pass(spot, other) and may_join(spot, other)
     ]
     if not options:
@@ -113,7 +155,14 @@ def _shifts(spots: Sequence[LocatedObservation], paired: np.ndarray, ahead: np.n
 
 def gap_between(spot: LocatedObservation, other: LocatedObservation) -> tuple[float, float] | None:
     """How far one lies ahead of and beside the other, if they could be one defect."""
-    if spot.kind != other.kind or (distance := dist(spot.point, other.point)) > REACH_METRES:
+    if spot.kind != other.kind:
+        return None
+    if spot.way is other.way and (spot.is_long or other.is_long):
+        first, second = extent_from(spot.along, spot.observation), extent_from(other.along, other.observation)
+        apart, both = _apart(first, second), max(first[1], second[1]) - min(first[0], second[0])
+        mismatch = 1 + min(apart, 0) / both + (spot.observation.side != other.observation.side)
+        return (0, max(apart, 0) + MISMATCH_METRES * mismatch) if apart <= ACROSS_METRES else None
+    if (distance := dist(spot.point, other.point)) > REACH_METRES:
         return None
     mine, theirs = spot.observation.right, other.observation.right
     aside = 0 if mine is None or theirs is None else ACROSS_WEIGHT * min(abs(mine - theirs), 3)
@@ -135,6 +184,6 @@ def is_another_pass(spot: LocatedObservation, other: LocatedObservation) -> bool
     if spot.run is not other.run or mine.recording != theirs.recording:
         return True
     if mine.route is not None and mine.route == theirs.route:
-        return abs(mine.metres - theirs.metres) > LAP_METRES
+        return _apart(extent_from(mine.metres, mine), extent_from(theirs.metres, theirs)) > LAP_METRES
     both_driven = mine.route is not None and theirs.route is not None
     return bool(both_driven and mine.time and theirs.time and abs(mine.time - theirs.time) > LAP_SECONDS)

@@ -1,4 +1,4 @@
-"""What a defect adds to a score, by its class and its size."""
+"""A defect's size, and its weight in a list of repairs."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -18,6 +18,22 @@ LINEAR = ("D00", "D10", "D01", "D11")
 LENGTH_LIMITS = (1, 3)
 POTHOLE_LIMITS = (0.1, 0.5)
 AREA_LIMITS = (1, 5)
+
+# For a survey without readings: the cracked square metres that a defect stands for, and a crack's width and length.
+TYPICAL_AREAS = {"D20": 8, "Block crack": 8, "D40": 0.3}
+CRACK_WIDTH, TYPICAL_LENGTH = 0.2, 5
+
+
+@cache
+def is_pothole(class_name: str) -> bool:
+    return canonical_name(class_name) == "D40"
+
+
+def cracked_area(class_name: str, measure: "Measure") -> float:
+    if not points(class_name):
+        return 0
+    typical = TYPICAL_AREAS.get(canonical_name(class_name))
+    return measure.area_m2 or typical or CRACK_WIDTH * (measure.length_m or TYPICAL_LENGTH)
 
 
 @cache

@@ -1,10 +1,11 @@
 """Adds stretches up to streets."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from rdd.survey.analysis.stretches import Stretch, length_of, score
+from rdd.survey.analysis.rating import Condition, Trend, condition_of, mean_by_length, trend_of
+from rdd.survey.analysis.stretches import Stretch, length_of
 from rdd.survey.network.road import Road
 from rdd.survey.network.streets import StreetStart, street_starts
 from rdd.survey.records import Span, join_spans
@@ -12,32 +13,51 @@ from rdd.survey.records import Span, join_spans
 
 @dataclass(eq=False)
 class Street:
-    """`driven` has the metres that were seen of each of its roads, in either direction. `stretches` have a score."""
+    """`driven` has the metres that were seen of each of its roads, in either direction. `cut` has all its stretches."""
 
     id: str
     name: str
     start: StreetStart | None
     driven: dict[Road, float] = field(default_factory=dict)
-    stretches: list[Stretch] = field(default_factory=list)
+    cut: list[Stretch] = field(default_factory=list)
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        """Those that have a score."""
+        return [stretch for stretch in self.cut if stretch.score is not None]
+
+    @property
+    def cracked_percent(self) -> float | None:
+        return _mean(self.cut, lambda stretch: stretch.cracked_percent)
+
+    @property
+    def condition(self) -> Condition:
+        return condition_of(self.score, any(stretch.potholes for stretch in self.cut))
+
+    @property
+    def trend(self) -> Trend | None:
+        now, then = _mean(self.compared, lambda each: each.score), _mean(self.cut, lambda each: each.earlier_score)
+        return None if now is None or then is None else trend_of(now, then)
 
     @property
     def compared(self) -> list[Stretch]:
-        return [stretch for stretch in self.stretches if stretch.earlier_weight is not None]
+        return [stretch for stretch in self.stretches if stretch.earlier_score is not None]
 
     @property
     def score(self) -> float | None:
-        return _score(self.stretches)
+        return _mean(self.cut, lambda stretch: stretch.score)
 
     @property
     def earlier_score(self) -> float | None:
         """Road that the earlier survey did not see counts as it does now."""
-        return _score(self.stretches, earlier=True) if self.compared else None
+        if not self.compared:
+            return None
+        return _mean(self.cut, lambda each: each.score if each.earlier_score is None else each.earlier_score)
 
     @property
     def score_change(self) -> float | None:
         """On the road that both surveys saw."""
-        now, then = _score(self.compared), _score(self.compared, earlier=True)
-        return None if now is None or then is None else round(now - then, 1)
+        return _mean(self.cut, lambda stretch: stretch.score_change)
 
 
 def find_streets(roads: Sequence[Road], stretches: Sequence[Stretch]) -> list[Street]:
@@ -51,14 +71,11 @@ def find_streets(roads: Sequence[Road], stretches: Sequence[Stretch]) -> list[St
         street = streets.setdefault(road.street_id, Street(road.street_id, road.street, starts.get(road.street_id)))
         street.driven[road] = length_of(join_spans(seen.get(road, ()), 0))
     for stretch in stretches:
-        if stretch.way.road and stretch.scored_length:
-            streets[stretch.way.road.street_id].stretches.append(stretch)
+        if stretch.way.road:
+            streets[stretch.way.road.street_id].cut.append(stretch)
     shown = [each for each in streets.values() if any(road.name or metres for road, metres in each.driven.items())]
     return sorted(shown, key=lambda street: (not street.stretches, -(street.score or 0), street.name, street.id))
 
 
-def _score(stretches: Sequence[Stretch], earlier: bool = False) -> float | None:
-    weights = (
-        each.earlier_weight if earlier and each.earlier_weight is not None else each.weight for each in stretches
-    )
-    return score(sum(weights), sum(each.scored_length or 0 for each in stretches))
+def _mean(stretches: Sequence[Stretch], figure: Callable[[Stretch], float | None]) -> float | None:
+    return mean_by_length((stretch.scored_length or 0, figure(stretch)) for stretch in stretches)

@@ -1,37 +1,47 @@
-"""Cuts the directed roads into stretches, and scores those that were seen."""
+"""Cuts the directed roads into stretches, and rates those that were seen."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
-from rdd.survey.analysis.defects import Defect
+from rdd.survey.analysis.defects import Change, Defect
 from rdd.survey.analysis.layout import DirectedRoad
+from rdd.survey.analysis.points import cracked_area, is_pothole
+from rdd.survey.analysis.profiles import Profile, metres_between
+from rdd.survey.analysis.rating import TYPICAL_SCORES, Basis, Condition, Trend, condition_of, score_of, trend_of
 from rdd.survey.gps.fixes import to_degrees
-from rdd.survey.records import Span
+from rdd.survey.records import Correction, Span, Status, Visibility
+
+# Of which an estimate takes the cracked share.
+LANE_METRES = 3.5
 
 
-class Condition(StrEnum):
-    CLEAN = "clean"
-    LIGHT = "light"
-    MODERATE = "moderate"
-    HEAVY = "heavy"
-    NOT_SEEN = "not seen"
+@dataclass(frozen=True, slots=True)
+class View:
+    """What the pictures say of a stretch, before any defect or correction.
 
+    `cracked` is None without readings. An earlier survey saw `compared_m` of it too. `cracked_change` is how much
+    the cracking on those metres has moved the stretch's own, and None unless both surveys have readings.
+    `driven_at` is when its latest pass with readings began.
+    """
 
-# Each condition, with the score up to which it holds.
-BANDS = ((Condition.CLEAN, 0), (Condition.LIGHT, 10), (Condition.MODERATE, 30), (Condition.HEAVY, None))
+    fault: Visibility | None = Visibility.NO_PICTURES
+    cracked: float | None = None
+    driven_at: float = 0
+    compared_m: float = 0
+    cracked_change: float | None = None
 
 
 @dataclass(eq=False, slots=True)
 class Stretch:
-    """From `start` to `end` metres along a directed road, of which the `seen` spans were.
+    """From `start` to `end` metres along a directed road, of which the `seen` spans were looked at.
 
-    `scored_length` is None where it has no score. `defects` includes those that are rejected or repaired.
-    `earlier_weight` is None unless an earlier survey saw half of it.
+    It `is_driven` if that is half of its cut. `defects` includes those that are rejected or repaired, and `gone` has
+    the earlier survey's that were not found again. `rate` sets the fields from `scored_length` on, which are None
+    where it has no score or was not compared. `potholes` is the mean of its passes.
     """
 
     id: int | str
@@ -40,9 +50,19 @@ class Stretch:
     start: float
     end: float
     seen: list[Span]
-    scored_length: float | None = None
+    is_driven: bool
+    least_length: float
+    view: View = View()
     defects: list[Defect] = field(default_factory=list)
-    earlier_weight: float | None = None
+    gone: list[Defect] = field(default_factory=list)
+    rating: Correction | None = None
+    scored_length: float | None = None
+    cracked_percent: float | None = None
+    potholes: float | None = None
+    score: float | None = None
+    earlier_score: float | None = None
+    basis: Basis | None = None
+    condition: Condition = Condition.NOT_SEEN
 
     @property
     def chainages(self) -> tuple[float, float]:
@@ -57,34 +77,73 @@ class Stretch:
 
     @property
     def seen_m(self) -> float:
-        return length_of(self.seen)
+        return 0 if self.view.fault else length_of(self.seen)
 
     @property
     def open_defects(self) -> list[Defect]:
         return [defect for defect in self.defects if defect.is_open]
 
     @property
-    def weight(self) -> float:
-        return sum(defect.measure.weight for defect in self.open_defects)
+    def reason(self) -> Visibility | None:
+        """Why it is not seen."""
+        return None if self.score is not None else self.view.fault or Visibility.NO_PICTURES
 
     @property
-    def score(self) -> float | None:
-        return score(self.weight, self.scored_length)
+    def compared_m(self) -> float:
+        return 0 if self.earlier_score is None else self.view.compared_m
 
     @property
-    def earlier_score(self) -> float | None:
-        return None if self.earlier_weight is None else score(self.earlier_weight, self.scored_length)
+    def score_change(self) -> float | None:
+        return None if self.score is None or self.earlier_score is None else round(self.score - self.earlier_score, 1)
 
     @property
-    def condition(self) -> Condition:
-        if (score := self.score) is None:
-            return Condition.NOT_SEEN
-        return next(condition for condition, top in BANDS if top is None or score <= top)
+    def trend(self) -> Trend | None:
+        return None if self.score is None or self.earlier_score is None else trend_of(self.score, self.earlier_score)
+
+    def rate(self) -> None:
+        self.scored_length = self.cracked_percent = self.potholes = self.score = self.earlier_score = self.basis = None
+        # Where there is a defect, the road was driven. One pothole in a few metres would top the list.
+        if not self.view.fault and (self.is_driven or self.defects):
+            self._measure(round(max(self.seen_m, self.least_length), 1))
+        self.condition = condition_of(self.score, bool(self.potholes))
+        if self.rating and self.rating.value and self.rating.time >= self.view.driven_at:
+            if self.condition != self.rating.value:
+                self.condition = Condition(self.rating.value)
+                self.score, self.earlier_score = TYPICAL_SCORES[self.condition], None
+            self.basis, self.scored_length = Basis.BY_HAND, self.scored_length or round(self.end - self.start, 1)
+
+    def _measure(self, length: float) -> None:
+        view, (potholes, estimate) = self.view, _tally(((each, each) for each in self.open_defects), length)
+        cracked = estimate if view.cracked is None else view.cracked
+        self.scored_length, self.basis = length, Basis.ESTIMATED if view.cracked is None else Basis.MEASURED
+        self.cracked_percent, self.potholes = round(cracked, 1), round(potholes, 2)
+        self.score = score_of(self.cracked_percent, potholes, length)
+        if view.compared_m:
+            earlier_potholes, earlier_estimate = _tally(self._earlier_defects(), length)
+            # A reading is never held against an estimate.
+            change = estimate - earlier_estimate if view.cracked_change is None else view.cracked_change
+            self.earlier_score = score_of(round(max(cracked - change, 0), 1), earlier_potholes, length)
+
+    def _earlier_defects(self) -> Iterator[tuple[Defect, Defect]]:
+        """Only a change on road that both surveys saw makes it differ. So a defect counts where it is now, which GPS
+        errors may have put in the next stretch, and one that was seen weakly or cannot be compared counts as it does
+        now.
+        """
+        for defect in self.defects:
+            if defect.change is Change.STILL and defect.status is not Status.REJECTED:
+                yield defect, defect.earlier or defect
+            elif defect.change is None and defect.is_open:
+                yield defect, defect
+        yield from ((defect, defect) for defect in self.gone)
 
 
-def score(weight: float, length: float | None) -> float | None:
-    """Points per 100 m, to one decimal. Halves go up, as they do in the report."""
-    return int(1000 * weight / length + 0.5) / 10 if length else None
+def _tally(defects: Iterable[tuple[Defect, Defect]], length: float) -> tuple[float, float]:
+    """The potholes, and an estimate of the cracked percentage. Of each pair, one says how much and the other what."""
+    potholes = area = 0.0
+    for counted, defect in defects:
+        potholes += counted.share * is_pothole(defect.name)
+        area += counted.share * cracked_area(defect.name, defect.measure)
+    return potholes, min(100 * area / (LANE_METRES * length), 100)
 
 
 def ranks(scores: Sequence[float | None]) -> list[int | None]:
@@ -107,15 +166,25 @@ class Stretches:
     def __init__(self, seen: dict[DirectedRoad, list[Span]], length: float, named: bool = False) -> None:
         self._length = length
         self._on: dict[DirectedRoad, list[Stretch]] = {}
+        self._cut: dict[DirectedRoad, list[Stretch]] = {}
         self._off_network: list[Stretch] = []
         for route_number, way in enumerate((way for way in seen if not way.road and way.length >= 1), 1):
             for start, end, was_seen in _parts(seen[way], way.length):
                 for cut in _cuts(start, end, length):
                     number = len(self._off_network) + 1
-                    stretch = Stretch(str(number) if named else number, route_number, way, *cut, [cut] * was_seen)
+                    stretch = Stretch(
+                        str(number) if named else number,
+                        route_number,
+                        way,
+                        *cut,
+                        [cut] * was_seen,
+                        was_seen,
+                        length / 2,
+                    )
                     self._off_network.append(stretch)
+                    self._cut.setdefault(way, []).append(stretch)
                     if was_seen:
-                        self._on.setdefault(way, []).append(self._score(stretch))
+                        self._on.setdefault(way, []).append(stretch)
         for way in (way for way in seen if way.road):
             self._on[way] = sorted(self._along_road(way, seen[way]), key=lambda stretch: stretch.start)
 
@@ -132,20 +201,16 @@ class Stretches:
         near = found[max(0, after - 1) : after + 1][::-1]
         return min(near, key=lambda stretch: max(stretch.start - along, along - stretch.end, 0), default=None)
 
-    def add(self, defect: Defect) -> None:
-        """Where there is a defect, the road was seen."""
-        if defect.place and (stretch := self.at(*defect.place)):
-            self._score(stretch).defects.append(defect)
+    def covering(self, way: DirectedRoad, along: float) -> Stretch | None:
+        """Whether it was seen or not."""
+        found = self._on[way] if way.road else self._cut[way]
+        after = bisect_right(found, along, key=lambda stretch: stretch.start)
+        return found[after - 1] if after else None
 
-    def add_earlier(self, seen: dict[DirectedRoad, list[Span]], defects: Iterable[tuple[Defect, Defect]]) -> None:
-        """Scores an earlier survey on the same stretches."""
+    def look(self, profiles: Mapping[DirectedRoad, Profile], earlier: Mapping[DirectedRoad, Profile]) -> None:
         for way, stretches in self._on.items():
-            for stretch in (stretch for stretch in stretches if stretch.scored_length):
-                common = sum(length_of(within(seen.get(way, ()), *span)) for span in stretch.seen)
-                stretch.earlier_weight = 0 if common >= stretch.seen_m / 2 else None
-        for placed, counted in defects:
-            if placed.place and (found := self.at(*placed.place)) and found.earlier_weight is not None:
-                found.earlier_weight += counted.measure.weight
+            for stretch in stretches:
+                stretch.view = _view(profiles[way], earlier.get(way), metres_between(stretch.start, stretch.end))
 
     def _along_road(self, way: DirectedRoad, seen: Sequence[Span]) -> Iterator[Stretch]:
         """The cuts and the ids depend on the road alone. Each stretch is then trimmed to what was driven of it."""
@@ -154,13 +219,26 @@ class Stretches:
             start, end = sorted(map(way.as_drawn, cut))
             if length_of(spans := within(seen, start, end)) >= 0.1:
                 name = f"{way.road.key}/{number}{'F' if way.forward else 'B'}"
-                stretch = Stretch(name, None, way, spans[0][0], spans[-1][1], spans)
-                yield self._score(stretch) if stretch.seen_m >= (end - start) / 2 else stretch
+                is_driven = length_of(spans) >= (end - start) / 2
+                yield Stretch(name, None, way, spans[0][0], spans[-1][1], spans, is_driven, self._length / 2)
 
-    def _score(self, stretch: Stretch) -> Stretch:
-        """One crack in a few metres would top the list."""
-        stretch.scored_length = round(max(stretch.seen_m, self._length / 2), 1)
-        return stretch
+
+def _view(profile: Profile, earlier: Profile | None, part: slice) -> View:
+    if fault := profile.fault_in(part):
+        return View(fault)
+    viewed, good, cracked = profile.is_viewed(part), profile.good[part] > 0, profile.mean_cracked(part)
+    viewed_m, good_m = np.count_nonzero(viewed), np.count_nonzero(good)
+    is_read = 2 * good_m >= viewed_m > 0
+    if not viewed_m:  # a few metres between two passes
+        return View()
+    covering = (time for time, own in profile.drives if own.start <= (part.start + part.stop) // 2 < own.stop)
+    view = View(None, float(cracked.sum() / good_m) if is_read else None, max(covering, default=0))
+    if not earlier or 2 * (compared_m := np.count_nonzero(viewed & earlier.is_viewed(part))) < viewed_m:
+        return view
+    both = good & (earlier.good[part] > 0)
+    is_comparable = is_read and 2 * np.count_nonzero(both) >= compared_m
+    change = float((cracked - earlier.mean_cracked(part))[both].sum() / good_m) if is_comparable else None
+    return replace(view, compared_m=float(compared_m), cracked_change=change)
 
 
 def _cuts(start: float, end: float, length: float) -> Iterator[Span]:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from rdd.classes import DESCRIPTIONS, canonical_name
+from rdd.survey.analysis.analysing import PlacedPicture
 from rdd.survey.analysis.defects import Defect
+from rdd.survey.analysis.hand_ratings import write_line
 from rdd.survey.analysis.streets import Street
 from rdd.survey.analysis.stretches import Stretch
 from rdd.survey.exports.revisions import write_revision
@@ -25,17 +27,19 @@ DEFECT_FIELDS: dict[str, type] = {
     **{"camera_longitude": float, "stretch": str, "time": str, "source": str, "video_time": float, "sightings": int},
     **{"picture": str, "passes": int, "street": str, "road_id": str, "chainage_m": float, "length_m": float},
     **{"area_m2": float, "size": str, "weight": float, "change": str, "status": str, "detected_class": str},
-    **{"street_id": str, "revision": str},
+    **{"street_id": str, "revision": str, "side": str, "from_m": float, "to_m": float, "frame": str},
 }
 STRETCH_FIELDS: dict[str, type] = {
     **{"id": str, "street": str, "road_id": str, "direction": str, "route": int, "from_m": float, "to_m": float},
     **{"length_m": float, "condition": str, "score": float, "earlier_score": float, "rank": int, "defects": int},
-    **{"seen_m": float, "street_id": str, "road_class": str, "width_m": float},
+    **{"seen_m": float, "street_id": str, "road_class": str, "width_m": float, "cracked_percent": float},
+    **{"potholes": float, "basis": str, "reason": str, "trend": str, "score_change": float, "line": str},
 }
 STREET_FIELDS: dict[str, type] = {
     **{"rank": int, "street": str, "length_m": float, "driven_m": float, "defects": int, "score": float},
     **{"earlier_score": float, "score_change": float, "compared_m": float},
     **{"street_id": str, "starts_at": str, "start_latitude": float, "start_longitude": float},
+    **{"cracked_percent": float, "condition": str, "trend": str},
 }
 
 
@@ -46,6 +50,7 @@ def describe(class_name: str) -> str:
 
 def defect_feature(defect: Defect, stretch: Stretch | None) -> Feature:
     best, passes, size = defect.best.observation, defect.passes, defect.measure
+    start, end = (round(metres, 1) for metres in ends) if (ends := defect.chainages) else (None, None)
     corrected_at = max((each.time for each in defect.corrected.values()), default=0)
     properties = {
         "id": defect.number,
@@ -71,12 +76,19 @@ def defect_feature(defect: Defect, stretch: Stretch | None) -> Feature:
         "status": None if defect.status is Status.OPEN else defect.status,
         "detected_class": best.name,
         "revision": write_revision(defect.status, defect.name, corrected_at),
+        "side": defect.side,
+        "from_m": start,
+        "to_m": end,
+        "frame": best.frame or None,
+        "box": list(best.box),
+        "picture_box": best.picture_box and list(best.picture_box),
     }
     return _feature(defect.position and {"type": "Point", "coordinates": defect.position}, properties)
 
 
 def stretch_feature(stretch: Stretch, rank: int | None, classes: Sequence[str]) -> Feature:
     road, (start, end), score = stretch.way.road, stretch.chainages, stretch.score
+    line = stretch.line
     counts = Counter(defect.name for defect in stretch.open_defects)
     properties = {
         "id": stretch.id,
@@ -94,8 +106,15 @@ def stretch_feature(stretch: Stretch, rank: int | None, classes: Sequence[str]) 
         "road_class": road and road.road_class,
         "width_m": road and road.width_m,
         "earlier_score": stretch.earlier_score,
+        "cracked_percent": stretch.cracked_percent,
+        "potholes": stretch.potholes,
+        "basis": stretch.basis,
+        "reason": stretch.reason,
+        "trend": stretch.trend,
+        "score_change": stretch.score_change,
+        "line": write_line(line),
     } | {f"count_{name}": None if score is None else counts[name] for name in classes}
-    return _feature(_line(stretch.line), properties)
+    return _feature(_line(line), properties)
 
 
 def street_feature(street: Street, rank: int | None) -> Feature:
@@ -109,14 +128,31 @@ def street_feature(street: Street, rank: int | None) -> Feature:
         "score": street.score,
         "earlier_score": street.earlier_score,
         "score_change": street.score_change,
-        "compared_m": round(sum(stretch.seen_m for stretch in street.compared), 1) or None,
+        "compared_m": round(sum(stretch.compared_m for stretch in street.cut), 1) or None,
         "street_id": street.id,
         "starts_at": junction,
         "start_latitude": latitude,
         "start_longitude": longitude,
+        "cracked_percent": street.cracked_percent,
+        "condition": street.condition if any(street.driven.values()) else None,
+        "trend": street.trend,
     }
     parts = [part for road in street.driven for part in parts_of(_line(road.positions))]
     return _feature({"type": "MultiLineString", "coordinates": parts}, properties)
+
+
+def picture_row(placed: PlacedPicture) -> dict[str, Any]:
+    picture = placed.picture
+    return {
+        "stretch": placed.stretch.id,
+        "chainage_m": round(placed.chainage, 1),
+        "position": picture.camera and list(picture.camera),
+        "time": None if picture.time is None else format_time(picture.time),
+        "picture": picture.picture,
+        "cracked_picture": picture.cracked_picture,
+        "cracked_percent": picture.cracked_percent,
+        "visibility": picture.visibility,
+    }
 
 
 def road_feature(road: Road, driven: float) -> Feature:

@@ -7,10 +7,14 @@ from io import StringIO
 from typing import Any
 
 from rdd.io.spreadsheet import as_text
-from rdd.survey.exports.features import DEFECT_FIELDS, STREET_FIELDS, Feature
+from rdd.survey.exports.features import DEFECT_FIELDS, STREET_FIELDS, Feature, parts_of
 from rdd.survey.exports.results import SurveyResults
 
 DEFECT_COLUMNS = (*DEFECT_FIELDS, "latitude", "longitude", "survey")
+AGAIN_COLUMNS = (
+    *("stretch", "street", "direction", "route", "from_m", "to_m", "length_m", "reason"),
+    *("start_latitude", "start_longitude", "end_latitude", "end_longitude"),
+)
 
 
 def export_files(results: SurveyResults) -> Iterator[tuple[str, str | None]]:
@@ -23,6 +27,14 @@ def export_files(results: SurveyResults) -> Iterator[tuple[str, str | None]]:
     yield "stretches.csv", csv_text(list(results.stretch_fields), (each["properties"] for each in results.stretches))
     yield "streets.csv", csv_text(list(STREET_FIELDS), streets) if streets else None
     yield "changes.geojson", geojson(results.changes) if results.is_compared else None
+    again = [_to_drive(each) for each in results.stretches if each["properties"]["reason"]]
+    yield "drive_again.csv", csv_text(AGAIN_COLUMNS, again) if again else None
+
+
+def _to_drive(stretch: Feature) -> dict[str, Any]:
+    parts = parts_of(stretch["geometry"])
+    ends = dict(zip(AGAIN_COLUMNS[-4:], (*parts[0][0][::-1], *parts[-1][-1][::-1]), strict=True))
+    return stretch["properties"] | ends | {"stretch": stretch["properties"]["id"]}
 
 
 def coordinates(defect: Feature) -> dict[str, float | None]:

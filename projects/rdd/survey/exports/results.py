@@ -5,16 +5,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rdd.survey.analysis.analysing import Analysis
+from rdd.survey.analysis.defects import Defect
+from rdd.survey.analysis.rating import Summary, summarise
 from rdd.survey.analysis.stretches import ranks
 from rdd.survey.exports.features import (
     STRETCH_FIELDS,
     Feature,
     defect_feature,
+    picture_row,
     road_feature,
     street_feature,
     stretch_feature,
 )
 from rdd.survey.records import Field, Status
+
+PICTURE_FIELDS = ("picture", "frame", "earlier_picture", "earlier_frame", "cracked_picture")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,9 @@ class SurveyResults:
     spacing: float = 0
     changed_in: dict[int, int] = field(default_factory=dict)
     corrected_at: dict[int, dict[Field, float]] = field(default_factory=dict)
+    summary: Summary = field(default_factory=lambda: summarise([]))
+    street_pictures: list[dict[str, Any]] = field(default_factory=list)
+    earlier_recordings: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def survey_id(self) -> str:
@@ -58,7 +66,8 @@ class SurveyResults:
 
     @property
     def pictures(self) -> set[str]:
-        return {each["properties"]["picture"] for each in self.defects + self.changes}
+        rows = [*(each["properties"] for each in self.defects + self.changes), *self.street_pictures]
+        return {name for row in rows for field in PICTURE_FIELDS if (name := row.get(field))}
 
 
 def compile_results(analysis: Analysis) -> SurveyResults:
@@ -66,18 +75,23 @@ def compile_results(analysis: Analysis) -> SurveyResults:
     stretch_of = {defect: stretch for stretch in stretches for defect in stretch.defects}
     defects = [defect_feature(defect, stretch_of.get(defect)) for defect in analysis.defects]
     changes = [
-        _with(feature, earlier_id=defect.earlier and defect.earlier.number)
+        _with(feature, **_earlier(defect.earlier))
         for defect, feature in zip(analysis.defects, defects, strict=True)
         if defect.change and defect.is_open
     ]
     # Their ids go on from this survey's, so that none stands for two defects.
     last = max([sum(len(run.observations) for run in survey.runs), *(defect.number for defect in analysis.defects)])
     for defect in analysis.missing:
-        changes.append(_with(defect_feature(defect, None), id=last + defect.number, earlier_id=defect.number))
+        stretch = defect.place and analysis.cuts.at(*defect.place)
+        is_on_it = defect.place and stretch and stretch.start - 1 <= defect.place[1] <= stretch.end + 1
+        changes.append(
+            _with(defect_feature(defect, stretch if is_on_it else None), id=last + defect.number, **_earlier(defect))
+        )
 
     driven = {road: metres for street in streets for road, metres in street.driven.items()}
     stretch_ranks, street_ranks = (ranks([each.score for each in rated]) for rated in (stretches, streets))
-    runs, lineage = survey.runs_by_time, survey.lineage()
+    runs, lineage = [run for run in survey.runs_by_time if not run.surface_only], survey.lineage()
+    earlier = survey.earlier.runs_by_time if survey.earlier else []
     return SurveyResults(
         defects,
         [stretch_feature(each, rank, analysis.classes) for each, rank in zip(stretches, stretch_ranks, strict=True)],
@@ -96,7 +110,15 @@ def compile_results(analysis: Analysis) -> SurveyResults:
         max(run.spacing for run in runs),
         {number: index for index, edition in enumerate(lineage) if index for number in edition.defects},
         {d.number: {name: each.time for name, each in d.corrected.items()} for d in analysis.defects if d.corrected},
+        analysis.summary,
+        list(map(picture_row, analysis.street_pictures)),
+        [each for run in earlier if not run.surface_only for each in run.recordings],
     )
+
+
+def _earlier(defect: Defect | None) -> dict[str, Any]:
+    shown = defect_feature(defect, None)["properties"] if defect else {}
+    return {f"earlier_{name}": shown.get(name) for name in ("id", "time", "picture", "picture_box", "frame", "box")}
 
 
 def _with(feature: Feature, **properties: object) -> Feature:

@@ -6,7 +6,7 @@ from lxml import etree
 from lxml.builder import E
 
 from rdd.io.drawing import class_colour
-from rdd.survey.analysis.stretches import BANDS, Condition
+from rdd.survey.analysis.rating import Condition
 from rdd.survey.exports.features import describe
 
 # Clean is blue, not green, for those who cannot tell green from red.
@@ -27,11 +27,8 @@ def stretch_style() -> str:
 
 
 def street_style() -> str:
-    cases = "".join(f" WHEN score <= {top} THEN '{condition}'" for condition, top in BANDS if top is not None)
-    condition = f"CASE WHEN score IS NULL THEN 'not driven'{cases} ELSE '{BANDS[-1][0]}' END"
-    names = [*(name for name, _ in BANDS), "not driven"]
-    lines = [*(_line(COLOURS[name], width="0.9") for name, _ in BANDS), _line(NOT_DRIVEN, width="0.4")]
-    return _categories(condition, names, names, lines)
+    names, lines = [*COLOURS, "not driven"], [_line(colour, width="0.9") for colour in COLOURS.values()]
+    return _categories("coalesce(condition, 'not driven')", names, names, [*lines, _line(NOT_DRIVEN, width="0.4")])
 
 
 def _line(colour: str, width: str, offset: str = "0") -> etree._Element:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rdd.survey.footage.road_rows import bonnet_share, sky_share
-
 GREY_SIDE = 640
 READING_SECONDS = 0.2
 # Between the two frames of a reading: long enough to see a walk, short enough to follow the road at speed.
@@ -21,21 +19,14 @@ MOVING_SHARE = 0.3
 # In long sides a second. An idling engine shakes the picture less.
 MOVING = 0.05
 STILL_PIXELS = 1
-# Sky and bonnet are what nearly all of the last five seconds' readings agree on, if there are enough in motion.
-VIEW_READINGS, LEAST_VIEW_READINGS, VIEW_DISSENT = 25, 10, 0.2
 
 
 class MotionReading(NamedTuple):
-    """In long sides a second: how the picture slides sideways, as in a turn, and how fast it flows besides.
-
-    `sky` and `bonnet` are the shares of its height, at the top and at the bottom, that seem to be no road.
-    """
+    """In long sides a second: how the picture slides sideways, as in a turn, and how fast it flows besides."""
 
     video_time: float
     flow: float
     slide: float
-    sky: float = 0
-    bonnet: float = 0
 
     @property
     def motion(self) -> float:
@@ -46,14 +37,6 @@ def is_moving(readings: list[MotionReading], video_time: float) -> bool:
     """By the latest reading."""
     index = bisect_right(readings, video_time, key=lambda reading: reading.video_time)
     return bool(index) and readings[index - 1].motion > MOVING
-
-
-def off_road(readings: list[MotionReading], video_time: float) -> tuple[float, float]:
-    """The shares of sky and bonnet. The very latest reading is left out: only a resumed survey might have it."""
-    end = bisect_right(readings, video_time - READING_SECONDS, key=lambda reading: reading.video_time)
-    recent = [(r.sky, r.bonnet) for r in readings[max(0, end - VIEW_READINGS) : end] if r.motion > MOVING]
-    sky, bonnet = np.quantile(recent, VIEW_DISSENT, axis=0) if len(recent) >= LEAST_VIEW_READINGS else (0, 0)
-    return float(sky), float(bonnet)
 
 
 def same_view(before: np.ndarray, after: np.ndarray) -> bool:
@@ -85,7 +68,7 @@ class MovementMeter:
                 speeds = shifts[~np.isnan(shifts[..., 0])] / (video_time - earlier) / max(before.shape)
                 slide = np.median(speeds[:, 0])
                 flow = np.quantile(np.hypot(speeds[:, 0] - slide, speeds[:, 1]), 1 - MOVING_SHARE)
-                values = [(earlier + video_time) / 2, flow, slide, sky_share(shifts), bonnet_share(before, after)]
+                values = [(earlier + video_time) / 2, flow, slide]
                 self._readings.append(MotionReading(*np.round(values, 3).tolist()))
         if not self._first and (slot := int(video_time / READING_SECONDS + 1e-6)) > self._slot:
             self._slot, self._first = slot, (video_time, _small(grey()))

@@ -113,6 +113,8 @@ def _is_of_the_day(path: Path, run: SurveyRun) -> bool:
 def _renamed(entry: dict[str, Any]) -> dict[str, Any]:
     if tracker := (entry.get("resume") or {}).get("tracker"):
         tracker["active"] = [{"tracklet": each.pop("defect")} | each for each in tracker.pop("followed")]
+    if "readings" in entry:
+        entry["readings"] = [(file, [row[:3] for row in rows]) for file, rows in entry["readings"]]
     return {"tracklets" if name == "defects" else name: value for name, value in entry.items()}
 
 

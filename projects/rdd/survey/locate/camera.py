@@ -1,12 +1,12 @@
 """Where a defect lies on the road and how large it is, from the camera's height.
 
 The road is taken as flat and the lens as a pinhole. How defects flow through the picture, over a distance that the
-track gives, settles the horizon, the focal length and the way that the camera faces.
-Picture coordinates count from its middle, in picture widths.
+track gives, settles the horizon, the focal length and the way that the camera faces. Where it does not, the road's
+lines give the horizon, and the lens is assumed. Picture coordinates count from its middle, in picture widths.
 """
 
 from dataclasses import dataclass
-from math import atan, cos, pi, sin
+from math import atan, cos, pi, radians, sin, tan
 
 import numpy as np
 import scipy  # which loads each part, slowly, at its first use
@@ -26,6 +26,9 @@ MAX_DOUBT = 0.1
 MAX_HEIGHTS = 14
 PITCHES = (-0.4, pi / 2 + 0.2)
 FOCAL_LENGTHS = (0.2, 4)
+ASSUMED_DEGREES = 70  # of the picture's width
+# A horizon needs this many pictures, half of which agree with it to this many picture widths.
+LEAST_HORIZONS, HORIZON_SPREAD = 2, 0.04
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class RoadCamera:
     pitch: float
     focal: float
     yaw: float
+    is_assumed: bool = False
 
     def to_road(self, points: np.ndarray) -> np.ndarray:
         """Metres to the right of and in front of the camera. What is above the horizon comes out very far away."""
@@ -85,7 +89,25 @@ def fit_cameras(footage: Footage, log: ScanLog, height: float) -> dict[Recording
             before, after = (recording.moment(files[file], time)[1] for file, time in (step.before, step.after))
             if before and after and STEP_METRES[0] <= (driven := before.metres_to(after)) <= STEP_METRES[1]:
                 steps.setdefault(recording, []).append([driven, *step.start, *step.end])
-    return {recording: fit_camera(np.array(rows), height) for recording, rows in steps.items()}
+    horizons: dict[Recording, list[float]] = {}
+    for file, reading in log.surfaces():
+        if reading.horizon is not None:
+            horizons.setdefault(footage.recording_of[file], []).append(reading.horizon)
+    cameras = {}
+    for recording in footage.recordings:
+        rows = np.reshape(steps.get(recording, []), (-1, 9))
+        faces_back = len(rows) > 0 and np.median(rows[:, 6] - rows[:, 2]) < 0
+        cameras[recording] = fit_camera(rows, height) or assume_camera(horizons.get(recording, []), height, faces_back)
+    return cameras
+
+
+def assume_camera(horizons: list[float], height: float, faces_back: bool) -> RoadCamera | None:
+    if len(horizons) < LEAST_HORIZONS:
+        return None
+    horizon, focal = float(np.median(horizons)), 0.5 / tan(radians(ASSUMED_DEGREES / 2))
+    if np.median(np.abs(np.subtract(horizons, horizon))) > HORIZON_SPREAD:
+        return None
+    return RoadCamera(height, atan(-horizon / focal), focal, pi * faces_back, is_assumed=True)
 
 
 def fit_camera(steps: np.ndarray, height: float) -> RoadCamera | None:

@@ -6,7 +6,7 @@ from typing import Any
 from rdd.io.drawing import class_colour
 from rdd.io.spreadsheet import NEEDS_MARK
 from rdd.survey.analysis.points import points
-from rdd.survey.analysis.stretches import BANDS
+from rdd.survey.analysis.rating import BANDS
 from rdd.survey.exports.features import Feature, describe
 from rdd.survey.exports.files import DEFECT_COLUMNS
 from rdd.survey.exports.results import SurveyResults

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from rdd.errors import UserError
 from rdd.survey.analysis.analysing import Analysis, analyse
 from rdd.survey.analysis.defects import Defect
+from rdd.survey.analysis.hand_ratings import read_line
+from rdd.survey.analysis.stretches import Stretch
 from rdd.survey.folder import read_survey, writing_to
 from rdd.survey.names import STORE
-from rdd.survey.publish import Published, publish, store_imported
+from rdd.survey.publish import Published, open_analysis, publish, store_imported
 from rdd.survey.records import Correction, Field, Status, fingerprint
 from rdd.survey.review.corrections import Decision, as_corrections, read_decisions
+from rdd.survey.review.ratings import read_ratings
+from rdd.survey.sheets import MissingColumns
 from rdd.survey.store.geopackage import transaction
 from rdd.survey.store.tables import Lookup, add_corrections, require_format
 
@@ -33,11 +38,15 @@ class Applied:
 
 @dataclass(frozen=True)
 class Review:
-    """`applied` has each of the file's decisions, with the defect that it reached as that is now."""
+    """`applied` has each of the file's decisions, with the defect that it reached as that is now.
+
+    `rated` has the same for its ratings, each with its place in the file.
+    """
 
     analysis: Analysis
     published: Published
     applied: list[tuple[Applied, Defect]]
+    rated: list[tuple[str, Correction, Stretch]]
 
 
 def review_survey(folder: Path, file: Path) -> Review:
@@ -46,11 +55,24 @@ def review_survey(folder: Path, file: Path) -> Review:
     with writing_to(folder):
         if not (folder / STORE).exists():
             store_imported(folder)
+        if ratings := read_ratings(file, 0) or {}:
+            _rated(open_analysis(folder), ratings)
         applied = record_corrections(folder, file)
         analysis = analyse(read_survey(folder))
         published = publish(folder, analysis, with_records=False)
-    defects = {spot.observation.id: defect for defect in analysis.defects for spot in defect.observations}
-    return Review(analysis, published, [(each, defects[each.decision.targets[0]]) for each in applied])
+    reached = [(each, analysis.defect_of[each.decision.targets[0]]) for each in applied]
+    return Review(analysis, published, reached, _rated(analysis, ratings))
+
+
+def _rated(analysis: Analysis, ratings: dict[str, Correction]) -> list[tuple[str, Correction, Stretch]]:
+    rated = []
+    for where, rating in ratings.items():
+        if not (stretches := analysis.ratings.along(read_line(rating.target))):
+            raise UserError(
+                f"{where} rates a line that is on no stretch of this survey: name the folder that it is from."
+            )
+        rated += [(where, rating, stretch) for stretch in stretches]
+    return rated
 
 
 def record_corrections(folder: Path, file: Path) -> list[Applied]:
@@ -58,7 +80,14 @@ def record_corrections(folder: Path, file: Path) -> list[Applied]:
     with transaction(folder / STORE, write=True) as database:
         require_format(database, folder)
         survey, now = Lookup(database), time.time()
-        decisions = read_decisions(file, survey)
+        ratings = read_ratings(file, now)
+        try:
+            decisions = read_decisions(file, survey)
+        except MissingColumns:
+            if ratings is None:
+                raise
+            decisions = []
+        add_corrections(database, (ratings or {}).values())
         file_id = fingerprint(sorted((each.edition, each.number, each.field, each.value) for each in decisions))
 
         def standing(decision: Decision) -> list[Correction | None]:

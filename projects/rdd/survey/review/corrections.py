@@ -15,7 +15,7 @@ from rdd.survey.store.tables import Lookup
 from rdd.survey.times import to_seconds
 
 COLUMNS = ("survey", "id", "status", "class")
-OPTIONAL = ("corrected at", "revision", "detected class")
+OPTIONAL = ("corrected at", "revision", "detected class", "line")
 WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[, .']\d{3})+|\d{1,12})(?:[.,]00?)?")
 
 
@@ -36,7 +36,9 @@ def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
     """A file with any mistake gives nothing."""
     classes = {class_key(name): name for name in (*DESCRIPTIONS, *survey.classes)}
     decisions: dict[object, Decision] = {}
-    for where, (edition, text, status, name, when, revision, detected) in read_sheet(path, COLUMNS, OPTIONAL):
+    for where, (edition, text, status, name, when, revision, detected, line) in read_sheet(path, COLUMNS, OPTIONAL):
+        if line and not (status or name):  # a stretch's row
+            continue
         if (edition := edition.lower()) not in survey.parents:
             raise UserError(
                 f"{where} is for survey {edition[:40]!r}, but this one is {survey.edition}: "
@@ -47,7 +49,7 @@ def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
             raise UserError(f"{where} has the status {status[:40]!r}: write {', '.join(Status)} or nothing.{hint}")
         if name and class_key(name) not in classes:
             raise UserError(f"{where} has the class {name[:40]!r}: write {', '.join(survey.classes)} or nothing.")
-        name, time = name and classes[class_key(name)], _time(when, where)
+        name, time = name and classes[class_key(name)], read_time(when, where)
         if not (changes := dict(_changes(status, name, revision, detected, where))):
             continue
         number = int(re.sub(r"\D", "", whole[1])) if (whole := WHOLE_NUMBER.fullmatch(text)) else 0
@@ -84,7 +86,7 @@ def _changes(status: str, name: str, revision: str, detected: str, where: str) -
         yield Field.CLASS, name
 
 
-def _time(text: str, where: str) -> float | None:
+def read_time(text: str, where: str) -> float | None:
     try:
         return to_seconds(datetime.fromisoformat(text)) if text else None
     except ValueError as error:

@@ -1,9 +1,10 @@
 """The model, as a survey sees it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import tee
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class DefectFinder:
     being shrunk first. `bundled_options` are what the user asked of the bundled model, and None for any other.
     A detection that scores under `score_thr` is no defect, but shows that an earlier one has not gone.
     `gpu` is the number of the GPU in use, which decodes the video too. `road_only` spares it sky and bonnet.
+    `predict_surface` is like `predict`, and gives the road's surface. If `predict`'s own results have that, it is
+    used only where no boxes are wanted.
     """
 
     predict: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]]
@@ -30,3 +33,22 @@ class DefectFinder:
     score_thr: float = 0
     gpu: int | None = None
     road_only: bool = False
+    predict_surface: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]] | None = None
+    has_surface: bool = False
+
+    def predict_all(self, sources: Iterable[np.ndarray | Path]) -> Iterable[Detections]:
+        """Boxes and surface."""
+        if self.has_surface or not self.predict_surface:
+            return self.predict(sources)
+        own, helpers = tee(sources)
+        both = zip(self.predict(own), self.predict_surface(helpers), strict=True)
+        return (replace(found, surface=helper.surface) for found, helper in both)
+
+    def without_boxes(self) -> Self:
+        predict_surface = self.predict_surface
+        assert predict_surface
+
+        def predict(sources: Iterable[np.ndarray | Path]) -> Iterable[Detections]:
+            return (found[np.zeros(len(found), bool)] for found in predict_surface(sources))
+
+        return replace(self, predict=predict, has_surface=True)

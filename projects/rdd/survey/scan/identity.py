@@ -8,7 +8,7 @@ from rdd.survey.records import fingerprint
 from rdd.survey.scan.finder import DefectFinder
 from rdd.survey.settings import SurveySettings
 
-OPTIONS = {"model": "model or threshold", "spacing": "--spacing", "whole_frames": "--whole-frames"}
+OPTIONS = {"model": "model or threshold", "spacing": "--spacing", "whole_frames": "--whole-frames", "blur": "--no-blur"}
 
 
 def describe_search(detector: DefectFinder, settings: SurveySettings) -> dict[str, Any]:
@@ -16,6 +16,7 @@ def describe_search(detector: DefectFinder, settings: SurveySettings) -> dict[st
         "model": model_fingerprint(detector),
         "spacing": fingerprint(float(settings.spacing)),
         "whole_frames": fingerprint(settings.whole_frames),
+        "blur": settings.blur,
         "bundled_options": detector.bundled_options,
         "classes": list(detector.classes),
     }

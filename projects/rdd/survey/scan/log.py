@@ -2,13 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from rdd.survey.footage.clips import Clip
 from rdd.survey.footage.movement import MotionReading
 from rdd.survey.footage.photos import Photo
+from rdd.survey.records import Visibility
+from rdd.survey.scan.joining import join_cracking
 from rdd.survey.scan.journal import Journal
 from rdd.survey.scan.tracklet import Tracklet
+
+
+class SurfaceReading(NamedTuple):
+    """Of one look. The rest is known only of a look that gave a street picture."""
+
+    file: int
+    video_time: float | None
+    cracked_percent: float
+    visibility: Visibility
+    picture: str = ""
+    cracked_picture: str = ""
+    horizon: float | None = None
 
 
 @dataclass
@@ -21,6 +35,7 @@ class Scan:
     tracklets: list[Tracklet] = field(default_factory=list)
     looks: list[tuple[int, float | None]] = field(default_factory=list)
     weak: list[tuple[int, float | None, int, float]] = field(default_factory=list)
+    surfaces: list[SurfaceReading] = field(default_factory=list)
     problems: dict[int, str] = field(default_factory=dict)
     resume: dict[str, Any] | None = None
     finished: bool = False
@@ -34,6 +49,7 @@ class ScanLog:
         self._numbers = {file: number for number, file in enumerate(files)}
         self._stored: dict[Clip, int] = {}
         self.scans: list[Scan] = []
+        self.header: dict[str, Any] = next(journal.entries())
         for clip in self._clips(files):
             clip.readings.clear()
         for entry in journal.entries():
@@ -64,11 +80,16 @@ class ScanLog:
                 times[scan.files[index]].add(video_time or 0)
         return {file: sorted(each) for file, each in times.items()}
 
-    def tracklets(self) -> Iterator[tuple[list[Clip | Photo], Tracklet]]:
+    def tracklets(self, joined: bool = False) -> Iterator[tuple[list[Clip | Photo], Tracklet]]:
         """Each with the files that its sightings index, in an order to which later scans only add."""
         for scan in filter(lambda scan: scan.finished, self.scans):
-            for tracklet in sorted(scan.tracklets, key=lambda d: (d.best.file, d.best.video_time or 0, d.serial)):
+            found = join_cracking(scan.tracklets, self.header["search"]["classes"]) if joined else scan.tracklets
+            for tracklet in sorted(found, key=lambda d: (d.best.file, d.best.video_time or 0, d.serial)):
                 yield scan.files, tracklet
+
+    def surfaces(self) -> Iterator[tuple[Clip | Photo, SurfaceReading]]:
+        for scan in filter(lambda scan: scan.finished, self.scans):
+            yield from ((scan.files[reading.file], reading) for reading in scan.surfaces)
 
     def weak_sightings(self) -> Iterator[tuple[Clip | Photo, float | None, int, float]]:
         """The file, video time, label and score of detections under the threshold."""
@@ -87,6 +108,8 @@ class ScanLog:
             scan.tracklets += map(Tracklet.from_dict, entry["tracklets"])
             scan.looks += map(tuple, entry["looks"])
             scan.weak += map(tuple, entry.get("weak", ()))
+            for file, video_time, cracked, visibility, *rest in entry.get("surfaces", ()):
+                scan.surfaces.append(SurfaceReading(file, video_time, cracked, Visibility(visibility), *rest))
             scan.problems |= dict(entry["problems"])
             scan.resume, scan.finished = entry["resume"], entry["resume"] is None
 

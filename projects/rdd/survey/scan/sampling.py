@@ -12,7 +12,8 @@ import numpy as np
 from rdd.inference.letterbox import STRIDE
 from rdd.io.images import Picture, UnreadableImage, read_image
 from rdd.io.video import Frame, UnreadableVideo, read_frames
-from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, off_road
+from rdd.surface import Surface
+from rdd.survey.footage.movement import GREY_SIDE, MovementMeter
 from rdd.survey.footage.recordings import Recording
 from rdd.survey.gps.track import Place
 from rdd.survey.scan.scheduling import STEP_METRES, FrameScheduler, Moment
@@ -24,6 +25,10 @@ STEP_GROWTH = 2.2
 MAX_APPROACH = 32
 # Optical flow follows the road across steps up to this long.
 FLOW_METRES = 1.6
+# The road's rows are found anew this often, in a whole frame.
+VIEW_SECONDS = 5
+# Stands for the distance between photos without a position.
+UNKNOWN_METRES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,8 @@ class Sample:
     each so many `step_metres` after the one before.
 
     `source` is what the detector gets, and None for a frame that it has seen before. It is the part of a picture
-    of that `size` which begins at row `top`.
+    of that `size` without the rows that are `cut` off its top and bottom. `metres` were driven since the last sample.
+    `picture` gives the whole of it, at a long side that it need not exceed.
     """
 
     file: int
@@ -43,8 +49,10 @@ class Sample:
     approach: list[np.ndarray]
     step_metres: list[float]
     far_from_last: bool
-    full_picture: Callable[[], Picture]
-    top: int = 0
+    picture: Callable[[int | None], Picture]
+    metres: float = 0
+    cut: tuple[int, int] = (0, 0)
+    surface: Surface | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class Bookmark:
 
     file: int = 0
     video_time: float | None = None
+    cut: tuple[int, int] | None = None
 
 
 @dataclass
@@ -60,7 +69,8 @@ class Sampler:
     """Frames are shrunk to `long_side`, if there is one. `seen` has the times of those that were looked at before.
 
     What cannot be read is passed over, with its file's index and a message in `problems`.
-    `gpu` and `road_only` are the detector's. `stop` ends the samples, even in the middle of a long halt.
+    `gpu` is the detector's. `off_road` gives a frame's shares of sky and bonnet, which are then cut off.
+    `stop` ends the samples, even in the middle of a long halt.
     """
 
     recording: Recording
@@ -68,7 +78,7 @@ class Sampler:
     long_side: int | None
     seen: Mapping[int, Sequence[float]] = field(default_factory=dict)
     gpu: int | None = None
-    road_only: bool = False
+    off_road: Callable[[np.ndarray], tuple[float, float]] | None = None
     stop: Event = field(default_factory=Event)
     problems: list[tuple[int, str]] = field(default_factory=list)
 
@@ -83,14 +93,17 @@ class Sampler:
                 self.problems.append((index, str(error)))
                 continue
             grey = shrink(cv2.cvtColor(picture.pixels, cv2.COLOR_BGR2GRAY), GREY_SIDE)
-            size, full_picture = (picture.width, picture.height), cache(partial(read_image, photo.path))
-            yield Sample(index, None, photo.place, photo.path, size, [grey], [0], True, full_picture)
+            before = self.recording.photos[max(index - 1, 0)].place
+            metres = before.metres_to(photo.place) if before and photo.place else UNKNOWN_METRES
+            size, read = (picture.width, picture.height), partial(read_image, photo.path)
+            yield Sample(index, None, photo.place, photo.path, size, [grey], [0], True, read, round(metres, 2))
 
     def _frames(self, start: Bookmark) -> Iterator[Sample]:
         scheduler = FrameScheduler(self.recording, self.spacing, self.seen)
         kept: Moment | None = None
         approach: list[np.ndarray] = []
         steps: list[float] = []
+        cuts = {_period(start.file, start.video_time or 0): start.cut} if start.cut else {}
         for moment, following, due in scheduler.follow(self._decoded(start, scheduler)):
             assert moment.frame and moment.grey
             step = moment.progress - kept.progress if kept else 0
@@ -108,17 +121,22 @@ class Sampler:
                     del approach[MAX_APPROACH // 2], steps[MAX_APPROACH // 2]
             if due:
                 frame, place, far = moment.frame, self.recording.locate(moment.time), step > FLOW_METRES
-                pixels, size, top = (None, (1, 1), 0) if moment.seen else self._view(moment.file, frame)
-                yield Sample(moment.file, frame.time, place, pixels, size, approach, steps, far, frame.picture, top)
+                pixels, size, cut = (None, (1, 1), (0, 0)) if moment.seen else self._view(moment.file, frame, cuts)
+                shown = frame.picture, round(sum(steps), 2), cut
+                yield Sample(moment.file, frame.time, place, pixels, size, approach, steps, far, *shown)
                 approach, steps = [], []
 
-    def _view(self, file: int, frame: Frame) -> tuple[np.ndarray, tuple[int, int], int]:
+    def _view(
+        self, file: int, frame: Frame, cuts: dict[object, tuple[int, int]]
+    ) -> tuple[np.ndarray, tuple[int, int], tuple[int, int]]:
         """Whole strides are cut off, and never from the long side, so the network sees the road as it would have."""
         pixels = frame.picture(self.long_side).pixels
         height, width = pixels.shape[:2]
-        shares = off_road(self.recording.clips[file].readings, frame.time)
-        top, bottom = (STRIDE * int(share * height / STRIDE) * (self.road_only and width >= height) for share in shares)
-        return pixels[top : height - bottom], (width, height), top
+        if (period := _period(file, frame.time)) not in cuts:
+            sky, bonnet = self.off_road(pixels) if self.off_road and width >= height else (0, 0)
+            cuts[period] = STRIDE * int(sky * height / STRIDE), STRIDE * int(bonnet * height / STRIDE)
+        top, bottom = cuts[period]
+        return pixels[top : height - bottom], (width, height), (top, bottom)
 
     def _decoded(self, start: Bookmark, scheduler: FrameScheduler) -> Iterator[Moment]:
         for index, clip in enumerate(self.recording.clips[start.file :], start.file):
@@ -133,6 +151,10 @@ class Sampler:
                     yield from scheduler.reach(frame, grey)
             except UnreadableVideo as error:
                 self.problems.append((index, str(error)))
+
+
+def _period(file: int, video_time: float) -> object:
+    return file, video_time // VIEW_SECONDS
 
 
 def _reach(last_step: float) -> float:

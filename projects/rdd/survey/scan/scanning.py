@@ -12,17 +12,20 @@ from typing import Any
 import numpy as np
 
 from rdd.detections import Detections
-from rdd.io.images import Picture
 from rdd.survey.footage.clips import Clip
 from rdd.survey.footage.photos import Photo
 from rdd.survey.footage.recordings import Footage, Recording
 from rdd.survey.footage.syncing import set_clocks, watch_ahead
+from rdd.survey.records import Visibility, fingerprint
 from rdd.survey.scan.finder import DefectFinder
+from rdd.survey.scan.horizon import find_horizon
 from rdd.survey.scan.identity import model_fingerprint
-from rdd.survey.scan.log import ScanLog
+from rdd.survey.scan.log import ScanLog, SurfaceReading
+from rdd.survey.scan.pictures import STREET_METRES, PictureWriter
 from rdd.survey.scan.sampling import Bookmark, Sample, Sampler
+from rdd.survey.scan.surface import in_whole_picture, on_road, read_surface, sky_and_bonnet
 from rdd.survey.scan.tracking import Tracker
-from rdd.survey.scan.tracklet import Sighting, Tracklet, write_picture
+from rdd.survey.scan.tracklet import Sighting, Tracklet
 from rdd.survey.settings import SurveySettings
 
 PHOTO_SECONDS = 0.5  # the video that takes as long as a photo
@@ -31,6 +34,8 @@ SAMPLES_AHEAD = 3
 # Frames that were chosen by another clock or track are good enough, unless they skip this much road.
 SKIPPED_METRES = 10
 SKIPPED_SHARE = 0.05
+# Takes a defect's class, and its longitude and latitude.
+OnFound = Callable[[str, tuple[float, float] | None], object]
 
 
 def skipped_road(recording: Recording, clip: Clip, looks: Sequence[float], spacing: float) -> bool:
@@ -59,6 +64,7 @@ def scan_footage(
     settings: SurveySettings,
     on_placed: Callable[[Footage], object],
     on_progress: Callable[[float], object],
+    on_found: OnFound,
 ) -> None:
     """Goes on from what the log holds, until the detector has seen all that the clocks and tracks call for."""
     work = [file.duration if isinstance(file, Clip) else PHOTO_SECONDS for file in footage.recording_of]
@@ -66,7 +72,7 @@ def scan_footage(
     total, model = sum(work) or 1, model_fingerprint(detector)
 
     def finish_scan() -> None:
-        for file, video_time in _scan(log, footage, detector, settings):
+        for file, video_time in _scan(log, footage, detector, settings, on_found):
             on_progress((work_before[file] + video_time) / total)
 
     watch_ahead(footage, lambda: log.add({}, footage.files))
@@ -99,17 +105,25 @@ def _skipped(footage: Footage, log: ScanLog, settings: SurveySettings) -> Iterat
 
 
 def _scan(
-    log: ScanLog, footage: Footage, detector: DefectFinder, settings: SurveySettings
+    log: ScanLog, footage: Footage, detector: DefectFinder, settings: SurveySettings, on_found: OnFound
 ) -> Iterator[tuple[Clip | Photo, float]]:
     """Takes the log's last scan to its end. Yields the file and video time of each sample that is done."""
 
-    def save_picture(tracklet: Tracklet, picture: Picture) -> None:
-        write_picture(log.journal.folder, tracklet, picture, detector.classes, settings.whole_frames)
+    def off_road(pixels: np.ndarray) -> tuple[float, float]:
+        (found,) = (detector.predict_surface or detector.predict)([pixels])
+        return sky_and_bonnet(found.surface) if found.surface else (0, 0)
+
+    def take(tracklets: list[Tracklet]) -> None:
+        passed.extend(tracklets)
+        for best in (tracklet.best for tracklet in tracklets):
+            _, place = recording.moment(this.files[best.file], best.video_time)
+            on_found(detector.classes[best.label], (place.longitude, place.latitude) if place else None)
 
     def store(resume: dict[str, Any] | None) -> None:
         problems = [(index, without_folder(problem, footage)) for index, problem in sampler.problems]
         entry = {"tracklets": list(map(asdict, passed)), "looks": looks, "problems": problems, "resume": resume}
-        log.add(entry | {"weak": weak}, this.files)
+        log.add(entry | {"weak": weak, "surfaces": surfaces}, this.files)
+        surfaces.clear()
         weak.clear()
         passed.clear()
         looks.clear()
@@ -122,12 +136,17 @@ def _scan(
     )
     long_side = None if detector.full_frames else detector.img_size
     earlier = dict(enumerate(seen.get(file, []) for file in this.files))
-    sampler = Sampler(recording, settings.spacing, long_side, earlier, detector.gpu, detector.road_only)
-    tracker = Tracker(len(log.scans) - 1, save_picture)
+    sampler = Sampler(
+        recording, settings.spacing, long_side, earlier, detector.gpu, off_road if detector.road_only else None
+    )
+    salt = fingerprint([log.header, len(log.scans)])
+    writer = PictureWriter(log.journal.folder, salt, settings.whole_frames, settings.blur)
+    tracker = Tracker(len(log.scans) - 1, writer.write_defect)
 
     passed: list[Tracklet] = []
     looks: list[tuple[int, float | None]] = []
     weak: list[tuple[int, float | None, int, float]] = []
+    surfaces: list[SurfaceReading] = []
     counted = _best_sightings(log)
     with _reading_ahead(sampler, Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark()) as samples:
         if this.resume and (last := next(samples, None)):
@@ -135,20 +154,41 @@ def _scan(
         for sample, detections in _detect(samples, detector):
             file, video_time = this.files[sample.file], sample.video_time and round(sample.video_time, 3)
             if detections is None:
-                passed += tracker.update(sample, _as_detections(counted.get((file, video_time), [])), counted=True)
+                take(tracker.update(sample, _as_detections(counted.get((file, video_time), [])), counted=True))
             else:
                 scores = np.ones(len(detections)) if detections.scores is None else detections.scores
                 sure = scores >= detector.score_thr
-                passed += tracker.update(sample, detections[sure])
+                driven = tracker.metres if looks or this.looks else -STREET_METRES
+                take(tracker.update(sample, detections[sure]))
+                is_due = (driven + 1) // STREET_METRES < (tracker.metres + 1) // STREET_METRES
+                surfaces += _read(sample, writer if is_due else None)
                 for label in np.unique(detections.labels[~sure]).tolist():
                     score = float(scores[~sure & (detections.labels == label)].max())
                     weak.append((sample.file, video_time, label, round(score, 3)))
                 looks.append((sample.file, video_time))
             if len(looks) == SAMPLES_PER_ENTRY:
-                store({"bookmark": asdict(Bookmark(sample.file, sample.video_time)), "tracker": tracker.state()})
+                store(
+                    {
+                        "bookmark": asdict(Bookmark(sample.file, sample.video_time, sample.cut)),
+                        "tracker": tracker.state(),
+                    }
+                )
             yield file, video_time or 0
-    passed += tracker.finish()
+    take(tracker.finish())
     store(None)
+
+
+def _read(sample: Sample, writer: PictureWriter | None) -> Iterator[SurfaceReading]:
+    """With a `writer`, it keeps a street picture."""
+    if not sample.surface:
+        return
+    cracked, visibility = read_surface(sample.surface, sample.approach[-1])
+    reading = SurfaceReading(sample.file, sample.video_time and round(sample.video_time, 3), cracked, visibility)
+    if writer:
+        picture, cracked_picture = writer.write_street(sample)
+        horizon = find_horizon(sample.surface, sample.approach[-1]) if visibility is Visibility.GOOD else None
+        reading = reading._replace(picture=picture, cracked_picture=cracked_picture, horizon=horizon)
+    yield reading
 
 
 def _best_sightings(log: ScanLog) -> dict[tuple[Clip | Photo, float | None], list[Sighting]]:
@@ -195,6 +235,14 @@ def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple
         if seen:
             yield from ((sample, None) for sample in run)
         else:
-            for detections in detector.predict(sources(run)):
-                sample = waiting.popleft()
-                yield sample, replace(detections, boxes=detections.boxes + np.array([0, sample.top] * 2, np.float32))
+            for detections in detector.predict_all(sources(run)):
+                yield _in_whole_picture(waiting.popleft(), detections)
+
+
+def _in_whole_picture(sample: Sample, detections: Detections) -> tuple[Sample, Detections]:
+    """The sample gets its surface, and boxes that are not on the road are dropped."""
+    detections = replace(detections, boxes=detections.boxes + np.array([0, sample.cut[0]] * 2, np.float32))
+    if not detections.surface:
+        return sample, detections
+    surface = in_whole_picture(detections.surface, *(rows / sample.size[1] for rows in sample.cut))
+    return replace(sample, surface=surface), on_road(detections, surface, sample.size)

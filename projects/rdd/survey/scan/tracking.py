@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from rdd.detections import Detections, box_area, box_intersection, box_iou
-from rdd.io.images import Picture
 from rdd.survey.gps.track import Place
 from rdd.survey.scan.motion import motion_by_flow, motions_by_features, move_box, prolonged, share_covered
 from rdd.survey.scan.sampling import Sample
+from rdd.survey.scan.surface import road_rows
 from rdd.survey.scan.tracklet import FlowStep, Sighting, Tracklet
 
 # The share of the smaller box that a detection and a followed defect have in common, if they are one.
@@ -25,7 +25,7 @@ MAX_MISSES = 12
 STANDING_MISS = 0.05
 # What is in the same spot of two photos taken this far apart is not the same piece of road.
 LOOK_ALIKE_METRES = 4
-# Further than a camera sees damage. A crack that runs on is counted again, so that every stretch gets its share.
+# Further than a camera sees damage. A crack that runs on begins a new tracklet, which is joined to it afterwards.
 MAX_METRES = 40
 MAX_FLOW_STEPS = 4
 # A new defect moves as the last one did in the same band of rows, or in one nearby.
@@ -38,8 +38,8 @@ LEAST_STEP_METRES = 0.1
 class ActiveTrack:
     """A defect in view: its last `box` in grey pixels, and the `motion` since. `last_step` was `step_metres` long.
 
-    `metres` were driven since it was first seen. `unsaved` gives its best picture, until that is written.
-    One that an earlier scan has `counted` is only track.
+    `metres` were driven since it was first seen. `unsaved` has its best picture, until that is written.
+    One that an earlier scan has `counted` is only followed.
     """
 
     tracklet: Tracklet
@@ -50,7 +50,7 @@ class ActiveTrack:
     metres: float = 0
     misses: float = 0
     counted: bool = False
-    unsaved: Callable[[], Picture] | None = None
+    unsaved: Sample | None = None
 
     @property
     def expected(self) -> np.ndarray:
@@ -60,11 +60,12 @@ class ActiveTrack:
 class Tracker:
     """`save_picture` is called with a defect's best picture, when it leaves the view or at `state`."""
 
-    def __init__(self, scan: int, save_picture: Callable[[Tracklet, Picture], None]) -> None:
+    def __init__(self, scan: int, save_picture: Callable[[Tracklet, Sample], None]) -> None:
         self._scan, self._save_picture = scan, save_picture
         self._active: list[ActiveTrack] = []
         self._motion_a_metre: dict[int, np.ndarray] = {}
         self._count = 0
+        self.metres = 0.0
         self._grey: np.ndarray | None = None
         self._place: Place | None = None
         self._moment: tuple[int, float | None] = (0, None)
@@ -72,6 +73,8 @@ class Tracker:
     def update(self, sample: Sample, detections: Detections, counted: bool = False) -> list[Tracklet]:
         """Takes the next sample, and returns the new defects that have now passed."""
         passed = self._follow(sample)
+        self.metres = round(self.metres + sample.metres, 2)
+        near_row = sum(road_rows(sample.surface)) / 2 if sample.surface else 0.5
         self._grey, self._place = sample.approach[-1], sample.place
         self._moment, aspect = (sample.file, sample.video_time), round(self._grey.shape[0] / self._grey.shape[1], 4)
         grey_size = np.array(self._grey.shape[::-1] * 2)
@@ -84,20 +87,21 @@ class Tracker:
             if row not in owners and any(repeats[row, other] for other in owners):
                 continue
             box, placed = tuple(fractions[row].tolist()), sample.place is not None
-            sighting = Sighting(sample.file, sample.video_time, placed, int(labels[row]), score, box, aspect)
+            driven = self.metres, sample.metres, box[3] > near_row
+            sighting = Sighting(sample.file, sample.video_time, placed, int(labels[row]), score, box, aspect, *driven)
             if track := owners.get(row):
                 track.box, track.motion, track.misses = boxes[row], np.eye(3), 0
                 track.tracklet.sightings += 1
                 track.tracklet.score = max(track.tracklet.score, score)
                 if sighting.merit > track.tracklet.best.merit:
-                    track.tracklet.best, track.unsaved = sighting, sample.full_picture
+                    track.tracklet.best, track.unsaved = sighting, sample
             else:
                 tracklet = Tracklet(self._scan, self._count, sighting, score)
-                owners[row] = ActiveTrack(tracklet, boxes[row], unsaved=sample.full_picture)
+                owners[row] = ActiveTrack(tracklet, boxes[row], unsaved=sample)
                 self._active.append(owners[row])
                 self._count += 1
             owners[row].counted |= counted
-            owners[row].tracklet.note_whole(sighting)
+            owners[row].tracklet.note(sighting)
             improved += [owners[row].tracklet] if owners[row].tracklet.best is sighting else []
         for tracklet in improved:
             others = ((item.tracklet, fractions[row]) for row, item in owners.items() if item.tracklet is not tracklet)
@@ -112,6 +116,7 @@ class Tracker:
         self._save(self._active)
         return {
             "count": self._count,
+            "metres": self.metres,
             "bands": [(band, motion.tolist()) for band, motion in self._motion_a_metre.items()],
             "active": [
                 {
@@ -128,7 +133,7 @@ class Tracker:
 
     def restore(self, state: dict[str, Any], last: Sample) -> None:
         self._count, self._grey, self._place = state["count"], last.approach[-1], last.place
-        self._moment = last.file, last.video_time
+        self._moment, self.metres = (last.file, last.video_time), state.get("metres", 0)
         self._motion_a_metre = {band: np.array(motion) for band, motion in state.get("bands", ())}
         for fields in state["active"]:
             arrays = {name: np.array(fields[name]) for name in ("box", "motion", "last_step")}
@@ -224,7 +229,7 @@ class Tracker:
     def _save(self, items: list[ActiveTrack]) -> None:
         for item in items:
             if item.unsaved and not item.counted:
-                self._save_picture(item.tracklet, item.unsaved())
+                self._save_picture(item.tracklet, item.unsaved)
                 item.unsaved = None
 
 

@@ -1,25 +1,15 @@
-"""One damage as it is followed through the pictures of a pass, and the picture that shows it best."""
+"""One damage as it is followed through the pictures of a pass."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple, Self
-
-import numpy as np
-
-from rdd.detections import Detections
-from rdd.io.drawing import draw_detections
-from rdd.io.images import Picture, write_image
-from rdd.survey.scan.sampling import shrink
-
-CROP_SIDE = 640
-FRAME_SIDE = 1920
 
 
 @dataclass(frozen=True)
 class Sighting:
     """One detection. `file` indexes the scan's files, and `box` is in fractions of the upright picture.
 
-    `aspect` is that picture's height over its width.
+    `aspect` is that picture's height over its width. The vehicle had driven `metres` since the scan began, and
+    `step_metres` since the picture before. It `is_near` if it reaches into the nearer half of the road in view.
     """
 
     file: int
@@ -29,6 +19,9 @@ class Sighting:
     score: float
     box: tuple[float, ...]
     aspect: float | None = None
+    metres: float = 0
+    step_metres: float = 0
+    is_near: bool = False
 
     @property
     def is_whole(self) -> bool:
@@ -56,7 +49,8 @@ class Tracklet:
     """`serial` counts within a scan. `score` is the highest of all sightings.
 
     `whole` is the closest sighting that no edge of the picture cuts. It and the `steps` give the defect's size.
-    `beside` has the serials and boxes of the other defects in its best picture.
+    `beside` has the serials and boxes of the other defects in its best picture. It was near from its
+    `first` to its `last` sighting; if it never was, both are its closest.
     """
 
     scan: int
@@ -67,8 +61,17 @@ class Tracklet:
     whole: Sighting | None = None
     steps: list[FlowStep] = field(default_factory=list)
     beside: list[tuple[int, list[float]]] = field(default_factory=list)
+    first: Sighting | None = None
+    last: Sighting | None = None
+    parts: list[int] = field(default_factory=list)
+    frame: str = ""
+    picture_box: tuple[float, ...] | None = None
 
-    def note_whole(self, sighting: Sighting) -> None:
+    def note(self, sighting: Sighting) -> None:
+        if not self.last or (not self.last.is_near and (sighting.is_near or sighting.box[3] > self.last.box[3])):
+            self.first = self.last = sighting
+        elif sighting.is_near:
+            self.last = sighting
         if sighting.is_whole and (not self.whole or sighting.box[3] > self.whole.box[3]):
             self.whole = sighting
 
@@ -82,20 +85,7 @@ class Tracklet:
         def sighting(stored: dict[str, Any]) -> Sighting:
             return replace(Sighting(**stored), box=tuple(stored["box"]))
 
-        whole = sighting(fields["whole"]) if fields.get("whole") else None
-        steps = [FlowStep(*step) for step in fields.get("steps", ())]
-        return replace(cls(**fields), best=sighting(fields["best"]), whole=whole, steps=steps)
-
-
-def write_picture(out: Path, tracklet: Tracklet, picture: Picture, classes: tuple[str, ...], whole_frame: bool) -> None:
-    """A crop shows little but the road, so that few faces and number plates travel with a report."""
-    size = np.array([picture.width, picture.height] * 2)
-    box = np.array(tracklet.best.box) * size
-    margin = 0.1 * (box[2:] - box[:2]) + 0.025 * size.max()
-    window = np.r_[0, 0, size[2:]] if whole_frame else np.r_[box[:2] - margin, box[2:] + margin].clip(0, size)
-    x1, y1, x2, y2 = window.round().astype(int).tolist()
-    pixels = shrink(picture.pixels[y1:y2, x1:x2], FRAME_SIDE if whole_frame else CROP_SIDE)
-    marked = Detections(
-        (box - [x1, y1] * 2)[None], np.array([tracklet.best.label]), None, classes, "", x2 - x1, y2 - y1
-    )
-    write_image(out / tracklet.picture, draw_detections(pixels, marked, captions=whole_frame))
+        kept: dict[str, Any] = {
+            name: sighting(fields[name]) for name in ("best", "whole", "first", "last") if fields.get(name)
+        }
+        return replace(cls(**fields | kept), steps=[FlowStep(*step) for step in fields.get("steps", ())])

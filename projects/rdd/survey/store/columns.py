@@ -4,11 +4,12 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, Generic, TypeVar, get_args
 
 import numpy as np
 
+from rdd.survey.records import Readings, Side, Visibility
 from rdd.survey.store.geopackage import GEOMETRY, line_positions, quoted, replace_table, to_geometry
 
 Record = TypeVar("Record")
@@ -22,6 +23,13 @@ KINDS: dict[object, tuple[str, Convert, Convert]] = {
     bytes: ("BLOB", None, None),
     bool: ("BOOLEAN", int, bool),
     np.ndarray: ("LINESTRING", lambda positions: to_geometry("LINESTRING", positions), line_positions),
+    Readings: (
+        "BLOB",
+        lambda rows: rows.astype("<f4").tobytes(),
+        lambda blob: np.frombuffer(blob, "<f4").reshape(-1, 3),
+    ),
+    Side: ("TEXT", str, Side),
+    Visibility: ("TEXT", str, Visibility),
 }
 
 
@@ -54,6 +62,6 @@ class Table(Generic[Record]):
 
 
 def _kind(annotation: Any) -> tuple[str, Convert, Convert]:
-    if isinstance(annotation, UnionType):
+    if NoneType in get_args(annotation):
         (annotation,) = (each for each in get_args(annotation) if each is not NoneType)
     return KINDS.get(annotation, AS_JSON)

@@ -33,5 +33,7 @@ def add_run(survey: Survey, run: SurveyRun, folder: Path, pictures: IncomingPict
         return
     older, newer = sorted((run, held), key=lambda each: (each.placed_at, len(each.observations)))
     known = {each.id for each in newer.observations}
-    newer.observations += [replace(each, route=None, beside=()) for each in older.observations if each.id not in known]
+    lacking = [each for each in older.observations if each.id not in known]
+    is_moved = older.placed_at != newer.placed_at
+    newer.observations += [replace(each, route=None, beside=()) if is_moved else each for each in lacking]
     survey.runs[survey.runs.index(held)] = newer

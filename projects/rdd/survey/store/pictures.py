@@ -7,7 +7,8 @@ from pathlib import Path
 from rdd.survey.names import PICTURES
 from rdd.survey.records import SurveyRun
 
-JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+# How a whole file of each kind begins and ends.
+MARKS = {".jpg": (b"\xff\xd8", b"\xff\xd9"), ".png": (b"\x89PNG", b"IEND")}
 
 
 @dataclass
@@ -23,6 +24,8 @@ class IncomingPictures:
         for each in run.observations:
             origin, each.picture = folder / each.picture, names.get(each.id, each.own_picture)
             self._origins.setdefault(each.picture, []).append(origin)
+        for name in sorted(run.shared_pictures):
+            self._origins.setdefault(name, []).append(folder / name)
 
     def copy(self) -> Iterator[Path]:
         """Yields each that is missing or broken."""
@@ -39,9 +42,10 @@ class IncomingPictures:
 
 
 def read_picture(path: Path) -> bytes | None:
-    """None unless it is a whole JPEG file. A link is not followed: it could lead to any file of the user's."""
+    """None unless it is a whole JPEG or PNG file. A link is not followed: it could lead to any file of the user's."""
     try:
         content = b"" if path.is_symlink() or path.parent.is_symlink() else path.read_bytes()
     except OSError:
         return None
-    return content if content.startswith(JPEG_START) and content.rfind(JPEG_END) > 0 else None
+    start, end = MARKS[path.suffix]
+    return content if content.startswith(start) and content.rfind(end) > 0 else None

@@ -17,6 +17,7 @@ from rdd.survey.records import (
     Observation,
     RoadFile,
     Source,
+    StreetPicture,
     Survey,
     SurveyRun,
     ancestry,
@@ -33,6 +34,7 @@ PARTS: dict[str, Table[Any]] = {
     "routes": Table("routes", FilmedRoute, OF_RUN),
     "observations": Table("observations", Observation, OF_RUN),
     "weak_observations": Table("weak_observations", Observation, OF_RUN),
+    "street_pictures": Table("street_pictures", StreetPicture, OF_RUN),
 }
 RUNS: Table[SurveyRun] = Table("runs", SurveyRun, EARLIER, list(PARTS))
 ROADS: Table[Road] = Table("roads", Road, {})
