@@ -20,6 +20,7 @@ COMMANDS = {
     "predict": "predict",
     "survey": "survey",
     "report": "report",
+    "plan": "plan",
     "worklist": "worklist",
     "review": "review",
     "train": "train",
@@ -35,7 +36,7 @@ COMMANDS = {
     "import": "import_",
 }
 # Training and surveys save their own state, and clear up when they go on.
-WRITERS = ("predict", "explain", "data", "calibrate", "export", "import", "worklist", "review")
+WRITERS = ("predict", "explain", "data", "calibrate", "export", "import", "plan", "worklist", "review")
 
 
 def build_app(names: Sequence[str]) -> typer.Typer:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def command(
     survey: Annotated[Path, Argument(metavar="SURVEY", help="The folder of a survey.")],
-    corrections: Annotated[Path, Argument(metavar="CORRECTIONS", help="A CSV file, as the report saves it.")],
+    corrections: Annotated[Path, Argument(metavar="CORRECTIONS", help="The report's file, or a filled-in list.")],
     footage: Annotated[Path | None, Option(metavar="DIR", help="Where the survey's videos and photos are.")] = None,
     labels: Annotated[Path | None, Option(metavar="DIR", help="A new folder for the reviewed frames.")] = None,
 ) -> int:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 EXTRA = (
     *("bs4", "dateutil", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
-    *("pyproj", "shapely", "srt", "xlsxwriter"),
+    *("openpyxl", "pyproj", "shapely", "srt", "xlsxwriter"),
 )
 # A detection that reaches this share of the threshold shows that an earlier defect is still there.
 WEAK_SHARE = 0.5

@@ -1,17 +1,22 @@
-"""CSV tables as spreadsheets save them: with any separator, and perhaps under a title."""
+"""Tables as spreadsheets save them: as .xlsx or as CSV with any separator, and perhaps under a title."""
 
 import csv
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 from bs4 import UnicodeDammit
 
 from rdd.errors import UserError
 from rdd.io.spreadsheet import from_text
+from rdd.survey.amounts import amount_text
 
 HEADER_WITHIN_LINES = 30
 MAX_SHEET_MEGABYTES = 200
@@ -28,6 +33,15 @@ class Table:
     names: list[str]
     rows: list[list[str]]
     lines: list[int]
+
+    @classmethod
+    def under(cls, header: Iterable[str]) -> "Table":
+        return cls([" ".join(re.findall(r"[a-z0-9]+", name.lower())) for name in header], [], [])
+
+    def add(self, row: list[str], line: int) -> None:
+        if "".join(row).strip():
+            self.rows.append([cell.strip() for cell in row] + [""] * (len(self.names) - len(row)))
+            self.lines.append(line)
 
     def find(self, name: re.Pattern[str]) -> list[int]:
         return [index for index, text in enumerate(self.names) if name.fullmatch(text)]
@@ -49,13 +63,40 @@ def find_table(text: str, is_header: Callable[[Table], object]) -> Table | None:
         for delimiter in ",;\t|":
             with suppress(csv.Error):
                 rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-                table = Table([" ".join(re.findall(r"[a-z0-9]+", name.lower())) for name in next(rows)], [], [])
-                if is_header(table):
-                    for row in filter(lambda row: "".join(row).strip(), rows):
-                        table.rows.append([cell.strip() for cell in row] + [""] * (len(table.names) - len(row)))
-                        table.lines.append(start + rows.line_num)
+                if is_header(table := Table.under(next(rows))):
+                    for row in rows:
+                        table.add(row, start + rows.line_num)
                     return table
     return None
+
+
+def _find_in_workbook(path: Path, content: bytes, is_header: Callable[[Table], object]) -> Table | None:
+    """On the first of its sheets that has one."""
+    from openpyxl import load_workbook  # slow to load
+
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(load_workbook(BytesIO(content), read_only=True, data_only=True)) as book,
+        ):
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs state them wrongly
+                rows = enumerate(([_cell_text(cell) for cell in row] for row in sheet.iter_rows()), 1)
+                headers = (Table.under(row) for _, row in islice(rows, HEADER_WITHIN_LINES))
+                if table := next(filter(is_header, headers), None):
+                    for line, row in rows:
+                        table.add(row[: len(table.names)], line)
+                    return table
+    except Exception as error:  # a damaged file lets many kinds through, with no common base
+        raise UserError(f"{path} is no .xlsx workbook, or is damaged: save it again, as .xlsx or CSV.") from error
+    return None
+
+
+def _cell_text(cell: Any) -> str:
+    """A cell that shows 20% holds 0.2."""
+    if type(cell.value) not in (int, float):
+        return normalize("NFKC", "" if cell.value is None else str(cell.value))
+    return f"{amount_text(100 * cell.value)}%" if "%" in cell.number_format else amount_text(cell.value)
 
 
 def read_sheet(path: Path, columns: tuple[str, ...], optional: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
@@ -64,11 +105,20 @@ def read_sheet(path: Path, columns: tuple[str, ...], optional: tuple[str, ...] =
         raise UserError(f"{path} is not a file: check the path.")
     if path.stat().st_size > MAX_SHEET_MEGABYTES * 1e6:
         raise UserError(f"{path} is larger than a table may be, {MAX_SHEET_MEGABYTES} MB: check the path.")
-    table = find_table(decode(path.read_bytes()), lambda table: set(columns) <= set(table.names))
+    content, lacking = path.read_bytes(), [list(columns)]
+
+    def is_header(table: Table) -> bool:
+        lacking.append([column for column in columns if column not in table.names])
+        return not lacking[-1]
+
+    is_zip = content.startswith(b"PK\3\4")
+    table = _find_in_workbook(path, content, is_header) if is_zip else find_table(decode(content), is_header)
     if not table:
-        raise MissingColumns(
-            f"{path} is no CSV table with the columns {', '.join(columns)}: save it as CSV, with these."
-        )
+        fewest = min(lacking, key=len)
+        remedy = f"add {', '.join(fewest)}" if len(fewest) < len(columns) / 2 else "save it as CSV or .xlsx, with these"
+        raise MissingColumns(f"{path} is no table with the columns {', '.join(columns)}: {remedy}.")
+    if twice := [column for column in columns if table.names.count(column) > 1]:
+        raise UserError(f"{path} has two columns named {twice[0]}: delete one.")
     indices = [table.names.index(column) if column in table.names else None for column in columns + optional]
     for line, row in zip(table.lines, table.rows, strict=True):
         if any(row[len(table.names) :]):

@@ -9,8 +9,9 @@ import openpyxl
 import pytest
 
 from rdd.errors import UserError
+from rdd.survey.amounts import parse_amount
 from rdd.survey.records import Correction, Field
-from rdd.survey.worklist.rates import parse_amount, read_rates
+from rdd.survey.worklist.rates import read_rates
 from survey import outings
 from survey.outings import rows
 

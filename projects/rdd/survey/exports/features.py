@@ -114,7 +114,7 @@ def stretch_feature(stretch: Stretch, rank: int | None, classes: Sequence[str]) 
         "score_change": stretch.score_change,
         "line": write_line(line),
     } | {f"count_{name}": None if score is None else counts[name] for name in classes}
-    return _feature(_line(line), properties)
+    return _feature(line_geometry(line), properties)
 
 
 def street_feature(street: Street, rank: int | None) -> Feature:
@@ -137,7 +137,7 @@ def street_feature(street: Street, rank: int | None) -> Feature:
         "condition": street.condition if any(street.driven.values()) else None,
         "trend": street.trend,
     }
-    parts = [part for road in street.driven for part in parts_of(_line(road.positions))]
+    parts = [part for road in street.driven for part in parts_of(line_geometry(road.positions))]
     return _feature({"type": "MultiLineString", "coordinates": parts}, properties)
 
 
@@ -157,7 +157,9 @@ def picture_row(placed: PlacedPicture) -> dict[str, Any]:
 
 def road_feature(road: Road, driven: float) -> Feature:
     names = _road_names(road) | {"street": road.street if driven else road.name}
-    return _feature(_line(road.positions), names | {"length_m": round(road.length, 1), "driven_m": round(driven, 1)})
+    return _feature(
+        line_geometry(road.positions), names | {"length_m": round(road.length, 1), "driven_m": round(driven, 1)}
+    )
 
 
 def parts_of(line: dict[str, Any]) -> list[Any]:
@@ -172,7 +174,7 @@ def _road_names(road: Road | None) -> dict[str, Any]:
     return {"street": road and road.street, "street_id": road and road.street_id, "road_id": road and road.id}
 
 
-def _line(positions: np.ndarray) -> dict[str, Any]:
+def line_geometry(positions: np.ndarray) -> dict[str, Any]:
     """A line that crosses the antimeridian is cut there, or maps would draw it around the world."""
     if np.ptp(positions[:, 0]) <= 180:
         return {"type": "LineString", "coordinates": positions.tolist()}

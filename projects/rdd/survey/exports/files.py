@@ -3,9 +3,13 @@
 import csv
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from io import StringIO
+from pathlib import Path
 from typing import Any
 
+from rdd.errors import UserError
+from rdd.io.atomic import atomic_path
 from rdd.io.spreadsheet import as_text
 from rdd.survey.exports.features import DEFECT_FIELDS, STREET_FIELDS, Feature, parts_of
 from rdd.survey.exports.results import SurveyResults
@@ -55,3 +59,14 @@ def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     for row in rows:
         writer.writerow([as_text(cell) if isinstance(cell := row[name], str) else cell for name in columns])
     return "\ufeff" + text.getvalue()
+
+
+@contextmanager
+def new_file(path: Path, option: str, formats: Sequence[str]) -> Iterator[tuple[Path, str]]:
+    """For a file that people fill in. Gives a path to write to, and the format."""
+    if (suffix := path.suffix.lower()) not in formats:
+        raise UserError(f"{option} {path} has no known ending: choose from {', '.join(formats)}.")
+    if path.exists():
+        raise UserError(f"{path} already exists, and may hold someone's entries: move it away or choose another name.")
+    with atomic_path(path) as partial:
+        yield partial, suffix

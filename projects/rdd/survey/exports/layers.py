@@ -20,9 +20,9 @@ STYLE_COLUMNS = {
 
 def write_layers(database: sqlite3.Connection, results: SurveyResults) -> None:
     is_cut = any(stretch["geometry"]["type"] != "LineString" for stretch in results.stretches)
-    _write(database, "defects", "POINT", DEFECT_FIELDS, results.open_defects)
-    _write(database, "stretches", "MULTI" * is_cut + "LINESTRING", results.stretch_fields, results.stretches)
-    _write(database, "streets", "MULTILINESTRING", STREET_FIELDS, results.streets)
+    write_layer(database, "defects", "POINT", DEFECT_FIELDS, results.open_defects)
+    write_layer(database, "stretches", "MULTI" * is_cut + "LINESTRING", results.stretch_fields, results.stretches)
+    write_layer(database, "streets", "MULTILINESTRING", STREET_FIELDS, results.streets)
     if not has_table(database, "layer_styles"):
         create_table(database, "layer_styles", STYLE_COLUMNS, key="id")
     styles = {"defects": defect_style(results.classes), "stretches": stretch_style(), "streets": street_style()}
@@ -34,7 +34,7 @@ def write_layers(database: sqlite3.Connection, results: SurveyResults) -> None:
             insert(database, "layer_styles", list(STYLE_COLUMNS)[: len(row)], [row])
 
 
-def _write(
+def write_layer(
     database: sqlite3.Connection, layer: str, kind: str, fields: dict[str, type], features: Sequence[Feature]
 ) -> None:
     def shape(geometry: dict[str, Any] | None) -> bytes | None:

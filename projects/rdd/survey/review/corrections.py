@@ -15,7 +15,7 @@ from rdd.survey.store.tables import Lookup
 from rdd.survey.times import to_seconds
 
 COLUMNS = ("survey", "id", "status", "class")
-OPTIONAL = ("corrected at", "revision", "detected class", "line")
+OPTIONAL = ("corrected at", "revision", "detected class", "line", "ids")
 WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[, .']\d{3})+|\d{1,12})(?:[.,]00?)?")
 
 
@@ -36,7 +36,8 @@ def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
     """A file with any mistake gives nothing."""
     classes = {class_key(name): name for name in (*DESCRIPTIONS, *survey.classes)}
     decisions: dict[object, Decision] = {}
-    for where, (edition, text, status, name, when, revision, detected, line) in read_sheet(path, COLUMNS, OPTIONAL):
+    for where, row in read_sheet(path, COLUMNS, OPTIONAL):
+        edition, text, status, name, when, revision, detected, line, ids = row
         if line and not (status or name):  # a stretch's row
             continue
         if (edition := edition.lower()) not in survey.parents:
@@ -52,10 +53,13 @@ def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
         name, time = name and classes[class_key(name)], read_time(when, where)
         if not (changes := dict(_changes(status, name, revision, detected, where))):
             continue
-        number = int(re.sub(r"\D", "", whole[1])) if (whole := WHOLE_NUMBER.fullmatch(text)) else 0
-        if not (targets := survey.observations(edition, number)):
-            raise UserError(f"{where} has the id {text[:40]!r}, which no defect of this survey has: correct it.")
-        for field, value in changes.items():
+        # The status of a crew's stop is that of all its defects.
+        others = [(Field.STATUS, each) for each in re.findall(r"[^#\s,;]+", ids) if Field.STATUS in changes]
+        for field, named in [(field, text) for field in changes] + others:
+            number = int(re.sub(r"\D", "", whole[1])) if (whole := WHOLE_NUMBER.fullmatch(named)) else 0
+            if not (targets := survey.observations(edition, number)):
+                raise UserError(f"{where} has the id {named[:40]!r}, which no defect of this survey has: correct it.")
+            value = changes[field]
             decision = Decision(where, edition, number, targets, field, value, time)
             if decisions.setdefault((edition, number, field, time), decision).value != value:
                 raise UserError(

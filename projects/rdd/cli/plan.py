@@ -1,0 +1,86 @@
+"""`rdd plan`: from a survey's condition to a costed programme."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from rdd.cli.survey import require_extra
+from rdd.console import console
+from rdd.errors import UserError
+
+if TYPE_CHECKING:
+    from rdd.survey.plan.programme import Programme
+
+LISTED_NOT_SEEN = 10
+
+
+def command(
+    survey: Annotated[Path | None, Argument(metavar="SURVEY", help="The folder of a survey.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="A new .xlsx, .csv or .gpkg file.")] = None,
+    rules: Annotated[Path | None, Option(metavar="FILE", help="Your thresholds, rates, widths and weights.")] = None,
+    budget: Annotated[str | None, Option(metavar="AMOUNT", help="What may be spent in a year.")] = None,
+    years: Annotated[int | None, Option(metavar="N", min=1, max=30, help="The years that have this budget.")] = None,
+    write_rules: Annotated[Path | None, Option(metavar="FILE", help="Write example rules, as .csv or .xlsx.")] = None,
+) -> None:
+    """Join a survey's stretches into sections, each with a treatment, a quantity, a cost and a year."""
+    if write_rules and (survey or out or rules or budget is not None or years):
+        raise UserError("--write-rules only writes an example: give it alone, and then the edited file as --rules.")
+    if not (write_rules or (survey and out)):
+        raise UserError("A plan needs a survey's folder and --out: run `rdd plan SURVEY --out plan.xlsx`.")
+    if years and budget is None:
+        raise UserError("--years needs to know what a year may cost: add --budget.")
+    if budget is not None and not rules:
+        raise UserError("--budget needs your rates: put them into the file of `rdd plan --write-rules`, as --rules.")
+    require_extra()
+    from rdd.survey.amounts import parse_amount
+    from rdd.survey.plan import writing
+    from rdd.survey.plan.programme import make_programme
+    from rdd.survey.plan.rules import EXAMPLE, read_rules
+    from rdd.survey.publish import open_analysis
+
+    if write_rules:
+        writing.write_rules(write_rules, EXAMPLE)
+        print(f"Rules: {write_rules}. Add your rates in a spreadsheet, and give the file as --rules.")
+    elif survey and out:
+        limit = None if budget is None else parse_amount(budget, "--budget is")
+        given = read_rules(rules) if rules else EXAMPLE
+        programme = make_programme(open_analysis(survey), given, limit, years or 1)
+        if not programme.analysis.stretches:
+            raise UserError(f"{survey} has no stretches, as its footage is on no track: use `rdd worklist` for it.")
+        writing.write_plan(out, programme)
+        show_programme(programme)
+        print(f"Plan: {out}")
+
+
+def show_programme(programme: "Programme") -> None:
+    from rdd.survey.plan import tables
+
+    def show(title: str, total: dict[str, Any]) -> None:
+        cost = "" if total["cost"] is None else f", costing {total['cost']:,.2f}"
+        print(f"{title}: {total['sections']} section{'s' * (total['sections'] != 1)}, {total['length_m']:,.0f} m{cost}")
+
+    totals = tables.totals(programme)
+    show("Backlog", totals["backlog"])
+    for treatment, rule in programme.rules.treatments.items():
+        if sections := [section for section in programme.sections if section.rule is rule]:
+            show(f"  {treatment}", tables.total(sections))
+    if programme.years:
+        show("Funded", totals["funded"])
+        for row in tables.year_rows(programme) if programme.years > 1 else ():
+            show(f"  year {row['year']}", row)
+        show("Put off", totals["put_off"])
+    if scores := [row for row in tables.condition_rows(programme) if row["score"] is not None]:
+        print("The network's score: " + ", ".join(f"{row['score']} {row['when']}" for row in scores))
+    not_seen = tables.not_seen_rows(programme)
+    for row in not_seen[:LISTED_NOT_SEEN]:
+        print("No treatment, as it was not seen: {street}, {from_m:.0f} to {to_m:.0f} m ({reason})".format(**row))
+    if len(not_seen) > LISTED_NOT_SEEN:
+        print(f"{len(not_seen) - LISTED_NOT_SEEN} more pieces were not seen. An .xlsx or .gpkg plan lists them all.")
+
+    for warning in programme.analysis.warnings:
+        console.print(warning)
+    if unpriced := sorted({section.rule.treatment for section in programme.sections if section.cost is None}):
+        console.print(f"No cost for {', '.join(unpriced)}: give your rates in --rules. --write-rules starts the file.")
+    if beyond := len(programme.beyond_budget):
+        console.print(f"Sections that cost more than a year's budget, and so are never funded: {beyond}.")
