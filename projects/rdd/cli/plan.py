@@ -8,6 +8,7 @@ from typer import Argument, Option
 from rdd.cli.survey import require_extra
 from rdd.console import console
 from rdd.errors import UserError
+from rdd.machine import collector_paused
 
 if TYPE_CHECKING:
     from rdd.survey.plan.programme import Programme
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 LISTED_NOT_SEEN = 10
 
 
+@collector_paused()
 def command(
     survey: Annotated[Path | None, Argument(metavar="SURVEY", help="The folder of a survey.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="A new .xlsx, .csv or .gpkg file.")] = None,

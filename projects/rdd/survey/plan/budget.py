@@ -13,7 +13,7 @@ EFFORT = 60_000
 # Of a long list, the solver gets only the sections whose benefit for their cost is nearest to the cut-off: first a
 # few, and more if that may have lost over this share of the benefit.
 CORES = (40, 250)
-NEAR_ENOUGH = 1e-6
+NEAR_ENOUGH = 1e-4
 
 
 class Choice(NamedTuple):

@@ -11,7 +11,6 @@ from rdd.survey.amounts import EACH, METRE
 from rdd.survey.analysis.rating import Basis
 from rdd.survey.exports.features import line_geometry
 from rdd.survey.gps.fixes import to_degrees
-from rdd.survey.plan.budget import NEAR_ENOUGH
 from rdd.survey.plan.pieces import PATCH_SQUARE_METRES, Piece
 from rdd.survey.plan.programme import Programme
 from rdd.survey.plan.rules import Treatment
@@ -29,6 +28,7 @@ SECTION_COLUMNS: dict[str, type] = {
     **{"benefit": float, "measured": str, "assumed": str, "note": str, **_FINDING},
 }
 NOT_SEEN_COLUMNS: dict[str, type] = {**_PLACE, "reason": str, **_FINDING}
+ROUNDING = 1e-9
 CRACKING = {Basis.ESTIMATED: "cracking, estimated from defects", Basis.BY_HAND: "cracking, from a rating by hand"}
 
 
@@ -115,7 +115,7 @@ def method_notes(programme: Programme) -> Iterator[str]:
         doubt = f" No other choice brings over {programme.shortfall + 5e-5:.2%} more."
         yield (
             "Each year's budget buys the whole sections with the most benefit together. They were chosen with "
-            f"scipy.optimize.milp, a mixed-integer solver.{doubt * (programme.shortfall > NEAR_ENOUGH)}"
+            f"scipy.optimize.milp, a mixed-integer solver.{doubt * (programme.shortfall > ROUNDING)}"
         )
     yield "Every year is planned at today's condition and rates. There are no data on decay, and none is assumed."
     yield from programme.analysis.warnings
