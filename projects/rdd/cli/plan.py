@@ -85,4 +85,6 @@ def show_programme(programme: "Programme") -> None:
     if unpriced := sorted({section.rule.treatment for section in programme.sections if section.cost is None}):
         console.print(f"No cost for {', '.join(unpriced)}: give your rates in --rules. --write-rules starts the file.")
     if beyond := len(programme.beyond_budget):
-        console.print(f"Sections that cost more than a year's budget, and so are never funded: {beyond}.")
+        console.print(
+            f"Sections dearer than a year's budget: {beyond}. A lower greatest_length_m in --rules cuts them."
+        )

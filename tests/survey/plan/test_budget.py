@@ -28,7 +28,11 @@ def test_a_long_list_is_chosen_as_well_as_by_dynamic_programming(seed, capfd):
     for cost, benefit in zip(cents, benefits, strict=True):
         best[cost:] = np.maximum(best[cost:], best[:-cost] + benefit)
     choice = choose(cents.tolist(), benefits.tolist(), budget)
-    assert choice.benefit == pytest.approx(best[-1], rel=1e-4) and choice.bound >= best[-1] - 1e-6 and not capfd.readouterr().out
+    assert (
+        choice.benefit == pytest.approx(best[-1], rel=1e-4)
+        and choice.bound >= best[-1] - 1e-6
+        and not capfd.readouterr().out
+    )
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -9,7 +9,7 @@ from rdd.survey.plan.writing import write_rules
 from survey.plan.networks import rules
 
 HEADER = ",".join(COLUMNS[:-1]) + "\n"
-OTHER = ",,,,,,,,other,6,1\n"
+OTHER = ",,,,,,,,,other,6,1\n"
 
 
 @pytest.mark.parametrize("name", ["rules.csv", "rules.xlsx"])
@@ -25,7 +25,7 @@ def test_the_example_invents_no_price():
 
 def test_rules_as_a_european_spreadsheet_saves_them(tmp_path):
     text = "Our rules\n\n" + HEADER.replace(",", ";").replace("_", " ").title()
-    text += "Resurfacing;22,5 %;;per m²;1.200,50 €;100 m;;100%;A Road;7,3 m;2\nCrack-sealing;5;;m;;;;30;Other;6;1\n"
+    text += "Resurfacing;22,5 %;;per m²;1.200,50 €;100 m;;100%;;A Road;7,3 m;2\nCrack-sealing;5;;m;;;;30;;Other;6;1\n"
     (tmp_path / "rules.csv").write_text(text, encoding="cp1252")
     found = read_rules(tmp_path / "rules.csv")
     assert list(found.treatments) == ["crack sealing", "resurfacing"]
@@ -53,9 +53,10 @@ def test_a_cell_that_shows_a_percentage_is_read_as_it_shows(tmp_path):
         ('patching,10,,m2,"1,200",,,60', "line 3, has the rate '1,200', which may be thousands or decimals"),
         ("patching,10,,m2,,,,", "line 3, has no score_removed_percent"),
         ("patching,10,,m2,,,,60\npatching,11,,m2,,,,60", "line 4, has a second rule for patching"),
-        (",,,,,,,,primary,0,1", "line 3, has the width_m 0: write a number from 1 to 60"),
-        (",,,,,,,,,7,1", "line 3, has a width or a weight, but no road_class"),
-        (",,,,,,,,Other,7,1", "line 3, has the road_class 'Other' again"),
+        (",,,,,,,,,primary,0,1", "line 3, has the width_m 0: write a number from 1 to 60"),
+        (",,,,,,,,,,7,1", "line 3, has a width or a weight, but no road_class"),
+        (",,,,,,,,,Other,7,1", "line 3, has the road_class 'Other' again"),
+        ("patching,10,,m2,,100,,60,50", "line 3, has a greatest_length_m under its least_length_m"),
         ("", "has no treatment"),
     ],
 )

@@ -41,6 +41,12 @@ def test_a_short_section_grows_towards_the_worse_road_but_never_over_unseen_road
     assert spans(planned(street([0, DARK, 30, 1, DARK, 0]), longer)) == [(100, 200, RESURFACE)]
 
 
+@pytest.mark.parametrize(("least", "lengths"), [(50, [150, 200, 150]), (200, [200, 300])])
+def test_a_long_section_is_cut_evenly_but_never_under_its_least_length(least, lengths):
+    given = rules(resurfacing={"least_length_m": least, "greatest_length_m": 200})
+    assert [row["length_m"] for row in planned(street([30] * 10), given)] == lengths
+
+
 def test_both_directions_are_one_section_of_the_whole_width():
     (row,) = planned(street([40, 40], [10, 20], width_m=8), rules())
     assert (row["treatment"], row["quantity"], row["cost"], row["cracked_percent"]) == (RESURFACE, 800, 20_000, 27.5)
@@ -101,6 +107,7 @@ def test_the_condition_before_and_after():
 def test_no_road_is_in_two_sections_and_all_bad_road_that_was_seen_is_in_one(seed):
     draw, stretches = random.Random(seed), random_town(seed)
     lengths = {"least_length_m": draw.choice([0, 50, 170]), "longest_gap_m": draw.choice([0, 75, 200])}
+    lengths["greatest_length_m"] = draw.choice([None, 200])
     given = rules((2, draw.choice([40, 300]), 25, 90), resurfacing=lengths, patching=lengths)
     rows = planned(stretches, given)
     for before, after in pairwise(sorted(rows, key=lambda row: (row["street"], row["from_m"]))):

@@ -35,6 +35,7 @@ class Rule:
     least_length_m: float
     longest_gap_m: float
     score_removed_percent: float
+    greatest_length_m: float | None = 1000
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ LIMITS = {
     "cracked_percent": (0, 100, "%"),
     "potholes_per_100m": (0, 1000, ""),
     "least_length_m": (0, 10_000, "m"),
+    "greatest_length_m": (50, 100_000, "m"),
     "longest_gap_m": (0, 10_000, "m"),
     "score_removed_percent": (0, 100, "%"),
     "width_m": (1, 60, "m"),
@@ -171,7 +173,10 @@ def _rule(row: Mapping[str, str], where: str) -> Rule:
     unit = parse_unit(row["unit"], where, UNITS[kind])
     rate = parse_amount(row["rate"], f"{where} has the rate") if row["rate"] else None
     least, gap = (_number(row, column, where) if row[column] else 0 for column in ("least_length_m", "longest_gap_m"))
-    return Rule(kind, cracked, potholes, unit, rate, least, gap, _number(row, "score_removed_percent", where))
+    greatest = _number(row, "greatest_length_m", where) if row["greatest_length_m"] else None
+    if greatest and greatest < least:
+        raise UserError(f"{where} has a greatest_length_m under its least_length_m: raise it, or leave it empty.")
+    return Rule(kind, cracked, potholes, unit, rate, least, gap, _number(row, "score_removed_percent", where), greatest)
 
 
 def _number(row: Mapping[str, str], column: str, where: str) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from itertools import groupby, pairwise
-from math import ceil
+from math import ceil, inf
 
 from rdd.survey.amounts import EACH, METRE, cost_of
 from rdd.survey.plan.pieces import PATCH_SQUARE_METRES, Piece
@@ -76,7 +76,8 @@ def form_sections(run: Sequence[Piece], rules: Rules) -> list[Section]:
     replaced: dict[Piece, Treatment] = {}
     while True:
         levels = _shaped(run, needed, by_level)
-        spans = [(span, Section(run[span], by_level[level])) for level, span in _runs(levels) if level]
+        treated = [(span, by_level[level]) for level, span in _runs(levels) if level]
+        spans = [(part, Section(run[part], rule)) for span, rule in treated for part in _parts(run, span, rule)]
         if not (dear := [(span, section) for span, section in spans if _is_dearer(section, by_level.get(RESURFACED))]):
             break
         for span, section in dear:
@@ -135,6 +136,18 @@ def _lengthen(run: Sequence[Piece], levels: list[int], span: slice, rule: Rule) 
         if not (beside and _is_short(run[start:stop], rule)):
             return
         levels[max(beside, key=lambda index: run[index].score)] = level
+
+
+def _parts(run: Sequence[Piece], span: slice, rule: Rule) -> list[slice]:
+    """Of about equal length, and cut between pieces. The least length goes before the greatest."""
+    length = length_of(run[span])
+    count = ceil((length - TOLERANCE_METRES) / (rule.greatest_length_m or inf))
+    cuts = [span.start]
+    for index in range(span.start + 1, span.stop) if count > 1 else ():
+        is_due = (run[index].start + run[index].end) / 2 - run[span.start].start > len(cuts) * length / count
+        if is_due and not (_is_short(run[cuts[-1] : index], rule) or _is_short(run[index : span.stop], rule)):
+            cuts.append(index)
+    return [slice(*ends) for ends in pairwise([*cuts, span.stop])]
 
 
 def _is_short(pieces: Sequence[Piece], rule: Rule) -> bool:
