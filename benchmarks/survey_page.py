@@ -1,10 +1,11 @@
-"""How quickly report.html answers in Chromium, with a made-up town that has streets, sizes and an earlier survey.
+"""How quickly report.html and the app answer in Chromium, with a made-up town that has an earlier survey.
 
 python benchmarks/survey_page.py [--defects 50000] [--kilometres 500]
 """
 
 import argparse
 import shutil
+import subprocess
 import sys
 import time
 from functools import partial
@@ -15,6 +16,9 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from rdd.survey.analysis.analysing import analyse
+from rdd.survey.publish import publish
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from survey.report import town
 
@@ -23,21 +27,18 @@ REPEATS = 10
 ZOOM_STEPS = 8
 ACTIONS = {
     "filter by class": "#class-filters input",
-    "reject a defect": ".card [value=rejected]",
     "turn the page": "#next-page",
     "pick a street": "#worst tbody tr",
 }
 UNTIL_DRAWN = "await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
-def write_report(folder, count, kilometres):
-    results = town.make_results(count, 1 + round(20 * kilometres / STRETCHES_EACH), STRETCHES_EACH)
-    pictures = [folder / f"picture{index}.jpg" for index in range(30)]
-    for index, path in enumerate(pictures):
-        Image.fromarray(np.random.default_rng(index).integers(90, 130, (240, 320), np.uint8)).save(path)
-    written = town.write_report(folder, results, pictures)
-    print(f"{count} defects, {len(results.stretches)} stretches, {written.report.stat().st_size / 1e6:.1f} MB")
-    return written.address
+def write_survey(folder, count, kilometres):
+    survey = town.make_survey(count, 1 + round(20 * kilometres / STRETCHES_EACH), STRETCHES_EACH)
+    picture = Image.fromarray(np.random.default_rng(0).integers(90, 130, (240, 320), np.uint8))
+    town.write_pictures(folder, [each.picture for each in survey.runs[0].observations[:1000]], picture)
+    stretches = publish(folder, analyse(survey)).results.stretches
+    print(f"{count} defects, {len(stretches)} stretches, {(folder / 'report.html').stat().st_size / 1e6:.1f} MB")
 
 
 def time_step(browser, step, *args):
@@ -61,6 +62,19 @@ def click(page, selector):
     return page.evaluate(f"async (selector) => {{ {timed}; return performance.now() - began }}", selector)
 
 
+def reject(page):
+    """Until the card has its stamp and the page is drawn."""
+    timed = f"""async () => {{
+        const [began, card] = [performance.now(), document.querySelector(".card:not(.rejected)")];
+        const stamped = new Promise((done) => new MutationObserver(done).observe(card, {{ attributes: true }}));
+        card.querySelector("[value=rejected]").click();
+        await stamped;
+        {UNTIL_DRAWN};
+        return performance.now() - began;
+    }}"""
+    return page.evaluate(timed)
+
+
 def open_page(page, address):
     began = time.perf_counter()
     page.goto(address)
@@ -79,12 +93,14 @@ def time_page(address):
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         timed, openings = partial(time_step, browser.new_browser_cdp_session()), []
-        for _ in range(3):
+        for _ in range(4):
             for context in browser.contexts:
                 context.close()
             page = browser.new_page(viewport={"width": 1440, "height": 1100})
             openings.append(timed(open_page, page, address))
-        show("open", openings)
+        show("open the first time", openings[:1])
+        show("open again", openings[1:])
+        show("reject a defect", [timed(reject, page) for _ in range(REPEATS)])
         zooms = [f".leaflet-control-zoom-{way}" for way in ("in", "out") for _ in range(ZOOM_STEPS)]
         show("zoom the map", [timed(click, page, button) for button in zooms])
         click(page, "#zoom-all")
@@ -98,8 +114,17 @@ def main():
     parser.add_argument("--kilometres", type=int, default=500)
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/survey_page"))
     args = parser.parse_args()
-    args.work_dir.mkdir(parents=True, exist_ok=True)
-    time_page(write_report(args.work_dir, args.defects, args.kilometres))
+    if not (folder := args.work_dir.resolve() / f"{args.defects}-{args.kilometres}").exists():
+        write_survey(folder, args.defects, args.kilometres)
+    print("report.html")
+    time_page((folder / "report.html").as_uri())
+    print("The app. Processor times are the browser's alone")
+    command = [sys.executable, "-m", "rdd", "app", args.work_dir, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            time_page(server.stdout.readline().split()[-1].replace("/?", f"/surveys/{folder.name}/?"))
+        finally:
+            server.terminate()
 
 
 if __name__ == "__main__":

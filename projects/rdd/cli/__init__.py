@@ -18,6 +18,7 @@ from rdd.errors import UserError
 # Each module has a `command`: a function, or a Typer app for a group.
 COMMANDS = {
     "predict": "predict",
+    "app": "app",
     "survey": "survey",
     "report": "report",
     "plan": "plan",

@@ -1,6 +1,5 @@
 """`rdd report`: a survey's report as one file, or served to this computer's browser."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ def command(
         Path | None, Option(metavar="FILE.html", help="Write the report with its pictures inside, to send to a phone.")
     ] = None,
     serve: Annotated[
-        bool, Option("--serve", help="Serve the report to this computer alone, so that OpenStreetMap gives it a map.")
+        bool, Option("--serve", help="Serve the report to this computer alone, to review it, with a base map.")
     ] = False,
     port: Annotated[int, Option(min=0, max=65535, help="The port to serve on.")] = 8000,
 ) -> int:
@@ -27,7 +26,6 @@ def command(
     from rdd.survey.names import REPORT
     from rdd.survey.publish import open_analysis
     from rdd.survey.report.one_file import write_one_file
-    from rdd.survey.report.serving import LOOPBACK, open_server
 
     folder, missing = survey.parent if survey.suffix == ".html" else survey, []
     if not (one_file or serve):
@@ -37,9 +35,10 @@ def command(
         show_missing(missing := [folder / name for name in packed.left_out])
         print(f"Report: {one_file} ({packed.pictures} pictures, {one_file.stat().st_size / 1e6:.1f} MB)")
     if serve:
-        server = open_server(folder, lambda: compile_results(open_analysis(folder)), port)
-        with server, suppress(KeyboardInterrupt):
-            print(f"Report: http://{LOOPBACK}:{server.server_port}/", flush=True)
-            console.print("The browser keeps unsaved corrections for each address apart. Ctrl-C stops serving.")
-            server.serve_forever()
+        from rdd.survey.app.server import serve_survey
+
+        server = serve_survey(folder, port)
+        print(f"Report: {server.address}", flush=True)
+        console.print("Corrections go straight into the survey. Ctrl-C stops serving.")
+        server.run()
     return 1 if missing else 0

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from rdd.survey.scan.finder import DefectFinder
 
 EXTRA = (
-    *("bs4", "dateutil", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
-    *("openpyxl", "pyproj", "shapely", "srt", "xlsxwriter"),
+    *("bs4", "dateutil", "fastapi", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
+    *("openpyxl", "pyproj", "shapely", "srt", "uvicorn", "xlsxwriter"),
 )
 # A detection that reaches this share of the threshold shows that an earlier defect is still there.
 WEAK_SHARE = 0.5

@@ -61,7 +61,7 @@ def test_a_drive_off_the_network_keeps_its_own_stretches(corners):
 def test_a_drive_that_leaves_the_network_is_covered_once():
     found = results(through((0, 0), (500, 0), (500, -300)), [100, 700])
     assert [each["street"] for each in properties(found.defects)] == ["High Street", None]
-    assert sum(filter(None, found.scored_lengths)) == pytest.approx(800, abs=35)
+    assert found.summary.rated_m == pytest.approx(800, abs=35)
 
 
 def test_a_lone_photo_gets_the_street_that_it_lies_on():

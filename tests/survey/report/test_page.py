@@ -10,8 +10,8 @@ import pytest
 
 from rdd.detections import Detections
 from survey import painted, simulation
+from survey.browsing import both_browsers, card, expect, judge, on_map, pinch, press, require_accessible, total
 from survey.report import town as made_up
-from survey.report.browsing import both_browsers, card, expect, judge, on_map, pinch, press, total
 
 
 def test_a_survey_shows_offline_and_a_click_on_the_map_lists_a_stretch(page, requests, drive):
@@ -19,10 +19,10 @@ def test_a_survey_shows_offline_and_a_click_on_the_map_lists_a_stretch(page, req
     expect(page.locator(".card")).to_have_count(9)
     expect(page.locator(".card img").first).not_to_have_js_property("naturalWidth", 0)
     expect(page.locator("#footage")).to_contain_text("the camera's clock, taken as UTC")
-    heavy, clean = (
-        page.locator(f"#map path[stroke='{colour}']").first.bounding_box() for colour in ("#b0202a", "#3b8fc2")
+    worn, clean = (
+        page.locator(f"#map path[stroke='{colour}']").first.bounding_box() for colour in ("#ee7d23", "#3b8fc2")
     )
-    assert heavy["x"] < clean["x"] and heavy["y"] > clean["y"]  # the drive went north-east
+    assert worn["x"] < clean["x"] and worn["y"] > clean["y"]  # the drive went north-east
     page.mouse.click(clean["x"] + clean["width"] / 2, clean["y"] + clean["height"] / 2)
     expect(page.locator("#shown")).to_have_text("0 open defects on stretch 3")
     page.locator("#worst tbody tr").first.click()
@@ -104,18 +104,21 @@ def test_tab_leaves_the_ranking_and_the_arrows_move_within_it(page, town):
 def test_streets_are_ranked_found_by_name_and_compared(page, town):
     page.goto(town.address)
     places, defects = page.locator("#worst tbody button"), painted.properties(town.results.defects)
-    points = {name: sum(d["weight"] for d in defects if d["street"] == name) for name in made_up.NAMES[:5]}
-    expect(places).to_have_text(sorted(points, key=points.get, reverse=True))
-    expect(page.locator("#worst .score").first).to_have_text(f"{max(points.values()) / 4:.1f}")
+    scores = {each["street"]: each["score"] for each in painted.properties(town.results.streets)[:5]}
+    expect(places).to_have_text(sorted(scores, key=scores.get, reverse=True))
+    expect(page.locator("#worst .score").first).to_have_text(f"{max(scores.values()):.1f}")
+    expect(total(page, "Network score")).to_contain_text(f"{town.results.summary.score:.1f}")
     expect(total(page, "roads shown")).to_have_text("83% driven")
-    page.fill("#search", "EGLISE ")
-    expect(places).to_have_text(["Église Street"])
-    assert on_map(page) == sum(d["street"] == "Église Street" for d in defects)
+    page.fill("#search", "MARECHAL ")
+    expect(places).to_have_text([made_up.NAMES[4]])
+    assert on_map(page) == sum(d["street"] == made_up.NAMES[4] for d in defects)
     page.click("#clear-filters")
     page.select_option("#ranking", "undriven")
     expect(places).to_have_text(["Orchard Close"])
     page.select_option("#ranking", "worse")
-    expect(places).to_have_count(sum(stretch["score"] > 20 for stretch in painted.properties(town.results.stretches)))
+    expect(places).to_have_count(
+        sum(stretch["trend"] == "worse" for stretch in painted.properties(town.results.stretches))
+    )
     page.select_option("#change", "not found again")
     expect(page.locator("#shown")).to_have_text("2 earlier defects · not found again")
     expect(page.locator(".card .verdicts").first).to_be_hidden()
@@ -143,9 +146,14 @@ def test_paper_has_a_summary_page_and_then_the_filtered_list(page, town):
     judge(page, 1, "rejected")
     text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=page.pdf(format="A4"), capture_output=True).stdout
     summary, rest = text.decode().split("\f", 1)
-    assert all(words in summary for words in ("283", "Worst streets", "Harbour Way", "condition index"))
-    assert "56 open defects" in rest and len(re.findall(r"48\.\d{5}, 11\.\d{5}", rest)) == 56
-    assert on_map(page) == 56
+    summary, new = (
+        " ".join(summary.split()),
+        sum(d["change"] == "new" for d in painted.properties(town.results.defects)[1:]),
+    )
+    assert summary.startswith("Road condition survey") and "drive.mp4" not in summary.partition("Worst streets")[0]
+    needed = ("14 March 2025", "2 April 2024", "+ means worse", "Mill Lane", "condition index", "do not yet include")
+    assert [words for words in needed if words not in summary] == []
+    assert f"{new} open defects" in rest and len(re.findall(r"48\.\d{5}, 11\.\d{5}", rest)) == new == on_map(page) > 30
 
 
 @both_browsers
@@ -192,16 +200,14 @@ def test_a_tile_server_is_chosen_before_any_is_asked_and_a_refusal_is_said(page,
 
 
 def test_axe_finds_nothing(page, town):
-    axe = pytest.importorskip("axe_playwright_python.sync_playwright", reason="axe-playwright-python is not installed")
     page.goto(town.address)
     page.select_option("#change", "new")
-    page.select_option("#size", "large")
+    page.select_option("#size", "small")
     for index, status in enumerate(("confirmed", "rejected", "repaired")):
         page.locator(f".card [value={status}]").nth(index).click()
     for opener in ("#zoom-all", "#base-map", ".card .photo >> nth=1"):
         page.click(opener)
-        found = axe.Axe().run(page)
-        assert not found.violations_count, found.generate_report()
+        require_accessible(page)
         press(page, "Escape")
 
 
@@ -214,7 +220,7 @@ def test_names_stay_text_and_footage_without_gps_has_a_list(page, tmp_path):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     expect(page.locator(".card h3")).to_have_text(f"{class_name} #1")
     expect(page.locator(".card .source")).to_contain_text(name)
-    expect(page.locator("header")).to_contain_text(name)
+    expect(page.locator("#footage")).to_contain_text(name)
     expect(page.locator("b, img[src=x]")).to_have_count(0)
     expect(page.locator("#map")).to_be_hidden()
 
@@ -231,4 +237,4 @@ def test_thousands_of_defects_are_shown_a_page_at_a_time(page, tmp_path):
     page.goto(made_up.write_report(tmp_path, made_up.make_results(3000)).address)
     page.click("#next-page")
     expect(page.locator(".card h3").first).to_contain_text("#31")
-    assert on_map(page) == 3000 and page.locator("*").count() < 1500
+    assert on_map(page) == 3000 and page.locator("*").count() < 2000

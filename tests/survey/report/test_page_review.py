@@ -1,6 +1,5 @@
 """Reviewing in the report, and how that work is kept and passed on."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
@@ -9,8 +8,19 @@ import pytest
 
 from rdd.classes import RDD_CLASSES
 from survey import outings, painted
-from survey.report import town as made_up
-from survey.report.browsing import both_browsers, card, expect, judge, load, on_map, press, rows_of, save, total
+from survey.browsing import (
+    both_browsers,
+    card,
+    expect,
+    judge,
+    load,
+    on_map,
+    press,
+    rows_of,
+    save,
+    save_surely,
+    with_status,
+)
 
 HEADER = ["survey", "id", "status", "class", "corrected_at"]
 
@@ -26,11 +36,11 @@ def test_two_tabs_keep_each_others_work(page, town):
         tab.goto(town.address)
     judge(other, 1, "rejected")
     page.bring_to_front()
-    expect(total(page, "Rejected")).to_have_text("1")
+    expect(card(page, 1).locator(".stamp")).to_have_text("rejected")
     judge(page, 2, "rejected")
     page.reload()
     assert stamps(page, 1) == [""] and page.inner_text(".card h3").endswith("#3")
-    expect(total(other, "Rejected")).to_have_text("2")
+    expect(other.locator("#shown")).to_have_text("282 open defects")
 
 
 @both_browsers
@@ -41,7 +51,7 @@ def test_corrections_travel_in_a_file_and_unsaved_work_is_said(page, town):
     card(page, 2).locator("select").select_option("D40")
     judge(page, 3, "repaired")
     expect(page.locator("#unsaved")).to_contain_text("3 unsaved corrections, only in this browser")
-    saved = save(page, "#save-corrections")
+    saved = save_surely(page)
     rows = [["town", "1", "rejected", ""], ["town", "2", "confirmed", ""], ["town", "2", "", "D40"]]
     assert saved.startswith(b"\xef\xbb\xbf") and rows_of(saved)[0] == HEADER
     assert [row[:4] for row in rows_of(saved)[1:]] == [*rows, ["town", "3", "repaired", ""]]
@@ -54,7 +64,7 @@ def test_corrections_travel_in_a_file_and_unsaved_work_is_said(page, town):
     page.reload()
     assert "Loaded 3" in load(page, saved)
     expect(page.locator(".card h3").first).to_have_text("Pothole #2")
-    expect(total(page, "Open defects")).to_have_text("282")
+    expect(page.locator("#shown")).to_have_text("282 open defects")
 
 
 @both_browsers
@@ -77,7 +87,7 @@ def test_a_key_acts_once_and_the_focus_stays(page, town):
     press(page, "Escape")
     expect(card(page, 31).locator(".photo")).to_be_focused()
     press(page, *["Tab"] * 6)
-    expect(page.locator("#save-csv")).to_be_focused()
+    expect(page.locator(".pages.below button").first).to_be_focused()
 
 
 @both_browsers
@@ -90,35 +100,23 @@ def test_rejected_defects_have_a_filter_and_all_counts_agree(page, town):
         return sum(map(int, page.locator(selector).all_text_contents()))
 
     expect(page.locator("#shown")).to_have_text("282 open defects")
-    everywhere = ("#class-filters small", "#by-class strong", "#worst td:last-child", "#totals div:first-child dd")
-    assert {on_map(page), *map(counts, everywhere)} == {282}
+    assert on_map(page) == counts("#class-filters small") == 282
     page.select_option("#status", "rejected")
     expect(page.locator(".card h3")).to_have_text(["Longitudinal crack #1", "Pothole #4"])
-    assert on_map(page) == counts("#class-filters small") == int(total(page, "Rejected").inner_text()) == 2
+    assert on_map(page) == counts("#class-filters small") == 2
 
 
-def test_the_page_scores_as_the_survey_does_and_its_downloads_are_corrected(page, drive):
-    page.goto((drive.out / "report.html").as_uri())
-    assert json.loads(save(page, "#save-stretches"))["features"] == drive.results.stretches
-    for number in (1, 2, 3):
-        judge(page, number, "rejected")
-    expect(page.locator("#worst tbody tr").first).to_contain_text("Stretch 2")
-    page.get_by_label("longitudinal crack").uncheck()
-    original, corrected = rows_of((drive.out / "defects.csv").read_bytes()), rows_of(save(page, "#save-csv"))
-    assert corrected[0] == original[0]
-    assert [row[:7] + row[-3:] for row in corrected[1:]] == [row[:7] + row[-3:] for row in original[4:]]
-    assert json.loads(save(page, "#save-defects"))["features"] == drive.results.defects[3:]
-    first = json.loads(save(page, "#save-stretches"))["features"][0]["properties"]
-    assert (first["count_D40"], first["score"], first["rank"]) == (1, 10, 2)
-
-
-def test_a_new_class_keeps_the_weight_of_the_size_and_names_are_no_formulas(page, town):
+def test_the_figures_stay_as_they_were_written_and_the_page_says_so(page, town):
     page.goto(town.address)
+    figures = page.locator("#totals, #summary, #worst table").all_inner_texts()
+    expect(page.locator("#not-included")).to_be_hidden()
+    judge(page, 4, "rejected")
     card(page, 3).locator("select").select_option("D40")
-    before = town.results.stretches[0]["properties"]["score"]
-    after = json.loads(save(page, "#save-stretches"))["features"][0]["properties"]["score"]
-    assert after == before + (5 - 3) * made_up.SIZES["large"] * 100 / 50
-    assert not any(cell.startswith("=") for row in rows_of(save(page, "#save-csv")) for cell in row)
+    save_surely(page)
+    for _ in range(2):
+        expect(page.locator("#not-included")).to_contain_text("do not yet include the corrections to 2 defects")
+        assert page.locator("#totals, #summary, #worst table").all_inner_texts() == figures
+        page.reload()
 
 
 def test_a_file_loads_as_spreadsheets_save_it_and_a_bad_one_changes_nothing(page, town):
@@ -131,9 +129,8 @@ def test_a_file_loads_as_spreadsheets_save_it_and_a_bad_one_changes_nothing(page
         "town,1,confirmed,": "two rows that differ",
     }.items():
         assert cause in load(page, f"survey,id,status,class\ntown,1,rejected,\n{rows}\n".encode())
-        page.evaluate("document.querySelector('#load-result').replaceChildren()")
     assert "headings" in load(page, b"id,class\n1,D00\n")
-    expect(total(page, "Open defects")).to_have_text("284")
+    expect(page.locator("#shown")).to_have_text("284 open defects")
 
     judge(page, 3, "confirmed")
     text = "Checked in May;;;;\r\n;;;;\r\nNote;ID ;Survey;Status;Class\r\n"
@@ -184,11 +181,12 @@ def test_a_step_that_was_undone_before_it_was_saved_leaves_no_event(page, town):
 def test_a_loaded_list_of_defects_changes_only_the_rows_that_were_edited(page, drive):
     page.goto((drive.out / "report.html").as_uri())
     judge(page, 1, "rejected")
-    save(page, "#save-corrections")
+    save_surely(page)
+    assert "Loaded 0" in load(page, (drive.out / "defects.csv").read_bytes())
     header, first, second, *others = (drive.out / "defects.csv").read_bytes().splitlines()
     edited = second.replace(b",,D", b",repaired,D")
     assert "Loaded 1" in load(page, b"\n".join([header, first, edited, *others]))
-    assert (total(page, "Rejected").inner_text(), total(page, "Repaired").inner_text()) == ("1", "1")
+    assert (with_status(page, "rejected"), with_status(page, "repaired")) == ([1], [2])
 
 
 def test_unsaved_work_in_a_report_of_format_2_outlives_its_rewriting(page, rdd, tmp_path):
@@ -230,28 +228,4 @@ def test_rejections_in_a_report_of_version_0_1_0_outlive_its_rewriting(page, tmp
     assert [index for index, stamp in enumerate(stamps(page, 9)) if stamp] == [1, 4]
     judge(page, 2, "rejected")
     page.reload()
-    expect(total(page, "Rejected")).to_have_text("1")
-
-
-def test_the_page_and_rdd_review_agree_on_a_compared_survey_of_streets(page, rdd, tmp_path):
-    streets = [outings.road("High Street", (0, 0), (400, 0)), outings.road("Low Road", (400, 0), (400, 300))]
-    short, long = outings.through((0, 0), (400, 0)), outings.through((0, 0), (400, 0), (400, 300))
-    before = outings.drive(short, [(60, "D40", 0.9), (200, "D20", 0.9)], 1, noise=0.5)
-    now = outings.drive(long, [(60, "D40", 0.9), (120, "D00", 0.9), (300, "D10", 0.9), (550, "D40", 0.9)], 2, noise=0.5)
-    out = outings.store(tmp_path / "town", now, roads=streets, earlier=[before])
-    page.goto((out / "report.html").as_uri())
-    changes = ["new 2", "still there 1", "not compared 1", "not found again 1"]
-    assert page.locator("#since li").all_text_contents()[:-2] == changes
-    judge(page, 1, "repaired")
-    judge(page, 2, "rejected")
-    card(page, 3).locator("select").select_option("D20")
-    (tmp_path / "corrections.csv").write_bytes(save(page, "#save-corrections"))
-    stretches, scores = save(page, "#save-stretches"), page.locator("#worst .score").all_text_contents()
-
-    assert rdd("review town corrections.csv")[0] == 0
-    assert json.loads(stretches) == json.loads((out / "stretches.geojson").read_bytes())
-    heading, *rows = rows_of((out / "streets.csv").read_bytes())
-    assert scores == [row[heading.index("score")] for row in rows] and len(scores) == 2
-    page.evaluate("localStorage.clear()")
-    page.reload()
-    expect(page.locator(".card h3")).to_have_text(["Alligator crack #3", "Pothole #4"])
+    assert with_status(page, "rejected") == [5]

@@ -1,17 +1,13 @@
 """`rdd report`: the report as one file, and served."""
 
-from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
 from rdd.cli import main
-from rdd.errors import UserError
-from rdd.survey.exports.results import compile_results
-from rdd.survey.publish import open_analysis
-from rdd.survey.report.serving import open_server
+from rdd.survey.app.server import serve_survey
 from survey import outings
-from survey.report.browsing import expect
+from survey.browsing import expect
 
 
 def run(*args):
@@ -30,17 +26,13 @@ def pictures(folder):
     return [row["picture"] for row in outings.rows(folder / "defects.csv")]
 
 
-def serve(folder, port=0):
-    return open_server(folder, lambda: compile_results(open_analysis(folder)), port)
-
-
 def test_one_file_shows_its_pictures_away_from_the_folder(page, small, tmp_path, capsys):
     for _ in range(2):
         assert run(small, "--one-file", tmp_path / "phone.html") == 0
     assert "5 pictures" in capsys.readouterr().out
     page.goto((tmp_path / "phone.html").as_uri())
     page.click(".card .photo >> nth=4")
-    expect(page.locator("#detail img")).to_have_js_property("naturalWidth", 90)
+    expect(page.locator("#detail .viewer img")).to_have_js_property("naturalWidth", 90)
 
 
 def test_one_file_replaces_nothing_else_and_names_missing_pictures(small, tmp_path, capsys):
@@ -62,32 +54,12 @@ def test_one_file_lacks_the_picture_of_a_rejected_defect(rdd, small):
     assert f'"{second}":"data:' in page and f'"{first}":"data:' not in page
 
 
-def test_the_server_gives_only_the_report_and_its_pictures_and_only_to_loopback(small, running):
-    (small / "notes.txt").write_text("private")
-    for other in (small.parent / "outside.jpg", small / "pictures/holiday.jpg"):
-        other.write_bytes(outings.picture())
-    server = serve(small)
-
-    def status(path, host="localhost"):
-        connection = HTTPConnection(*server.server_address)
-        connection.request("HEAD", path, headers={"Host": host})
-        return connection.getresponse().status
-
-    with running(server):
-        assert server.server_address[0] == "127.0.0.1"
-        assert {status(path) for path in ("/", "/report.html", f"/{pictures(small)[0]}")} == {200}
-        others = ("/notes.txt", "/survey.gpkg", "/pictures/", "/pictures/holiday.jpg", "/../outside.jpg")
-        assert set(map(status, others)) == {404} and status("/", host="example.invalid") == 404
-        with pytest.raises(UserError, match="another --port"):
-            serve(small, server.server_port)
-
-
 def test_a_served_report_sends_a_referrer_for_its_tiles(page, small, running, tiles):
-    with running(serve(small)) as address:
-        page.goto(address)
-        page.click("#base-map")
-        page.fill("#tiles input", f"{tiles.address}/yes/{{z}}/{{x}}/{{y}}.png")
-        page.keyboard.press("Enter")
-        expect(page.locator(".leaflet-tile-loaded").first).to_be_visible()
-        expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 90)
-    assert set(tiles.referrers) == {f"{address}/"}
+    server = running(serve_survey(small, 0))
+    page.goto(server.address)
+    page.click("#base-map")
+    page.fill("#tiles input", f"{tiles.address}/yes/{{z}}/{{x}}/{{y}}.png")
+    page.keyboard.press("Enter")
+    expect(page.locator(".leaflet-tile-loaded").first).to_be_visible()
+    expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 90)
+    assert set(tiles.referrers) == {f"http://127.0.0.1:{server.port}/"}

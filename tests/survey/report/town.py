@@ -1,23 +1,23 @@
-"""A made-up survey of a grid of streets, with every field that the page shows."""
+"""A made-up survey of a grid of streets, with sizes and an earlier survey."""
 
-from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
 
 from rdd.classes import RDD_CLASSES
-from rdd.survey.analysis.points import points
-from rdd.survey.analysis.stretches import BANDS
-from rdd.survey.exports.features import describe
-from rdd.survey.exports.results import SurveyResults
+from rdd.survey.analysis.analysing import analyse
+from rdd.survey.exports.results import compile_results
+from rdd.survey.network.road import Road
+from rdd.survey.network.streets import form_streets
+from rdd.survey.records import Edition, FilmedRoute, Observation, Survey, SurveyRun, fingerprint
 from rdd.survey.report.document import fill_page
 
 KEY = "town"
-NAMES = ("Mill Lane", "Carrer de l'Església", "=Station Road", "Harbour Way", "Église Street", "Orchard Close")
-SIZES = {"small": 0.5, "medium": 1, "large": 2}
-RECORDING = {"name": "drive.mp4", "start": "2025-03-14T08:00:00Z", "duration": "9 min", "notes": []}
-RECORDING |= {"time_source": "GPS time", "position_source": "the video"}
+NAMES = ("Mill Lane", "Place d'Italie", "=Station Road", "Rue Jean-Charles", "Avenue du Maréchal Foch", "Orchard Close")
+EXTENTS = ((0.3, 0.3), (1.2, 0.3), (3.2, 1.8))
+DAYS = ("2024-04-02", "2025-03-14")
+RECORDING = {"name": "drive.mp4", "duration": "9 min", "notes": [], "time_source": "GPS", "position_source": "GPS"}
 
 
 def place(street, metres):
@@ -27,103 +27,63 @@ def place(street, metres):
     return [round(11.5 + east / 74_400, 7), round(48.1 + north / 111_200, 7)]
 
 
-def feature(kind, coordinates, properties):
-    return {"type": "Feature", "geometry": {"type": kind, "coordinates": coordinates}, "properties": properties}
+def make_survey(count=284, streets=6, stretches_each=8):
+    """The last street is not driven. The first three defects lie on one spot, and every fifth is new.
 
-
-def make_results(count=284, streets=6, stretches_each=8):
-    """The last street is not driven. The first three defects lie on one spot."""
-    random = np.random.default_rng(0)
+    The earlier survey has two more, at the end of the first street. All its road was 10% cracked.
+    """
+    random, length = np.random.default_rng(0), 50 * stretches_each
     names = [NAMES[index % 6] + (f" {index // 6}" if index >= 6 else "") for index in range(streets)]
-    length, driven = 50 * stretches_each, (streets - 1) * stretches_each
+    lines = [np.array([place(street, at) for at in range(0, length + 1, 5)]) for street in range(streets)]
+    roads = form_streets([Road(f"r{index}", f"r{index}", name, lines[index]) for index, name in enumerate(names)])
+    wear = random.uniform(0, 1, (streets - 1, stretches_each)) ** 3
+    wear[0, -1] = 0
+    numbers = np.sort(random.choice(wear.size, count, p=wear.ravel() / wear.sum()))
+    metres = 50 * (numbers % stretches_each) + random.uniform(0, 50, count)
+    numbers[:3], metres[:3] = numbers[:1], metres[:1]
+    found = list(zip(range(count), (numbers // stretches_each).tolist(), metres.tolist(), strict=True))
+    before = [each for each in found if each[0] % 5] + [(count + n, 0, length - 10 * n) for n in (1, 2)]
 
-    def line(street, start, end, properties):
-        return feature("LineString", [place(street, at) for at in range(start, end + 1, 5)], properties)
+    def drive(day, defects, cracked):
+        routes, at = [], np.arange(2.5, length, 5)
+        for road, percents in zip(roads, cracked, strict=False):
+            readings = np.column_stack([at, np.repeat(percents, 10), 0 * at]).astype(np.float32)
+            legs = [(road.key, True, [0, length], [0, 1])]
+            routes.append(FilmedRoute(road.positions, length, [(0, length)], legs, readings))
+        run = SurveyRun(day, list(RDD_CLASSES), {"none": "No model"}, routes, [], has_readings=True)
+        run.recordings = [RECORDING | {"start": f"{day}T08:00:00Z"}]
+        for index, street, along in defects:
+            score, position = round(0.2 + 0.8 * (0.618 * index % 1), 3), place(street, along)
+            seen = Observation(index, RDD_CLASSES[index % 4], score, 0, run.starts[0] + index, position, street, along)
+            seen.source, seen.video_time, seen.id = "drive.mp4", index / 2, fingerprint([day, index])
+            seen.box = seen.picture_box = (0.25, 0.5, 0.75, 0.9)
+            seen.picture, seen.frame, seen.extent = seen.own_picture, f"pictures/f{seen.id}.jpg", EXTENTS[index % 3]
+            run.observations.append(seen)
+        key = KEY if day == DAYS[1] else "earlier"
+        edition = Edition(key, None, {number: [each.id] for number, each in enumerate(run.observations, 1)})
+        return Survey([run], [], {key: edition}, key)
 
-    wear = random.uniform(0, 1, driven) ** 4
-    numbers, offsets = np.sort(random.choice(driven, count, p=wear / wear.sum())), random.uniform(0, 50, count)
-    numbers[:3], offsets[:3] = numbers[:1], offsets[:1]
-    defects, on_stretch = [], [[] for _ in range(driven)]
-    for index, (number, offset) in enumerate(zip(numbers.tolist(), offsets.tolist(), strict=True)):
-        street, metres = number // stretches_each, 50 * (number % stretches_each) + offset
-        name, size, position = RDD_CLASSES[index % 4], list(SIZES)[index % 3], place(street, metres)
-        properties = {"id": index + 1, "class": name, "description": describe(name), "detected_class": name}
-        properties |= {
-            "score": round(random.uniform(0.2, 1), 3),
-            "sightings": 3,
-            "passes": 1,
-            "picture": f"pictures/{index}.jpg",
-        }
-        properties |= {"camera_latitude": position[1], "camera_longitude": position[0], "stretch": f"s{number}"}
-        properties |= {"time": "2025-03-14T08:01:00.000Z", "source": "drive.mp4", "video_time": index / 2}
-        properties |= {
-            "street": names[street],
-            "street_id": f"r{street}",
-            "road_id": f"r{street}",
-            "chainage_m": round(metres, 1),
-        }
-        properties |= {"length_m": None, "area_m2": SIZES[size] / 4, "size": size, "weight": points(name) * SIZES[size]}
-        properties |= {"change": "still" if index % 5 else "new", "status": None}
-        defects.append(feature("Point", position, properties))
-        on_stretch[number].append(properties)
-
-    stretches = []
-    for number, own in enumerate(on_stretch):
-        street, start = number // stretches_each, 50 * (number % stretches_each)
-        score, counts = 2 * sum(defect["weight"] for defect in own), Counter(defect["class"] for defect in own)
-        condition = next(name for name, top in BANDS if top is None or score <= top)
-        properties = {
-            "id": f"s{number}",
-            "route": None,
-            "from_m": start,
-            "to_m": start + 50,
-            "length_m": 50,
-            "seen_m": 50,
-        }
-        properties |= {"condition": condition, "score": score, "rank": None, "defects": len(own)}
-        properties |= {"street": names[street], "street_id": f"r{street}", "road_id": f"r{street}", "earlier_score": 20}
-        properties |= {f"count_{name}": counts[name] for name in RDD_CLASSES}
-        stretches.append(line(street, start, start + 50, properties))
-
-    rows = [{"street": name, "length_m": length, "driven_m": length * (name != names[-1])} for name in names]
-    roads = [
-        line(street, 0, length, row | {"street_id": f"r{street}", "road_id": f"r{street}"})
-        for street, row in enumerate(rows)
-    ]
-    rows = [
-        row | {"defects": None, "score": None, "earlier_score": 20 if row["driven_m"] else None, "rank": None}
-        for row in rows
-    ]
-    earlier = [{"change": "gone", "id": count + number, "earlier_id": number} for number in (1, 2)]
-    gone = [
-        each | {"properties": each["properties"] | facts} for each, facts in zip(defects[-2:], earlier, strict=True)
-    ]
-    return SurveyResults(
-        defects=defects,
-        stretches=stretches,
-        scored_lengths=[50] * driven,
-        classes=RDD_CLASSES,
-        models=["No model"],
-        samples=count,
-        problems=[],
-        editions=[KEY],
-        is_compared=True,
-        recordings=[RECORDING],
-        roads=roads,
-        streets=[line(index, 0, length, row | {"street_id": f"r{index}"}) for index, row in enumerate(rows)],
-        changes=defects + gone,
-    )
+    survey = drive(DAYS[1], found, 40 * wear)
+    survey.roads, survey.earlier = roads, drive(DAYS[0], before, np.full_like(wear, 10))
+    return survey
 
 
-def write_report(folder, results, pictures=()):
-    """`pictures` are shared out among the defects."""
+def make_results(*sizes):
+    return compile_results(analyse(make_survey(*sizes)))
+
+
+def write_pictures(folder, names, picture=None):
+    """All are links to a few files."""
     (folder / "pictures").mkdir(parents=True, exist_ok=True)
-    if not pictures:
-        pictures = [folder / "pictures/grey.jpg"]
-        Image.new("RGB", (64, 48), "grey").save(pictures[0])
-    for index, defect in enumerate(results.defects):
-        if not (path := folder / defect["properties"]["picture"]).exists():
-            path.hardlink_to(pictures[index % len(pictures)])
+    for index, name in enumerate(names):
+        if index % 1000 == 0:
+            (picture or Image.new("RGB", (64, 36), "grey")).save(first := folder / name)
+        else:
+            (folder / name).hardlink_to(first)
+
+
+def write_report(folder, results):
+    write_pictures(folder, results.pictures)
     report = folder / "report.html"
     report.write_text(fill_page(results), encoding="utf-8")
     return SimpleNamespace(report=report, address=report.resolve().as_uri(), results=results)

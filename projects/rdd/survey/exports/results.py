@@ -33,7 +33,6 @@ class SurveyResults:
 
     defects: list[Feature]
     stretches: list[Feature]
-    scored_lengths: list[float | None]
     classes: Sequence[str]
     models: list[str]
     samples: int
@@ -95,7 +94,6 @@ def compile_results(analysis: Analysis) -> SurveyResults:
     return SurveyResults(
         defects,
         [stretch_feature(each, rank, analysis.classes) for each, rank in zip(stretches, stretch_ranks, strict=True)],
-        [stretch.scored_length for stretch in stretches],
         analysis.classes,
         list(dict.fromkeys(survey.models.values())),
         sum(run.samples for run in runs),

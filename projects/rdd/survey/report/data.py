@@ -1,63 +1,103 @@
 """What the page's scripts are given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from rdd.io.drawing import class_colour
 from rdd.io.spreadsheet import NEEDS_MARK
-from rdd.survey.analysis.points import points
+from rdd.survey.analysis.analysing import Analysis
+from rdd.survey.analysis.defects import Defect
 from rdd.survey.analysis.rating import BANDS
-from rdd.survey.exports.features import Feature, describe
-from rdd.survey.exports.files import DEFECT_COLUMNS
+from rdd.survey.analysis.streets import Street
+from rdd.survey.analysis.stretches import Stretch, ranks
+from rdd.survey.exports.features import Feature, defect_feature, describe, street_feature, stretch_feature
 from rdd.survey.exports.results import SurveyResults
 from rdd.survey.exports.revisions import class_code
+
+Columns = dict[str, list[Any]]
+# Of a defect's properties, those that the page shows.
+SHOWN = (
+    *("id", "class", "detected_class", "status", "score", "sightings", "weight", "size", "area_m2", "length_m"),
+    *("stretch", "street", "street_id", "road_id", "chainage_m", "from_m", "to_m", "side", "change"),
+    *("time", "source", "video_time", "picture", "picture_box", "frame", "box"),
+)
+OF_EARLIER = ("earlier_id", "earlier_time", "earlier_picture", "earlier_picture_box", "earlier_frame", "earlier_box")
 
 
 def page_data(results: SurveyResults) -> dict[str, Any]:
     """`missing` has the earlier survey's defects that are not in this one."""
-    present = {defect["properties"]["id"] for defect in results.defects}
-    missing = [change for change in results.changes if change["properties"]["id"] not in present]
+    changes = {change["properties"]["id"]: change for change in results.changes}
+    defects = [changes.pop(defect["properties"]["id"], defect) for defect in results.defects]
+    names = SHOWN + OF_EARLIER * results.is_compared
     return {
-        "key": results.survey_id,
         "editions": results.editions,
         "changedIn": results.changed_in,
         "correctedAt": results.corrected_at,
-        "classes": [_describe_class(index, name) for index, name in enumerate(results.classes)],
+        "days": days_of(results.recordings),
+        "earlierDays": days_of(results.earlier_recordings),
+        "classes": describe_classes(results.classes),
         "conditions": BANDS,
-        "defects": _point_columns(results.defects),
-        "missing": _point_columns(missing),
+        "network": asdict(results.summary),
+        "defects": _point_columns(defects, names),
+        "missing": _point_columns(list(changes.values()), names),
         "isCompared": results.is_compared,
         "stretches": _line_columns(results.stretches),
-        "scoredLengths": results.scored_lengths,
         "roads": _line_columns(results.roads),
-        "streets": [street["properties"] for street in results.streets],
+        "streets": _columns(_properties(results.streets)),
+        "streetPictures": _columns(results.street_pictures),
         "gaps": [gap for recording in results.recordings for gap in recording.get("gaps", [])],
-        "csv": {"columns": DEFECT_COLUMNS, "formula": NEEDS_MARK.pattern},
+        "formula": NEEDS_MARK.pattern,
     }
 
 
-def _describe_class(index: int, name: str) -> dict[str, Any]:
-    description = describe(name)
+def changed_rows(analysis: Analysis, touched: Sequence[Defect | Stretch | Street]) -> dict[str, Any]:
+    """What a page that has `page_data` needs after some corrections."""
+    stretches = [each for each in touched if isinstance(each, Stretch)]
+    stretch_of = {defect: stretch for stretch in stretches for defect in stretch.defects}
+    defects = [defect_feature(each, stretch_of.get(each)) for each in touched if isinstance(each, Defect)]
     return {
-        "name": name,
-        "code": class_code(name),
-        "description": description,
-        "title": name if description == name else description.capitalize(),
-        "points": points(name),
-        "colour": f"rgb{class_colour(index)}",
+        "defects": _point_columns(defects, SHOWN),
+        "stretches": _columns(_properties(stretch_feature(each, None, analysis.classes) for each in stretches)),
+        "streets": _columns(_properties(street_feature(each, None) for each in touched if isinstance(each, Street))),
+        "stretchRanks": ranks([each.score for each in analysis.stretches]),
+        "streetRanks": {
+            each.id: rank
+            for each, rank in zip(analysis.streets, ranks([each.score for each in analysis.streets]), strict=True)
+        },
+        "network": asdict(analysis.summary),
     }
 
 
-def _columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
-    names = dict.fromkeys(name for feature in features for name in feature["properties"])
-    return {name: [feature["properties"].get(name) for feature in features] for name in names}
+def days_of(recordings: Iterable[dict[str, Any]]) -> list[str]:
+    return sorted({recording["start"][:10] for recording in recordings if recording["start"]})
 
 
-def _point_columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
-    return _columns(features) | {
-        "position": [each["geometry"] and each["geometry"]["coordinates"] for each in features]
-    }
+def describe_classes(names: Sequence[str]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "code": class_code(name),
+            "description": describe(name),
+            "title": name if describe(name) == name else describe(name).capitalize(),
+            "colour": f"rgb{class_colour(index)}",
+        }
+        for index, name in enumerate(names)
+    ]
 
 
-def _line_columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
-    return _columns(features) | {"geometry": [feature["geometry"] for feature in features]}
+def _properties(features: Iterable[Feature]) -> list[dict[str, Any]]:
+    return [feature["properties"] for feature in features]
+
+
+def _columns(rows: Sequence[dict[str, Any]], names: Iterable[str] = ()) -> Columns:
+    return {name: [row.get(name) for row in rows] for name in names or (rows[0] if rows else ())}
+
+
+def _point_columns(features: Sequence[Feature], names: Iterable[str]) -> Columns:
+    positions = [each["geometry"] and each["geometry"]["coordinates"] for each in features]
+    return _columns(_properties(features), names) | {"position": positions}
+
+
+def _line_columns(features: Sequence[Feature]) -> Columns:
+    return _columns(_properties(features)) | {"geometry": [feature["geometry"] for feature in features]}

@@ -35,7 +35,8 @@ def write_one_file(results: SurveyResults, folder: Path, target: Path) -> Packed
     if target.exists() and not (target.is_file() and PACKED.encode() in target.read_bytes()):
         raise UserError(f"{target} exists and is not a one-file report: choose another name.")
     shown = (each["properties"] for each in results.defects + results.changes)
-    names = {each["picture"] for each in shown if each["status"] != Status.REJECTED}
+    kept = (each for each in shown if each["status"] != Status.REJECTED)
+    names = {name for each in kept for name in (each["picture"], each.get("earlier_picture")) if name}
     addresses = {name: address for name in sorted(names) if (address := _inline(folder / name))}
     write_text(target, fill_page(results, addresses) + PACKED)
     return PackedReport(len(addresses), sorted(names - addresses.keys()))

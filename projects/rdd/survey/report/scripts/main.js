@@ -1,15 +1,20 @@
 // Puts the parts together. A choice or a correction changes the state, and the page is then shown from it.
 
 const CONTROLS = ["status", "size", "change", "least", "order", "search", "ranking", "colour"];
-const survey = new Survey(JSON.parse(find("#data").textContent));
-const view = new View(survey);
+const survey = new Survey(DATA);
+const ledger = new Ledger();
 const hasPositions = survey.stretches.length > 0 || survey.defects.some((defect) => defect.position);
+// Before the browser's own corrections, which the figures of a file do not include.
+if (!ledger.isLive) showSummary();
+ledger.apply();
+const view = new View(survey);
 find("#overview").hidden = !hasPositions;
 find("#no-map").hidden = hasPositions;
+if (!hasPositions) find("#filters").append(find("#search"));
 showLegend();
 const pickStretch = (stretch) => (stretch || view.chosen.stretch !== null) && choose({ stretch: stretch?.id ?? null, street: null });
 const map = hasPositions ? new SurveyMap(survey, view, { pickStretch, openDefect: (defect) => detail.open(defect) }) : null;
-const [ranking, list, detail] = [new Ranking(), new DefectList(), new Detail()];
+const [ranking, list, detail, walk] = [new Ranking(), new DefectList(), new Detail(), new Walk()];
 
 function showControls() {
   for (const name of CONTROLS) find(`#${name}`).value = view.chosen[name];
@@ -29,19 +34,20 @@ function showPlaces() {
   map.selected = survey.stretchById.has(stretch) ? [survey.stretchById.get(stretch)] : onStreet();
   ranking.show();
   showLegend();
+  walk.offer();
   map.refresh();
 }
 
 function choose(choices) {
-  view.choose({ page: 0, ...choices });
+  view.choose({ at: null, ...choices });
   view.relist();
   showControls();
   list.show();
   showPlaces();
+  if (choices.search && view.numbered?.position) map.fit([view.numbered]);
 }
 
 function showCorrected(relist = false) {
-  survey.applyCorrections();
   if (relist) {
     view.relist();
     list.show();
@@ -49,11 +55,16 @@ function showCorrected(relist = false) {
     view.match();
     list.update();
   }
-  find("#load-result").textContent = "";
   detail.update();
+  walk.update();
+  showState();
+}
+
+function showState() {
+  for (const button of document.querySelectorAll(".undo")) allow(button, steps.length > 0);
   showControls();
-  showUnsaved();
-  showSummary();
+  ledger.showState();
+  if (ledger.isLive) showSummary();
   showPlaces();
 }
 
@@ -71,7 +82,7 @@ function setUpControls() {
   }
   find("#size").parentNode.hidden = !survey.hasSizes;
   find("#change").parentNode.hidden = find("#colour").hidden = !survey.isCompared;
-  for (const part of ["#filters", "#review-bar", "#downloads"]) find(part).hidden = !survey.defects.length && !survey.missing.length;
+  find("#filters").hidden = !survey.defects.length && !survey.missing.length;
   find("#clear-filters").onclick = () => {
     choose(NO_FILTERS);
     find("#status").focus();
@@ -84,10 +95,14 @@ function setUpControls() {
 setUpControls();
 setUpReview();
 setUpPrint();
+showDays(DATA);
 showGaps();
 list.show();
-showControls();
-showUnsaved();
-showSummary();
-showPlaces();
-if (map) setUpTiles(map.leaflet);
+showState();
+if (map) {
+  setUpTiles(map.leaflet);
+  map.fit(map.selected);
+}
+// After a reload, the engineer goes on from the same place.
+if (performance.getEntriesByType("navigation")[0]?.type === "reload") list.focus(view.reached);
+for (const enlarged of [detail, walk]) enlarged.follow();

@@ -1,4 +1,4 @@
-// Paper: a summary page for the whole survey, then every listed defect. It is built when the browser asks for it.
+// Paper: a page for the whole survey or the chosen place, then every listed defect. It is built when the browser asks for it.
 
 const PRINTED_RANKS = 10;
 const MAX_PRINTED_PICTURES = 1000;
@@ -6,9 +6,9 @@ const MAX_PRINTED_PICTURES = 1000;
 function printedDefects() {
   const { status } = view.chosen;
   const defects = view.ordered(view.matching.filter((defect) => status === "rejected" || defect.status !== "rejected"));
-  const picture = { heading: "Picture", cell: (defect) => element("img", { src: pictureOf(defect), alt: "" }) };
+  const picture = { heading: "Picture", cell: (defect) => boxedPicture(defect.picture, defect.picture_box) };
   const columns = [
-    { heading: "No.", cell: (defect) => defect.earlier_id ?? defect.id },
+    { heading: "No.", cell: numberOf },
     ...(defects.length <= MAX_PRINTED_PICTURES ? [picture] : []),
     { heading: "Defect", cell: (defect) => [kindOf(defect).title, small(joined(formatSize(defect), CHANGES[defect.comparison], defect.status))] },
     { heading: "Where", cell: (defect) => [formatWhere(defect), small(formatSource(defect))] },
@@ -19,7 +19,9 @@ function printedDefects() {
 }
 
 function printedRanking() {
-  const [title, rows] = survey.worstStreets.length ? ["Worst streets", survey.worstStreets] : ["Worst stretches", survey.worstStretches];
+  const { street, stretch } = view.chosen;
+  const isHere = (row) => (stretch === null ? street === null || row.street_id === street : row.id === stretch);
+  const [title, rows] = survey.worstStreets.length && !view.placeName ? ["Worst streets", survey.worstStreets] : ["Worst stretches", survey.worstStretches.filter(isHere)];
   const worst = rows.filter((row) => row.score).slice(0, PRINTED_RANKS);
   return worst.length ? [element("h2", {}, title), element("table", { className: "ranking" }, ...tableParts(rankingColumns(false), worst))] : [];
 }
@@ -33,12 +35,12 @@ function setUpPrint() {
   const prepare = () => {
     if (onScreen) return;
     onScreen = map ? [map.leaflet.getCenter(), map.leaflet.getZoom()] : [];
-    const confirmed = tally(survey.open, "status").get("confirmed") ?? 0;
-    find("#caution span").textContent = formatCount(confirmed);
+    document.body.classList.toggle("one-place", Boolean(view.placeName));
+    find("#printed-place").textContent = view.placeName ? `: ${view.placeName}` : "";
     find("#printed-ranking").replaceChildren(...printedRanking());
-    find("#printed-list").replaceChildren(...printedDefects());
+    if (!find("#printed-list").hasChildNodes()) find("#printed-list").replaceChildren(...printedDefects());
     resizeMap(true);
-    map?.fit();
+    map?.fit(view.placeName ? map.selected : undefined);
   };
   addEventListener("beforeprint", prepare);
   addEventListener("afterprint", () => {
@@ -52,6 +54,6 @@ function setUpPrint() {
     // Not every browser waits for pictures that are added as it begins to print.
     find("#printed-list").replaceChildren(...printedDefects());
     await Promise.allSettled([...find("#printed-list").querySelectorAll("img")].map((picture) => picture.decode()));
-    print();
+    setTimeout(print); // once the boxes are drawn
   };
 }

@@ -1,5 +1,6 @@
-// The survey's data with the corrections applied, and the scores that follow.
+// The survey's data. Every score, rank, condition and trend comes with it: the page computes none.
 
+const DATA = JSON.parse(find("#data").textContent);
 const isOpen = (defect) => defect.status !== "rejected" && defect.status !== "repaired";
 const lineParts = ({ type, coordinates }) => (type === "LineString" ? [coordinates] : coordinates);
 
@@ -12,109 +13,44 @@ function toRows(columns, ...extraNames) {
   return rows;
 }
 
-// Equal scores share a rank.
-function ranked(rows) {
-  const worstFirst = rows.filter((row) => row.score !== null).sort((first, second) => second.score - first.score);
-  worstFirst.forEach((row, index) => {
-    row.rank = row.score === worstFirst[index - 1]?.score ? worstFirst[index - 1].rank : index + 1;
-  });
-  return worstFirst;
-}
+const byRank = (rows) => rows.filter((row) => row.rank).sort((first, second) => first.rank - second.rank);
 
 class Survey {
   constructor(data) {
-    const { classes, conditions, gaps, csv, editions } = data;
-    Object.assign(this, { id: data.key, classes, conditions, gaps, csv, editions });
+    const { classes, conditions, gaps, editions, isCompared, network } = data;
+    Object.assign(this, { id: editions.at(-1), classes, conditions, gaps, editions, isCompared, network });
     this.classByName = new Map(classes.map((kind) => [kind.name, kind]));
-    this.fields = { defects: Object.keys(data.defects), stretches: Object.keys(data.stretches) };
-    this.defects = toRows(data.defects, "sizeFactor", "index", "comparison");
-    this.defects.forEach((defect, index) => (defect.index = index));
-    this.missing = toRows(data.missing);
+    [this.defects, this.missing] = [toRows(data.defects, "comparison"), toRows(data.missing, "comparison")];
     // A `comparison` is a key of CHANGES.
     for (const defect of this.missing) defect.comparison = `earlier ${defect.change}`;
-    if (data.isCompared) for (const defect of this.defects) defect.comparison = defect.change ?? "none";
-    this.stretches = toRows(data.stretches, "scoredLength", "points");
-    this.roads = toRows(data.roads);
-    this.streets = data.streets;
+    if (isCompared) for (const defect of this.defects) defect.comparison = defect.change ?? "none";
+    [this.stretches, this.streets, this.roads] = [data.stretches, data.streets, data.roads].map((columns) => toRows(columns));
     this.defectById = new Map(this.defects.map((defect) => [defect.id, defect]));
     this.stretchById = new Map(this.stretches.map((stretch) => [stretch.id, stretch]));
-    this.stretches.forEach((stretch, index) => (stretch.scoredLength = data.scoredLengths[index]));
-    this.seen = this.stretches.filter((stretch) => stretch.score !== null);
-    this.stretchesOf = new Map(this.streets.map((street) => [street.street_id, []]));
     this.streetById = new Map(this.streets.map((street) => [street.street_id, street]));
-    for (const stretch of this.seen) this.stretchesOf.get(stretch.street_id)?.push(stretch);
-    for (const kind of classes) kind.countField = `count_${kind.name}`;
-    this.isCompared = data.isCompared;
+    this.pothole = classes.find(({ description }) => description === "pothole");
     this.hasSizes = this.defects.some((defect) => defect.size);
-
-    for (const defect of this.defects) {
-      const { points } = this.classByName.get(defect.class);
-      defect.sizeFactor = points ? defect.weight / points : 1;
-    }
-    const written = (id, field) => {
-      const index = this.defectById.get(id)?.index;
-      const [value, time] = [data.defects[field]?.[index] ?? "open", Math.round(1000 * (data.correctedAt[id]?.[field] ?? 0))];
-      return index === undefined ? undefined : { value, time, detected: data.defects.detected_class[index] };
-    };
-    this.corrections = new Corrections(editions, data.changedIn, written);
-    this.applyCorrections();
+    this.sortOut();
   }
 
-  applyCorrections() {
-    // Those that were corrected until now may have lost their events, as when the storage is cleared.
-    const ids = this.corrections.idsOf("saved", "unsaved");
-    const candidates = [...ids, ...(this.correctedIds ?? [])].map((id) => this.defectById.get(id));
-    this.correctedIds = ids;
-    for (const defect of candidates) {
-      const [status, className] = FIELDS.map((field) => this.corrections.standing(defect.id, field).value);
-      const { name, description, points } = this.classByName.get(className) ?? this.classByName.get(defect.detected_class);
-      Object.assign(defect, { status: status === "open" ? null : status, class: name, description, weight: points * defect.sizeFactor });
-    }
-    this.open = this.defects.filter(isOpen);
-    this.rescore();
-  }
-
-  // As the survey scores them; a test holds the two together.
-  rescore() {
-    const perHundredMetres = (points, metres) => Math.round((1000 * points) / metres) / 10;
-    const tallies = ["defects", "points", ...this.classes.map((kind) => kind.countField)];
-    for (const name of tallies) for (const stretch of this.seen) stretch[name] = 0;
-    for (const defect of this.open) {
-      const stretch = this.stretchById.get(defect.stretch);
-      if (!stretch) continue;
-      stretch.defects += 1;
-      stretch.points += defect.weight;
-      stretch[this.classByName.get(defect.class).countField] += 1;
-    }
+  sortOut() {
+    this.seen = this.stretches.filter((stretch) => stretch.score !== null);
+    for (const street of this.streets) street.potholeCount = 0;
     for (const stretch of this.seen) {
-      stretch.score = perHundredMetres(stretch.points, stretch.scoredLength);
-      stretch.condition = this.conditionOf(stretch.score);
+      stretch.potholeCount = stretch[`count_${this.pothole?.name}`] ?? 0;
+      if (this.streetById.has(stretch.street_id)) this.streetById.get(stretch.street_id).potholeCount += stretch.potholeCount;
     }
-    for (const street of this.streets) {
-      const stretches = this.stretchesOf.get(street.street_id);
-      if (!stretches.length) continue;
-      for (const name of tallies) street[name] = sum(stretches, (stretch) => stretch[name]);
-      street.score = perHundredMetres(street.points, sum(stretches, (stretch) => stretch.scoredLength));
-      const compared = stretches.filter((stretch) => stretch.earlier_score !== null);
-      if (!compared.length || !this.correctedIds.length) continue;
-      street.score_change = sum(compared, (each) => (each.score - each.earlier_score) * each.scoredLength) / sum(compared, (each) => each.scoredLength);
-    }
-    this.worstStretches = ranked(this.seen);
-    this.worstStreets = ranked(this.streets);
+    [this.worstStretches, this.worstStreets] = [byRank(this.stretches), byRank(this.streets)];
   }
 
-  conditionOf(score) {
-    return this.conditions.find(([, top]) => top === null || score <= top)[0];
-  }
-
-  // `table` is "defects" or "stretches".
-  geojson(table, rows) {
-    const names = this.fields[table].filter((name) => name !== "position" && name !== "geometry");
-    const features = rows.map((row) => ({
-      type: "Feature",
-      geometry: row.position ? { type: "Point", coordinates: row.position } : (row.geometry ?? null),
-      properties: Object.fromEntries(names.map((name) => [name, row[name]])),
-    }));
-    return JSON.stringify({ type: "FeatureCollection", features });
+  // The rows that the app has worked out anew.
+  take({ defects, stretches, streets, stretchRanks, streetRanks, network }) {
+    for (const row of toRows(defects)) Object.assign(this.defectById.get(row.id), row);
+    for (const row of toRows(stretches)) Object.assign(this.stretchById.get(row.id), row);
+    for (const row of toRows(streets)) Object.assign(this.streetById.get(row.street_id), row);
+    this.stretches.forEach((stretch, index) => (stretch.rank = stretchRanks[index]));
+    for (const street of this.streets) street.rank = streetRanks[street.street_id];
+    this.network = network;
+    this.sortOut();
   }
 }

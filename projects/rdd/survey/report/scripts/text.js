@@ -10,6 +10,17 @@ function element(tag, properties, ...children) {
 
 const dot = (colour) => element("span", { className: "dot", style: `background: ${colour}` });
 const small = (text) => element("small", {}, text);
+const figure = (value, ...words) => element("li", {}, ...words, " ", element("strong", {}, value));
+
+// Clean is blue, not green, for those who cannot tell green from red.
+const CONDITION_COLOURS = { clean: "#3b8fc2", light: "#f2c744", moderate: "#ee7d23", heavy: "#b0202a" };
+
+// Of pairs of a condition and its metres.
+function conditionBar(lengths) {
+  const parts = Object.keys(CONDITION_COLOURS).flatMap((name) => lengths.filter(([each, metres]) => each === name && metres));
+  const part = ([name, metres]) => element("span", { title: `${name}: ${formatLength(metres)}`, style: `flex: ${metres}; background: ${CONDITION_COLOURS[name]}` });
+  return element("div", { className: "condition-bar" }, ...parts.map(part));
+}
 
 // Pairs without a value are left out.
 function terms(pairs) {
@@ -29,6 +40,9 @@ const formatCount = (count) => COUNTS.format(count);
 const counted = (count, one, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;
 const formatLength = (metres) => (metres < 1000 ? `${Math.round(metres)} m` : `${(metres / 1000).toFixed(1)} km`);
 const formatTime = (time) => time?.slice(0, 19).replace("T", " ") ?? "unknown";
+const DAYS = new Intl.DateTimeFormat("en-GB", { dateStyle: "long", timeZone: "UTC" });
+const formatDay = (time) => (time ? DAYS.format(new Date(time)) : "an unknown day");
+const formatDays = (days) => (days.length ? DAYS.formatRange(new Date(days[0]), new Date(days.at(-1))) : "");
 const formatPosition = ([longitude, latitude]) => `${latitude.toFixed(5)}, ${longitude.toFixed(5)}`;
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
@@ -39,6 +53,30 @@ function formatSource({ source, video_time: seconds }) {
   if (seconds === null) return source;
   const tenths = Math.round(10 * seconds);
   return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")} in ${source}`;
+}
+
+// `area` is "localStorage" or "sessionStorage". Even naming one throws where the browser has them switched off.
+function readStored(area, key) {
+  try {
+    return JSON.parse(window[area].getItem(key));
+  } catch {
+    return null;
+  }
+}
+
+function store(area, key, value) {
+  try {
+    window[area].setItem(key, JSON.stringify(value));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function download(name, content) {
+  const link = element("a", { download: name, href: URL.createObjectURL(new Blob([content])) });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
 
 // A disabled button would drop the focus.
@@ -63,12 +101,12 @@ class RovingFocus {
 
   enter(current = this.items[0]) {
     for (const item of this.items) {
-      for (const control of item.querySelectorAll("a, button, select")) control.tabIndex = item === current ? 0 : -1;
+      for (const control of item.querySelectorAll("a, button, input, select")) control.tabIndex = item === current ? 0 : -1;
     }
   }
 
   focus(item, options) {
-    if (item) find("button", item).focus(options);
+    if (item) find("button, input", item).focus(options);
   }
 
   move(event) {

@@ -16,20 +16,25 @@ const CHANGES = {
   "earlier not seen": "on road not surveyed again",
 };
 
+const LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i" };
+// So that a name is found in any order of its words, and whatever its hyphens and apostrophes.
+const wordsOf = (text) => folded(text).replace(/[ßæœøłđı]/g, (letter) => LETTERS[letter]).match(/[\p{L}\p{N}]+/gu) ?? [];
+
 class View {
   constructor(survey) {
-    Object.assign(this, { survey, key: `rdd-choices-${survey.id}` });
+    Object.assign(this, { survey, key: `rdd-choices-${location.pathname}` });
     this.streetNames = new Set([survey.streets, survey.defects, survey.missing].flatMap((rows) => rows.map((row) => row.street)));
     this.streetNames.delete(null);
     const ranking = survey.worstStreets.length ? "streets" : "stretches";
-    const defaults = { ...NO_FILTERS, order: "time", page: 0, colour: "condition", ranking };
+    const defaults = { ...NO_FILTERS, order: "time", at: null, colour: "condition", ranking };
     // A tab keeps its choices, unless the survey was written anew with other stretches, streets or comparisons.
-    this.shape = joined(survey.stretches.length, survey.streets.length, survey.isCompared, survey.hasSizes);
+    this.shape = joined(survey.editions[0], survey.stretches.length, survey.streets.length, survey.isCompared, survey.hasSizes);
     const stored = readStored("sessionStorage", this.key);
-    this.chosen = stored?.shape === this.shape ? stored.chosen : defaults;
+    this.chosen = stored?.shape === this.shape ? { ...defaults, ...stored.chosen } : defaults;
     this.relist();
   }
 
+  // `at` is the id of the defect that the engineer has reached.
   choose(choices) {
     Object.assign(this.chosen, choices);
     store("sessionStorage", this.key, { shape: this.shape, chosen: this.chosen });
@@ -43,22 +48,27 @@ class View {
     return this.chosen.change.startsWith("earlier");
   }
 
-  // `mapped` pass the filters, and `matching` also lie on the chosen street or stretch.
+  get isUndriven() {
+    return this.survey.streetById.get(this.chosen.street)?.driven_m === 0;
+  }
+
+  // A defect that is asked for by its number is shown whatever the filters say.
   match() {
     const { hiddenClasses, status, size, change, least, search, street, stretch } = this.chosen;
     const hasStatus = STATUS_FILTERS[status] ?? ((defect) => defect.status === status);
-    const wanted = folded(search);
-    this.found = wanted ? new Set([...this.streetNames].filter((name) => folded(name).includes(wanted))) : null;
+    const wanted = wordsOf(search);
+    const hasWords = (name) => wanted.every((word) => name.includes(word));
+    this.found = wanted.length ? new Set([...this.streetNames].filter((name) => hasWords(wordsOf(name).join("")))) : null;
+    this.numbered = /^\s*#?\d+\s*$/.test(search) && this.survey.defectById.get(Number(wanted[0]));
+    if (this.numbered && search.includes("#")) this.found.clear();
     this.classCounts = new Map(this.survey.classes.map(({ name }) => [name, 0]));
-    [this.mapped, this.matching] = [[], []];
+    this.matching = this.numbered ? [this.numbered] : [];
     for (const defect of this.showsEarlier ? this.survey.missing : this.survey.defects) {
       if (defect.score < least || !hasStatus(defect) || (size && defect.size !== size) || (change && defect.comparison !== change)) continue;
-      if (!this.isFound(defect)) continue;
-      const isHere = (street === null || defect.street_id === street) && (stretch === null || defect.stretch === stretch);
-      if (isHere) this.classCounts.set(defect.class, this.classCounts.get(defect.class) + 1);
-      if (hiddenClasses.includes(defect.class)) continue;
-      if (defect.position) this.mapped.push(defect);
-      if (isHere) this.matching.push(defect);
+      if (!this.isFound(defect) || defect === this.numbered) continue;
+      if (stretch === null ? street !== null && defect.street_id !== street : defect.stretch !== stretch) continue;
+      this.classCounts.set(defect.class, this.classCounts.get(defect.class) + 1);
+      if (!hiddenClasses.includes(defect.class)) this.matching.push(defect);
     }
   }
 
@@ -77,16 +87,33 @@ class View {
     this.listed = this.ordered(this.matching);
   }
 
+  // Where in the list the engineer was. If that defect has left it, the one that followed.
+  get reached() {
+    const all = this.chosen.at === null ? [] : this.ordered(this.showsEarlier ? this.survey.missing : this.survey.defects);
+    const from = all.findIndex(({ id }) => id === this.chosen.at);
+    if (from < 0) return undefined;
+    const listed = new Set(this.listed);
+    return all.slice(from).find((defect) => listed.has(defect)) ?? this.listed.at(-1);
+  }
+
+  get placeName() {
+    const stretch = this.survey.stretchById.get(this.chosen.stretch);
+    return stretch ? nameStretch(stretch) : this.survey.streetById.get(this.chosen.street)?.street;
+  }
+
   // Such as "12 open defects on Mill Lane".
   describe(count, status = this.chosen.status) {
-    const { hiddenClasses, size, change, least, search, street, stretch } = this.chosen;
+    const { hiddenClasses, size, change, least, search, stretch } = this.chosen;
     const chosen = this.survey.stretchById.get(stretch);
+    if (this.isUndriven && !count) return `Not driven: ${this.placeName}. Its condition is not known`;
+    if (chosen?.score === null && !count) return `Not seen: ${this.placeName}. Its condition is not known`;
+    if (this.numbered && count === 1) return `Defect #${this.numbered.id}`;
     const adjective = { waiting: "unreviewed" }[status] ?? status;
-    const place = chosen ? ` on ${nameStretch(chosen)}${chosen.score === null ? ", which was not seen" : ""}` : street ? ` on ${this.survey.streetById.get(street)?.street}` : "";
+    const place = this.placeName ? ` on ${this.placeName}${chosen?.score === null ? ", which was not seen" : ""}` : "";
     const classes = this.survey.classes.filter(({ name }) => !hiddenClasses.includes(name)).map(({ description }) => description);
     return joined(
       counted(count, this.showsEarlier ? "earlier defect" : `${adjective} defect`.trim()) + place,
-      search.trim() && `streets with “${search.trim()}”`,
+      search.trim() && `${this.numbered ? `#${this.numbered.id} and ` : ""}streets with “${search.trim()}”`,
       hiddenClasses.length && (classes.join(", ") || "no class"),
       size,
       CHANGES[change],

@@ -7,21 +7,20 @@ function tally(rows, field, counts = new Map()) {
   return counts;
 }
 
-const figure = (value, ...words) => element("li", {}, ...words, " ", element("strong", {}, value));
-
-function showTotals() {
+function showTotals(open) {
   const ifAny = (count) => count && formatCount(count);
   const statuses = tally(survey.defects, "status");
   const withStatus = (status) => ifAny(statuses.get(status));
-  const unseen = sum(survey.stretches, (stretch) => (stretch.score === null ? stretch.length_m - stretch.seen_m : 0));
   const [network, driven] = [metresOf(survey.roads), sum(survey.roads, (road) => road.driven_m)];
+  const { score, condition, rated_m: rated, not_seen_m: unseen } = survey.network;
   const totals = [
-    ["Open defects", formatCount(survey.open.length)],
+    ["Network score", score !== null && element("span", {}, score.toFixed(1), " ", small(condition))],
+    ["Open defects", formatCount(open.length)],
     ["Confirmed", withStatus("confirmed")],
     ["Rejected", withStatus("rejected")],
     ["Repaired", withStatus("repaired")],
-    ["Without a position", map && ifAny(survey.open.filter((defect) => !defect.position).length)],
-    ["Surveyed", survey.seen.length && formatLength(sum(survey.stretches, (stretch) => stretch.seen_m))],
+    ["Without a position", hasPositions && ifAny(open.filter((defect) => !defect.position).length)],
+    ["Surveyed", rated && formatLength(rated)],
     ["Not seen", unseen && formatLength(unseen)],
     ["Of the roads shown", network && `${Math.round((100 * driven) / network)}% driven`],
     ["GPS gaps", survey.gaps.length && element("a", { href: "#gaps" }, formatCount(survey.gaps.length))],
@@ -35,28 +34,35 @@ function showFigures(selector, figures) {
 }
 
 function showConditions() {
-  const lengths = survey.conditions.map(([name]) => [name, metresOf(survey.seen.filter((stretch) => stretch.condition === name))]);
-  const present = lengths.filter(([, metres]) => metres);
-  find("#condition-bar").replaceChildren(...present.map(([name, metres]) => element("span", { style: `flex: ${metres}; background: ${LINES[name].color}` })));
-  showFigures("#conditions", present.map(([name, metres]) => figure(formatLength(metres), dot(LINES[name].color), name)));
+  const { shares, rated_m: rated } = survey.network;
+  const present = survey.conditions.map(([name]) => name).filter((name) => shares[name]);
+  find("#conditions .condition-bar").replaceWith(conditionBar(present.map((name) => [name, shares[name] * rated])));
+  showFigures("#conditions", present.map((name) => figure(`${Math.round(100 * shares[name]) || "<1"}%`, dot(LINES[name].color), name)));
 }
 
-function showChange() {
+function showChange(open) {
   if (!survey.isCompared) return showFigures("#since", []);
-  const counts = tally(survey.missing.filter(isOpen), "comparison", tally(survey.open, "comparison"));
+  const counts = tally(survey.missing.filter(isOpen), "comparison", tally(open, "comparison"));
   const trend = (name) => figure(formatLength(metresOf(survey.seen.filter((stretch) => trendOf(stretch) === name))), name);
   const changes = Object.entries(CHANGES).filter(([change]) => change === "new" || counts.has(change));
   showFigures("#since", [...changes.map(([change, words]) => figure(formatCount(counts.get(change) ?? 0), words)), trend("worse"), trend("better")]);
 }
 
 function showSummary() {
-  showTotals();
+  const open = survey.defects.filter(isOpen);
+  showTotals(open);
   showConditions();
-  showChange();
-  const counts = tally(survey.open, "class");
+  showChange(open);
+  find("#caution span").textContent = formatCount(tally(open, "status").get("confirmed") ?? 0);
+  const counts = tally(open, "class");
   const present = survey.classes.filter(({ name }) => counts.has(name));
   showFigures("#by-class", present.map((kind) => figure(formatCount(counts.get(kind.name)), dot(kind.colour), kind.description)));
   find("#summary").hidden = !find("#summary > :not([hidden])");
+}
+
+function showDays({ days, earlierDays }) {
+  const compared = survey.isCompared && `compared with ${formatDays(earlierDays) || "an earlier survey"}`;
+  find("#days").textContent = [days.length ? `Driven ${formatDays(days)}` : "The footage has no date", compared].filter(Boolean).join(", ");
 }
 
 function showGaps() {

@@ -7,33 +7,26 @@ const HIT_PIXELS = 12;
 const STEP_PIXELS = 4;
 // Up to this many defects in a cluster are offered as a choice. More are zoomed in on, as long as that parts them.
 const MAX_CHOICES = 6;
-// Clean is blue, not green, for those who cannot tell green from red.
 const LINES = {
   "not driven": { color: "#b4bcc3", weight: 2.5, pane: "network" },
   "no GPS": { color: "#7a3fb0", weight: 3, dashArray: "2 6" },
   "not seen": { color: "#6d7880", weight: 3, dashArray: "6 6" },
   "not compared": { color: "#6d7880", weight: 3 },
-  clean: { color: "#3b8fc2" },
-  better: { color: "#3b8fc2" },
-  light: { color: "#f2c744" },
-  same: { color: "#f2c744" },
-  moderate: { color: "#ee7d23" },
-  heavy: { color: "#b0202a" },
-  worse: { color: "#b0202a" },
+  ...Object.fromEntries(Object.entries(CONDITION_COLOURS).map(([name, color]) => [name, { color }])),
+  same: { color: CONDITION_COLOURS.light },
+  better: { color: CONDITION_COLOURS.clean },
+  worse: { color: CONDITION_COLOURS.heavy },
   selection: { color: "#1d2730", weight: 13, opacity: 0.4, className: "selection" },
 };
 
 const isSameList = (first, second) => first.length === second?.length && first.every((item, index) => item === second[index]);
 
-function trendOf({ score, earlier_score: earlier }) {
-  if (score === null) return "not seen";
-  return earlier === null ? "not compared" : score > earlier ? "worse" : score < earlier ? "better" : "same";
-}
+const trendOf = ({ score, trend }) => (score === null ? "not seen" : (trend ?? "not compared"));
 
 class SurveyMap {
   // `actions` has `pickStretch` and `openDefect`.
   constructor(survey, view, actions) {
-    Object.assign(this, { survey, view, actions, shapes: new Map(), drawn: new Map(), selected: [] });
+    Object.assign(this, { survey, view, actions, shapes: new Map(), drawn: new Map(), selected: [], clustered: [] });
     this.leaflet = L.map("map", { maxZoom: MAX_ZOOM, zoomSnap: 0.25, zoomAnimation: false, fadeAnimation: false });
     for (const row of [...survey.stretches, ...survey.roads]) this.addShape(row, lineParts(row.geometry));
     for (const gap of survey.gaps) this.addShape(gap, [gap.ends.filter(Boolean)]);
@@ -93,7 +86,7 @@ class SurveyMap {
   fit(rows) {
     if (rows?.length === 0) return;
     const bounds = rows ? this.boundsOf(rows.flatMap((row) => (row.position ? [row.position] : this.shapes.get(row).corners))) : this.whole;
-    this.leaflet.fitBounds(bounds, { maxZoom: FIT_ZOOM, padding: [24, 24], animate: false });
+    this.leaflet.fitBounds(bounds, { maxZoom: FIT_ZOOM, padding: [24, rows ? 48 : 24], animate: false });
   }
 
   show(rows) {
@@ -108,7 +101,7 @@ class SurveyMap {
 
   // After the filters or the corrections have changed.
   refresh() {
-    const { mapped } = this.view;
+    const mapped = this.view.matching.filter((defect) => defect.position);
     if (!isSameList(mapped, this.clustered)) this.clusters = null;
     this.clustered = mapped;
     this.leaflet.closePopup();
@@ -147,6 +140,7 @@ class SurveyMap {
     }
     this.marks.clearLayers();
     this.drawNames();
+    find("#map-caption").textContent = this.view.placeName ?? "";
     this.drawDefects();
   }
 
@@ -175,9 +169,12 @@ class SurveyMap {
       if (!this.view.streetNames.has(road.street) || taken.has(road.street)) continue;
       const inside = this.shapes.get(road).parts.flat().map((position) => this.latLng(position)).filter((point) => bounds.contains(point));
       if (!inside.length) continue;
-      const middle = inside[inside.length >> 1];
-      const [centre, half] = [this.leaflet.project(middle), L.point(3.5 * road.street.length, 12)];
-      const box = L.bounds(centre.subtract(half), centre.add(half));
+      // Between two points, which are often junctions, and beside the line, which has marks on it.
+      const [first, second] = [(inside.length - 1) >> 1, (inside.length + 1) >> 1].map((index) => this.leaflet.project(inside[index] ?? inside[0]));
+      const half = L.point(3.5 * road.street.length, 10);
+      const isUpright = Math.abs(second.y - first.y) > Math.abs(second.x - first.x);
+      const centre = first.add(second).divideBy(2).add(isUpright ? [half.x + 16, 0] : [0, 24]);
+      const [middle, box] = [this.leaflet.unproject(centre), L.bounds(centre.subtract(half), centre.add(half))];
       if ([...taken.values()].some((other) => other.intersects(box))) continue;
       taken.set(road.street, box);
       const icon = L.divIcon({ className: "street-name", iconSize: [0, 0], html: element("span", {}, road.street) });
@@ -192,7 +189,7 @@ class SurveyMap {
       this.surroundings = this.leaflet.getBounds().pad(1);
       const [west, south, east, north] = this.box(1);
       const isNear = ({ position }) => position[1] >= south && position[1] <= north && this.unwrap(position[0]) >= west && this.unwrap(position[0]) <= east;
-      const points = this.view.mapped.filter(isNear).map((defect) => ({ geometry: { type: "Point", coordinates: defect.position }, properties: defect }));
+      const points = this.clustered.filter(isNear).map((defect) => ({ geometry: { type: "Point", coordinates: defect.position }, properties: defect }));
       this.clusters = new Supercluster({ minZoom: zoom, maxZoom: zoom, extent: 256, radius: zoom < FIT_ZOOM ? 56 : 26 }).load(points);
     }
     for (const { geometry, properties } of this.clusters.getClusters(this.box(0.1), zoom)) {
@@ -205,6 +202,7 @@ class SurveyMap {
 
   defectMarker(defect) {
     const html = element("span", { style: `background: ${kindOf(defect).colour}` });
+    html.dataset.number = `#${numberOf(defect)}`; // shown on paper
     return { icon: { className: "mark", iconSize: [16, 16], html }, title: nameDefect(defect), onclick: () => this.actions.openDefect(defect) };
   }
 
@@ -222,7 +220,7 @@ class SurveyMap {
 
   offer(defects, place) {
     const button = (defect) => {
-      const picture = element("img", { loading: "lazy", src: pictureOf(defect), alt: "" });
+      const picture = element("img", { loading: "lazy", src: addressOf(defect.picture), alt: "" });
       return element("button", { onclick: () => this.actions.openDefect(defect) }, picture, nameDefect(defect));
     };
     const choice = element("div", { className: "choice" }, ...defects.sort((first, second) => first.id - second.id).map(button));
@@ -249,7 +247,8 @@ class SurveyMap {
 
 function showLegend() {
   const conditions = survey.conditions.map(([name, top], index) => {
-    return [name, top === 0 ? name : top === null ? `${name}, over ${survey.conditions[index - 1][1]}` : `${name}, up to ${top}`];
+    const limit = top === null ? `over ${survey.conditions[index - 1][1]}` : `${Number.isInteger(top) ? "up to" : "under"} ${Math.ceil(top)}`;
+    return [name, `${name}, ${limit}`];
   });
   const trends = ["worse", "same", "better", "not compared"].map((name) => [name, name]);
   const present = { "not seen": survey.stretches.length - survey.seen.length, "no GPS": survey.gaps.length, "not driven": survey.roads.length };

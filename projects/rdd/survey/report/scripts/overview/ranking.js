@@ -1,9 +1,7 @@
 // The table beside the map: streets and stretches, worst first.
 
 const ROWS_AT_A_TIME = 50;
-const MAX_CLASS_COLUMNS = 4;
 const SIGNED = new Intl.NumberFormat("en", { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 });
-const worsening = (row) => (trendOf(row) === "worse" ? row.score - row.earlier_score : 0);
 const undriven = (street) => street.length_m - street.driven_m;
 const isStretch = (row) => "id" in row;
 
@@ -24,8 +22,14 @@ const RANKINGS = {
   worse: {
     title: "Got worse",
     exists: () => survey.isCompared,
-    rows: () => survey.seen.filter(worsening).sort((first, second) => worsening(second) - worsening(first)),
-    none: "No stretch has a higher score than before.",
+    rows: () => survey.seen.filter(({ trend }) => trend === "worse").sort((first, second) => second.score_change - first.score_change),
+    none: "No stretch is worse than before.",
+  },
+  unseen: {
+    title: "To drive again",
+    exists: () => survey.stretches.some(({ reason }) => reason),
+    rows: () => survey.stretches.filter(({ reason }) => reason),
+    none: "Every stretch that was driven could be seen.",
   },
   undriven: {
     title: "Not driven",
@@ -39,38 +43,39 @@ function placeCell(row, asButton) {
   const name = row.street ?? `Stretch ${row.id}`;
   const coverage = () => `${formatLength(row.length_m)}, ${row.driven_m ? `${Math.round((100 * row.driven_m) / row.length_m)}%` : "not"} driven`;
   const detail = !isStretch(row) ? coverage() : `${row.street || !row.route ? "" : `route ${row.route}, `}${stretchSpan(row)}`;
-  return [asButton ? element("button", { className: "link" }, name) : name, small(detail)];
+  const caveat = isStretch(row) && (row.reason ?? (row.basis !== "measured" && row.basis));
+  return [asButton ? element("button", { className: "link" }, name) : name, small(joined(detail, caveat))];
 }
 
-function scoreCell({ score }) {
+const describeCondition = ({ condition, basis, reason }) => joined(condition, reason, basis !== "measured" && basis);
+
+function scoreCell({ score, condition }) {
   if (score === null) return "–";
-  const condition = survey.conditionOf(score);
   const style = `background: ${LINES[condition].color}; color: ${condition === "heavy" ? "white" : "black"}`;
   return element("span", { className: "score", title: condition, style }, score.toFixed(1));
 }
 
 function rankingColumns(asButtons) {
-  const heaviest = survey.classes.reduce((first, second) => (second.points > first.points ? second : first));
   const count = (heading, field, properties) => ({ heading, properties, cell: (row) => row[field] || "–" });
-  const ofClass = (kind) => count([dot(kind.colour), kind.name], kind.countField, { title: kind.description, className: "minor" });
-  const others = survey.classes.filter((kind) => kind !== heaviest);
-  const isRoomy = survey.classes.length <= MAX_CLASS_COLUMNS && !survey.streets.length && !survey.isCompared;
-  const change = (row) => (row.score === null || row.earlier_score === null ? "–" : SIGNED.format(row.score_change ?? row.score - row.earlier_score));
+  const change = (row) => (row.score_change === null ? "–" : SIGNED.format(row.score_change));
   return [
     { heading: "Rank", cell: (row) => row.rank ?? "–" },
     { heading: "Where", cell: (row) => placeCell(row, asButtons) },
     { heading: "Score", cell: scoreCell },
     ...(survey.isCompared ? [{ heading: "Change", cell: change }] : []),
-    count(heaviest.description === "pothole" ? "Potholes" : heaviest.name, heaviest.countField),
-    ...(isRoomy && asButtons ? others.map(ofClass) : [count("Defects", "defects", { className: "minor" })]),
+    { heading: "Cracked", properties: { className: "minor" }, cell: ({ cracked_percent: percent }) => (percent === null ? "–" : `${Math.round(percent)}%`) },
+    ...(survey.pothole ? [count("Potholes", "potholeCount")] : []),
+    count("Defects", "defects", { className: "minor" }),
   ];
 }
+
+const noneFound = () => (view.found.size ? `No street of that name is under “${RANKINGS[view.chosen.ranking].title}”.` : "No street has that in its name, and no defect that number.");
 
 class Ranking {
   constructor() {
     Object.assign(this, { limit: ROWS_AT_A_TIME, rows: [], roving: new RovingFocus(find("#worst"), "tbody tr") });
     for (const [name, { title, exists }] of Object.entries(RANKINGS)) if (exists()) find("#ranking").append(new Option(title, name));
-    find("#search").hidden = !view.streetNames.size;
+    if (!view.streetNames.size) Object.assign(find("#search"), { placeholder: "Defect number", ariaLabel: "Find a defect by its number" });
     find("#worst table").className = "ranking";
     find("#more-rows").onclick = () => {
       const first = this.limit;
@@ -82,7 +87,8 @@ class Ranking {
 
   show() {
     const { rows, none } = RANKINGS[view.chosen.ranking];
-    const all = rows().filter((row) => view.isFound(row));
+    const isOfNumbered = (row) => view.numbered && (isStretch(row) ? row.id === view.numbered.stretch : row.street_id === view.numbered.street_id);
+    const all = rows().filter((row) => view.isFound(row) || isOfNumbered(row));
     const focused = this.rows[this.roving.items.findIndex((line) => line.contains(document.activeElement))];
     this.rows = all.slice(0, this.limit);
     find("#worst table").replaceChildren(...(all.length ? tableParts(rankingColumns(true), this.rows) : []));
@@ -95,13 +101,14 @@ class Ranking {
     });
     this.roving.enter(find("#worst .selected") ?? undefined);
     if (focused) this.roving.focus(lines[this.rows.indexOf(focused)] ?? lines[0], { preventScroll: true });
-    find("#worst-note").textContent = all.length ? "" : view.found ? "No street here has that in its name." : none;
+    find("#worst-note").textContent = all.length || view.numbered ? "" : view.found ? noneFound() : none;
     find("#more-rows").hidden = all.length <= this.limit;
   }
 
   pick(row, isChosen) {
     if (isChosen) return choose({ [isStretch(row) ? "stretch" : "street"]: null });
-    choose(isStretch(row) ? { stretch: row.id } : { street: row.street_id, stretch: null });
+    const street = row.street_id === view.chosen.street ? row.street_id : null;
+    choose(isStretch(row) ? { stretch: row.id, street } : { street: row.street_id, stretch: null });
     map.fit(map.selected);
   }
 }

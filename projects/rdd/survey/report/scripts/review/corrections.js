@@ -5,30 +5,12 @@ const STATUSES = ["confirmed", "rejected", "repaired"];
 const FIELDS = ["status", "class"];
 const CORRECTIONS_HEADER = ["survey", "id", ...FIELDS];
 
-// `area` is "localStorage" or "sessionStorage". Even naming one throws where the browser has them switched off.
-function readStored(area, key) {
-  try {
-    return JSON.parse(window[area].getItem(key));
-  } catch {
-    return null;
-  }
-}
-
-function store(area, key, value) {
-  try {
-    window[area].setItem(key, JSON.stringify(value));
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 // An event belongs to the edition of the survey whose page made it, since a number may stand for more sightings later.
 // Each edition has `saved` and `unsaved` events, under "12 status" and the like. `written(id, field)` gives the value
 // and the time that came with the page.
 class Corrections {
   constructor(editions, changedIn, written) {
-    Object.assign(this, { editions, changedIn, written, history: [], isStored: true });
+    Object.assign(this, { editions, changedIn, written, isStored: true });
     this.events = editions.map(() => ({ saved: {}, unsaved: {} }));
     this.read();
   }
@@ -82,41 +64,64 @@ class Corrections {
     return [...new Set(kinds.flatMap((kind) => this.pending(kind)).map(({ id }) => id))];
   }
 
-  // Going back to what stood before an unsaved event leaves no event, which could undo someone else's work.
+  // Going back to what stood before an event that is in no file leaves no event, which could undo someone else's work.
   set(id, field, value) {
     const [{ unsaved }, key] = [this.events.at(-1), `${id} ${field}`];
-    const before = this.standing(id, field, unsaved[key]);
-    if (value === before.value) delete unsaved[key];
-    else unsaved[key] = { value, time: Math.max(Date.now(), Math.floor(before.time) + 1) };
+    const mayBeInFile = unsaved[key]?.isSent || unsaved[key]?.followsSent;
+    const before = this.standing(id, field, mayBeInFile ? null : unsaved[key]);
+    if (value !== before.value) unsaved[key] = { value, time: Math.max(Date.now(), Math.floor(before.time) + 1), followsSent: mayBeInFile };
+    else if (!mayBeInFile) delete unsaved[key];
   }
 
+  // Gives the changes that it made, for `undo`.
   correct(id, field, value) {
+    let before;
     this.update(() => {
-      const before = this.standing(id, field).value;
-      if (value !== before) this.history.push([[id, field, before]]);
+      before = this.standing(id, field).value;
       this.set(id, field, value);
     });
+    return value === before ? [] : [{ id, field, value, before }];
   }
 
-  // Gives the ids that it changed.
-  undo() {
-    const step = this.history.pop() ?? [];
-    this.update(() => step.forEach((change) => this.set(...change)));
-    return [...new Set(step.map(([id]) => id))];
-  }
-
-  save() {
+  // What someone has changed since stays. Gives how many were undone.
+  undo(changes) {
+    let own;
     this.update(() => {
-      this.events = this.events.map(({ saved, unsaved }) => ({ saved: { ...saved, ...unsaved }, unsaved: {} }));
+      own = changes.filter(({ id, field, value }) => this.standing(id, field)?.value === value);
+      for (const { id, field, before } of own) this.set(id, field, before);
     });
-    const events = this.pending("saved").sort((first, second) => first.id - second.id || first.time - second.time);
-    const row = ({ edition, id, field, value, time }) => [edition, id, ...FIELDS.map((name) => (name === field ? value : "")), new Date(time).toISOString()];
-    return [[...CORRECTIONS_HEADER, "corrected_at"], ...events.map(row)];
+    return own.length;
   }
 
-  // One without a time is dated now, but does not replace unsaved work. Gives the ids for which a later word stands.
+  // A page cannot tell whether its download arrived, so these stay unsaved until `markSaved`.
+  // The byte-order mark makes Excel read UTF-8.
+  toFile(formula) {
+    let events;
+    this.update(() => {
+      for (const { unsaved } of this.events) for (const event of Object.values(unsaved)) event.isSent = true;
+      events = [...this.pending("saved"), ...this.pending("unsaved")].sort((first, second) => first.id - second.id || first.time - second.time);
+    });
+    const latest = new Map(events.map((event) => [[event.edition, event.id, event.field].join(), event]));
+    const row = ({ edition, id, field, value, time }) => [edition, id, ...FIELDS.map((name) => (name === field ? value : "")), new Date(time).toISOString()];
+    const rows = [[...CORRECTIONS_HEADER, "corrected_at"], ...[...latest.values()].map(row)];
+    return `\ufeff${Papa.unparse(rows, { escapeFormulae: new RegExp(`^(?:${formula})`) })}\r\n`;
+  }
+
+  markSaved() {
+    this.update(() => {
+      for (const { saved, unsaved } of this.events) {
+        for (const [key, { value, time }] of Object.entries(unsaved).filter(([, event]) => event.isSent)) {
+          saved[key] = { value, time };
+          delete unsaved[key];
+        }
+      }
+    });
+  }
+
+  // One without a time is dated now, but does not replace unsaved work.
+  // Gives its changes, and the ids for which a later word stands.
   load(events) {
-    const [step, kept, now] = [[], new Set(), Date.now()];
+    const [changes, kept, now] = [[], new Set(), Date.now()];
     this.update(() => {
       const unsaved = new Set(this.pending("unsaved").map(({ id, field }) => `${id} ${field}`));
       for (const { edition, id, field, value, time } of events) {
@@ -124,11 +129,10 @@ class Corrections {
         const isNews = time ? time > (saved[key]?.time ?? 0) : value !== before.value && !unsaved.has(key);
         if (isNews) saved[key] = { value, time: time ?? Math.max(now, Math.floor(before.time) + 1) };
         if (this.standing(id, field).value !== value) kept.add(id);
-        else if (value !== before.value) step.push([id, field, before.value]);
+        else if (value !== before.value) changes.push({ id, field, value, before: before.value });
       }
     });
-    if (step.length) this.history.push(step);
-    return [...kept];
+    return { changes, kept: [...kept] };
   }
 }
 

@@ -11,7 +11,7 @@ function faultOfTileAddress(address) {
     return "Give an address like https://example.org/{z}/{x}/{y}.png, with any key filled in.";
   }
   if (isOpenStreetMap(address) && !location.protocol.startsWith("http")) {
-    return "OpenStreetMap refuses a page that is opened from disk. Save your corrections and run “rdd report FOLDER --serve”, or name another server.";
+    return "OpenStreetMap refuses a page that is opened from disk. Open the survey in “rdd app” or with “rdd report FOLDER --serve”, or name another server.";
   }
   return "";
 }

@@ -36,9 +36,27 @@ def save(page, button):
         with page.expect_download() as download:
             page.click(button)
         return download.value.path().read_bytes()
-    page.evaluate("() => { URL.createObjectURL = (blob) => { window.saved = blob; return 'data:,'; } }")
+    page.evaluate("() => { saved = null; URL.createObjectURL = (blob) => { saved = blob; return 'data:,'; } }")
     page.click(button)
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
     return bytes(page.evaluate("async () => [...new Uint8Array(await saved.arrayBuffer())]"))
+
+
+def save_surely(page):
+    """Saves the corrections, and tells the page that the file has arrived."""
+    content = save(page, "#save-corrections")
+    page.click("#is-saved")
+    return content
+
+
+def listed(page):
+    """The numbers on the cards."""
+    return [int(text.rpartition("#")[2].strip(")")) for text in page.locator(".card h3").all_text_contents()]
+
+
+def with_status(page, status):
+    page.select_option("#status", status)
+    return listed(page)
 
 
 def rows_of(content):
@@ -46,9 +64,16 @@ def rows_of(content):
 
 
 def load(page, content):
+    page.evaluate("document.querySelector('#load-result').replaceChildren()")
     page.set_input_files("#corrections-file", {"name": "theirs.csv", "mimeType": "text/csv", "buffer": content})
     expect(page.locator("#load-result")).to_contain_text("theirs.csv")
     return page.inner_text("#load-result")
+
+
+def require_accessible(page):
+    axe = pytest.importorskip("axe_playwright_python.sync_playwright", reason="axe-playwright-python is not installed")
+    found = axe.Axe().run(page)
+    assert not found.violations_count, found.generate_report()
 
 
 def pinch(page, x, y):

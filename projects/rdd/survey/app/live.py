@@ -1,0 +1,171 @@
+"""A survey that is open in the app: its analysis, kept up with the store whoever writes to that."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from rdd.survey.analysis.analysing import Analysis, reanalyse
+from rdd.survey.analysis.defects import Defect
+from rdd.survey.analysis.streets import Street
+from rdd.survey.analysis.stretches import Stretch
+from rdd.survey.app.publisher import Publisher
+from rdd.survey.exports.results import compile_results
+from rdd.survey.names import PICTURE, REPORT, STORE
+from rdd.survey.publish import open_analysis
+from rdd.survey.records import Correction, Field, digest
+from rdd.survey.report.data import changed_rows
+from rdd.survey.report.document import page_values, values_in
+from rdd.survey.store.geopackage import transaction
+from rdd.survey.store.tables import read_settings
+
+# A survey with a larger report takes over a second to analyse.
+LARGE_REPORT_BYTES = 2_000_000
+LOADING = "Corrections are saved at once. Scores follow when this large survey has been read."
+
+
+class _Page:
+    """The values of the template. Equal ones have the same `name`."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self.values, self.name = values, digest(values["data"].encode())
+
+
+@dataclass
+class _Loaded:
+    """`page` is as it was at first. `touched` has the step in which each row last changed after that."""
+
+    analysis: Analysis
+    page: _Page
+    pictures: set[str]
+    records: object
+    last_correction: int
+    step: int = 0
+    touched: dict[Defect | Stretch | Street, int] = field(default_factory=dict)
+
+
+class LiveSurvey:
+    """A page holds a `version`, and asks what has changed since.
+
+    While a large survey is being analysed, the data in its report.html stand in. If they then differ from the
+    analysis, so does the version, and the page is renewed.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.publisher = folder, Publisher(folder)
+        self._lock = threading.RLock()
+        self._loaded: _Loaded | None = None
+        self._loader, self._may_stand_in = threading.Thread(), True
+
+    @contextmanager
+    def analysis(self) -> Iterator[Analysis]:
+        """It does not change within the block."""
+        with self._lock:
+            yield self.catch_up().analysis
+
+    def page(self) -> dict[str, Any]:
+        if not self.publisher.is_due and (written := self._stand_in()):
+            return written.values | {"changes": _while_loading(written, f"{written.name}-0")}
+        with self._lock:
+            page = self.catch_up().page
+            return page.values | {"changes": self.changes(f"{page.name}-0")}
+
+    def has_picture(self, name: str) -> bool:
+        if not self._loaded and (written := self._stand_in()):
+            return bool(PICTURE.fullmatch(name)) and f'"{name}"' in written.values["data"]
+        return name in (self._loaded or self.catch_up()).pictures
+
+    def changes(self, version: str) -> dict[str, Any]:
+        if written := self._stand_in():
+            if not self._loader.is_alive():
+                self._loader = threading.Thread(target=self._load_quietly, daemon=True)
+                self._loader.start()
+            return _while_loading(written, version)
+        with self._lock:
+            loaded, (name, _, step) = self.catch_up(), version.partition("-")
+            is_renewed = name != loaded.page.name or not step.isdecimal() or int(step) > loaded.step
+            touched = [] if is_renewed else [row for row, changed in loaded.touched.items() if changed > int(step)]
+            return {
+                "version": f"{loaded.page.name}-{loaded.step}",
+                "isRenewed": is_renewed,
+                "rows": changed_rows(loaded.analysis, touched) if touched else None,
+                "note": self.publisher.note,
+            }
+
+    def catch_up(self) -> _Loaded:
+        """New corrections are taken in quickly. After any other change the survey is analysed anew."""
+        with self._lock:
+            loaded = self._loaded
+            records, last, corrections = _look_at(self.folder, loaded.last_correction if loaded else None)
+            if not loaded or records != loaded.records:
+                began, analysis = time.monotonic(), open_analysis(self.folder)
+                results = compile_results(analysis)
+                loaded = self._loaded = _Loaded(analysis, _Page(page_values(results)), results.pictures, records, last)
+                self.publisher.resume(time.monotonic() - began)
+            elif corrections:
+                loaded.step, loaded.last_correction = loaded.step + 1, last
+                for rows in reanalyse(loaded.analysis, corrections):
+                    loaded.touched |= dict.fromkeys(rows, loaded.step)
+            return loaded
+
+    def _stand_in(self) -> _Page | None:
+        if (loaded := self._loaded) and loaded.records == _look_at(self.folder, None)[0]:
+            return None
+        with suppress(OSError, ValueError):
+            state = (self.folder / REPORT).stat()
+            if self._may_stand_in and state.st_size > LARGE_REPORT_BYTES and (self.folder / STORE).exists():
+                self._loaded = None
+                return _written_page(self.folder, state.st_mtime_ns)
+        return None
+
+    def _load_quietly(self) -> None:
+        """If it fails, the next request meets the same error, and tells it."""
+        try:
+            self.catch_up()
+        except Exception:
+            self._may_stand_in = False
+
+    def release(self) -> None:
+        """Frees its memory, until it is next asked for."""
+        self._loaded = None
+
+    def close(self) -> None:
+        self.publisher.close()
+
+
+@lru_cache(2)
+def _written_page(folder: Path, changed_at: int) -> _Page | None:
+    """None unless the report is one that the store says was written from it."""
+    content = (folder / REPORT).read_bytes()
+    with transaction(folder / STORE) as database:
+        values = digest(content) in read_settings(database)["exports"] and values_in(content.decode())
+    return _Page(values) if values else None
+
+
+def _while_loading(page: _Page, version: str) -> dict[str, Any]:
+    return {"version": f"{page.name}-0", "isRenewed": version != f"{page.name}-0", "rows": None, "note": LOADING}
+
+
+def _look_at(folder: Path, after: int | None) -> tuple[object, int, list[Correction]]:
+    """What stands for all records but the corrections; the last of those; and the ones `after` a row."""
+    if not (folder / STORE).exists():  # an earlier format
+        return None, 0, []
+    with transaction(folder / STORE) as database:
+        (last,) = database.execute("SELECT coalesce(max(fid), 0) FROM corrections").fetchone()
+        query = "SELECT time, value, event, field, target FROM corrections WHERE fid > ? AND NOT earlier"
+        rows = database.execute(query, [last if after is None else after])
+        corrections = [Correction(when, value, event, Field(name), target) for when, value, event, name, target in rows]
+        return _records(database), last, corrections
+
+
+def _records(database: sqlite3.Connection) -> object:
+    return (
+        read_settings(database) | {"exports": None},
+        database.execute("SELECT earlier, key, placed_at FROM runs").fetchall(),
+        database.execute("SELECT count(*), max(time) FROM corrections WHERE earlier").fetchall(),
+    )

@@ -1,0 +1,1 @@
+"""The addresses that the pages ask for."""
