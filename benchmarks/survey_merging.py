@@ -2,8 +2,8 @@
 
     python benchmarks/survey_merging.py [--surveys 50 500] [--defects 50000]
 
-Each simulated survey has 20 km and 400 defects with pictures, and shares half of its road with one other. The figures
-of a merge are those of the whole command.
+Each simulated survey has 20 km of readings, 400 defects with pictures and no street pictures,
+and shares half of its road with one other. The figures of a merge are those of the whole command.
 """
 
 import argparse
@@ -67,7 +67,9 @@ def two_drives():
     road, pair = outings.scatter(outings.through((0, 0), (30_000, 0)), 20, 0), []
     for seed, start in enumerate((0, 10_000)):
         defects = [(metres - start, *rest) for metres, *rest in road if start < metres < start + 20_000]
-        pair.append(outings.drive(outings.through((start, 0), (start + 20_000, 0)), defects, seed))
+        pair.append(
+            outings.drive(outings.through((start, 0), (start + 20_000, 0)), defects, seed, cracked=lambda metres: 10)
+        )
     return pair
 
 

@@ -90,6 +90,14 @@ def test_a_trend_is_more_than_two_drives_differ_by_and_only_on_road_that_both_sa
     assert [each["change"] for each in properties(outings.results(now, **options).defects)] == [None, "new"]
 
 
+@pytest.mark.parametrize(("every", "change"), [(1, "new"), (6, None)])
+def test_one_pothole_more_in_a_group_is_new_only_if_the_earlier_pictures_overlapped(every, change):
+    before = drive(holes=[25])
+    before.routes[0].readings = before.routes[0].readings[::every]
+    found = outings.results(drive(holes=[25, 30, 125], seed=2), earlier=[before])
+    assert [each["change"] for each in properties(found.defects)] == ["still", change, "new"]
+
+
 def test_a_reading_is_never_held_against_an_estimate():
     before = outings.drive(outings.through((0, 0), (307, 0)), [(25, "D40", 0.9)], 1, noise=0, ahead=(0, 0))
     now = drive(30, 30, holes=[25], seed=2)

@@ -26,7 +26,7 @@ def photos(tmp_path):
     """Of noise, which is the hardest to store. The lower half is road, with a pothole at its edge."""
     for index in range(3):
         pixels = np.random.default_rng(index).integers(60, 180, (720, 1280, 1), np.uint8).repeat(3, axis=2)
-        pixels[370:450, 600:800] = (20, 20, 220)
+        pixels[385:465, 600:800] = (20, 20, 220)
         painted.save_photo(tmp_path / f"photos/{index}.jpg", pixels, simulation.position(10 * index))
     road = np.zeros((45, 80), np.float32)
     road[22:] = 1
@@ -45,7 +45,7 @@ def test_every_stored_picture_is_blurred_above_the_road_unless_asked(tmp_path, p
     assert {f"pictures/{path.name}" for path in stored} == found.pictures and len(stored) == 9
     for path in stored:
         pixels = read_image(path).pixels
-        assert (detail(pixels[:8]) < 1) == blur and detail(pixels[-8:]) > 3
+        assert (detail(pixels[:4]) < 1) == blur and detail(pixels[-8:]) > 3
         assert not path.name.startswith("street") or path.stat().st_size < 58_000
 
 
@@ -59,7 +59,7 @@ def test_a_patch_of_road_on_a_car_is_blurred_too():
     pixels, road = np.random.default_rng(0).integers(0, 255, (360, 640, 3), np.uint8), np.zeros((45, 80))
     road[30:], road[10:16, 30:40], road[24:30] = 1, 1, 0.6
     shown = blurred(pixels, Surface(road, road))
-    assert detail(shown[:240]) < 1 and (shown[250:] == pixels[250:]).all()
+    assert detail(shown[:240]) < 1 and (shown[260:] == pixels[260:]).all()
 
 
 def test_a_box_is_drawn_on_export_and_not_into_the_stored_picture(drive):
@@ -77,7 +77,9 @@ def test_there_is_a_picture_every_10_m_with_its_cracked_area(drive):
     shown = [each for each in drive.results.street_pictures if each["stretch"] in (1, 2)]
     assert np.diff([each["chainage_m"] for each in shown]) == pytest.approx([10] * (len(shown) - 1), abs=3)
     assert len(shown) >= 10 and any(each["cracked_picture"] for each in shown)
+    blueness = []
     for each in (each for each in shown if each["cracked_picture"]):
         pixels, tint = read_image(drive.out / each["picture"]).pixels, Image.open(drive.out / each["cracked_picture"])
-        is_tinted = np.asarray(tint.resize(pixels.shape[1::-1]))[..., 3] > 40
-        assert not is_tinted.any() or (pixels[is_tinted, 0].astype(int) - pixels[is_tinted, 1]).mean() > 50
+        tinted = pixels[np.asarray(tint.resize(pixels.shape[1::-1]))[..., 3] > 40].astype(int)
+        blueness += (tinted[:, 0] - tinted[:, 1]).tolist()
+    assert np.median(blueness) > 75

@@ -117,9 +117,9 @@ def test_the_horizon_is_where_the_roads_edges_meet(pitch):
 def test_photos_get_sizes_from_the_horizon_and_the_survey_says_so(tmp_path):
     road, camera = simulation.Road(80), Camera((640, 360), 2.5, 18, 70)
     for near in (7, 27, 47):
-        painted.paint(road, painted.POTHOLE, -0.3, near, 0.8, 1)
+        painted.paint(road, painted.POTHOLE, -0.3, near, 0.8, 0.8)
     for along in range(0, 50, 10):
         painted.save_photo(tmp_path / f"photos/{along}.jpg", camera.shoot(road, along), simulation.position(along))
     found = painted.survey([tmp_path / "photos"], tmp_path / "out", camera_height=2.5)
     sizes = [each["area_m2"] for each in properties(found.defects) if each["area_m2"]]
-    assert np.median(sizes) == pytest.approx(0.8, rel=0.25) and "70°" in " ".join(found.warnings)
+    assert np.median(sizes) == pytest.approx(0.64, rel=0.25) and "70°" in " ".join(found.warnings)

@@ -141,7 +141,7 @@ def _count_passes(defect: Defect, profiles: Mapping[DirectedRoad, Profile]) -> N
     again. What a person has confirmed counts in full.
     """
     profile = defect.place and profiles.get(defect.place[0])
-    searches = profile.searches_at(defect.place[1]) if profile and defect.place else 0
+    searches = int(profile.searches[profile.metre(defect.place[1])]) if profile and defect.place else 0
     defect.share = 1 if defect.status is Status.CONFIRMED else min(len(defect.believed) / max(searches, 1), 1)
 
 

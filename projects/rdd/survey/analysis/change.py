@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import dist
 
 from rdd.survey.analysis.defects import Change, Defect
 from rdd.survey.analysis.layout import DirectedRoad, Layout
-from rdd.survey.analysis.pairing import Neighbours, gap_between, locate_all, pair
+from rdd.survey.analysis.pairing import LocatedObservation, Neighbours, gap_between, locate_all, pair
 from rdd.survey.analysis.profiles import Profile
 from rdd.survey.records import Status, Survey
+
+GROUP_METRES = 10
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,15 @@ def compare(present: Findings, past: Findings, layout: Layout) -> list[Defect]:
     for defects, other in ((now, past), (before, present)):
         weak = Neighbours(locate_all(other.survey.runs_by_time, layout, weak=True))
         faint = pair([defect.best for defect in _by_time(defects) if defect not in paired], weak)
-        # One pass may break cracking into pieces that another sees as one.
-        long = Neighbours(each.best for each in other.defects if each.best.is_long and each.status != Status.REJECTED)
+        sure = Neighbours(each.best for each in _by_time(other.defects) if each.status != Status.REJECTED)
         for defect in defects:
-            best = defect.best
-            if defect in paired or best in faint or (best.way and any(gap_between(best, e) for e in long.near(best))):
+            is_known = defect in paired or defect.best in faint
+            near = [] if is_known or not defect.best.way else sure.near(defect.best)
+            alike = [each for each in near if gap_between(defect.best, each)]
+            # One pass may break cracking into pieces that another sees as one.
+            if is_known or any(each.is_long for each in alike):
                 defect.change = Change.STILL
-            elif _had_view(other, defect):
+            elif _had_view(other, defect, alike):
                 defect.change = Change.NEW if defects is now else Change.GONE
             elif defects is before:
                 defect.change = Change.NOT_SEEN
@@ -56,6 +61,9 @@ def _by_time(defects: Sequence[Defect]) -> list[Defect]:
     return sorted(placed, key=lambda defect: (defect.best.observation.time or 0, defect.best.observation.id))
 
 
-def _had_view(findings: Findings, defect: Defect) -> bool:
-    profile = defect.place and findings.profiles.get(defect.place[0])
-    return bool(defect.place and profile and profile.has_view_of(defect.place[1]))
+def _had_view(findings: Findings, defect: Defect, alike: Sequence[LocatedObservation]) -> bool:
+    """Pictures that lie far apart show a group of defects, but not each one of them."""
+    if not (defect.place and (profile := findings.profiles.get(defect.place[0]))):
+        return False
+    along, is_in_group = defect.place[1], any(dist(defect.best.point, each.point) < GROUP_METRES for each in alike)
+    return profile.has_view_of(along) and (profile.dense[profile.metre(along)] or not is_in_group)

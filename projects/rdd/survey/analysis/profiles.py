@@ -10,6 +10,8 @@ from rdd.survey.records import VISIBILITIES, SurveyRun, Visibility
 
 # A defect is in view, and its place is in doubt, over about this far to either side.
 PLACE_METRES = 6
+# Of pictures further apart, only one shows a piece of road from close by.
+DENSE_METRES = 4
 
 
 class Profile:
@@ -17,13 +19,15 @@ class Profile:
 
     `cracked` is the sum of the `good` readings, and `fault` the index of a bad one's visibility. An imported pass has
     no readings, and leaves its metres `unread`. `searches` counts the passes that could have found a defect.
-    `drives` has when each pass with readings began, and the metres that it covers.
+    It is `dense` where a pass has good pictures that overlap, or is imported. `drives`
+    has when each pass with readings began, and the metres that it covers.
     """
 
     def __init__(self, length: float) -> None:
         count = max(1, ceil(length))
         self.cracked, self.unread = np.zeros(count, np.float32), np.zeros(count, bool)
         self.good, self.searches = np.zeros((2, count), np.uint16)
+        self.dense = np.zeros(count, bool)
         self.fault = np.zeros(count, np.uint8)
         self.drives: list[tuple[float, slice]] = []
 
@@ -47,8 +51,8 @@ class Profile:
         here = metres_between(along - 1, along + 1)
         return bool(self.is_viewed(here).any() or self.fault[here].any()) and not self.fault_in(around)
 
-    def searches_at(self, along: float) -> int:
-        return int(self.searches[min(max(int(along), 0), len(self.searches) - 1)])
+    def metre(self, along: float) -> int:
+        return min(max(int(along), 0), len(self.good) - 1)
 
 
 def metres_between(start: float, end: float) -> slice:
@@ -64,21 +68,25 @@ def find_profiles(runs: Sequence[SurveyRun], layout: Layout) -> dict[DirectedRoa
         is_unread = not run.sources or not read_again.issuperset(source.id for source in run.sources)
         began = min(run.starts, default=0)
         for route in run.routes:
+            metres, cracked, visibility = np.zeros((3, 0)) if route.readings is None else route.readings.T
+            borders = (metres[1:] + metres[:-1]) / 2
+            steps = np.gradient(metres) if len(metres) > 1 else np.array([np.inf])
             for piece, start, end in layout.looked_at(route):
                 if piece.way not in profiles:
                     profiles[piece.way] = Profile(piece.way.length)
                 profile, part = profiles[piece.way], metres_between(start, end)
-                if route.readings is None or not len(route.readings):
+                if not len(metres):
                     profile.unread[part] |= is_unread
                     profile.searches[part] += 1
+                    profile.dense[part] |= is_unread
                     continue
-                metres, cracked, visibility = route.readings.T
                 on_route = np.interp(np.arange(part.start, part.stop) + 0.5, piece.along, piece.metres)
-                nearest = np.searchsorted((metres[1:] + metres[:-1]) / 2, on_route)
+                nearest = np.searchsorted(borders, on_route)
                 is_good = visibility[nearest] == 0
                 profile.cracked[part] += cracked[nearest] * is_good
                 profile.good[part] += is_good
                 profile.searches[part] += is_good & (not run.surface_only)
+                profile.dense[part] |= is_good & (steps[nearest] <= DENSE_METRES)
                 profile.fault[part] = np.maximum(profile.fault[part], visibility[nearest])
                 profile.drives.append((began, part))
     return profiles

@@ -31,7 +31,7 @@ BANDS = ((Condition.CLEAN, 1.9), (Condition.LIGHT, 4.9), (Condition.MODERATE, 20
 TYPICAL_SCORES = {Condition.CLEAN: 0.0, Condition.LIGHT: 3.5, Condition.MODERATE: 12.5, Condition.HEAVY: 30.0}
 POTHOLE_POINTS, MOST_POTHOLE_POINTS = 2, 30
 # Two drives on unchanged road differ by up to so many points, plus this share of their mean score.
-SAME_POINTS, SAME_SHARE = 3, 0.2
+SAME_POINTS, SAME_SHARE = 4, 0.25
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rdd.classes import canonical_name
 from rdd.survey.footage.clips import Clip
 from rdd.survey.footage.photos import Photo
 from rdd.survey.footage.recordings import Footage
@@ -98,6 +99,8 @@ def place_run(
         if camera and patch:
             # One piece of a crack is measured best in its picture, and several by the way past them.
             length = seen.span[1] - seen.span[0] if seen.span and tracklet.parts else patch.length
+            # Through an unknown lens only widths come out right, and a pothole is about as long as it is wide.
+            length = patch.width if camera.is_assumed and canonical_name(seen.name) == "D40" else length
             seen.extent, assumed = (round(length, 2), patch.width), assumed + camera.is_assumed
             if view.camera and view.route is not None:
                 heading = routes[view.route].heading(view.metres)
@@ -114,7 +117,7 @@ def place_run(
     if assumed:
         notes.append(
             f"{assumed} sizes assume a flat road and a lens that sees {ASSUMED_DEGREES}° across, with the horizon "
-            "where the road's lines meet. With another lens, lengths along the road are off."
+            "where the road's lines meet. A pothole is taken to be as long as it is wide."
         )
     for each in added:
         if shown := street_pictures.get(each.frame):
