@@ -71,9 +71,9 @@ def _read_earlier(folder: Path, pictures: IncomingPictures) -> Survey:
         raise UserError(f"--since and --out both name {folder}: choose another --out.")
     whole, earlier = read_survey(folder), Survey()
     whole.editions = {whole.edition or "": Edition(whole.edition or "", None, whole.numbered())}
+    for run in whole.runs:
+        run.scan, run.street_pictures = b"", []
     merge_survey(earlier, whole, folder, pictures)
-    for run in earlier.runs:
-        run.scan = b""
     return earlier
 
 

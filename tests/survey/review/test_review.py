@@ -56,6 +56,11 @@ def test_corrections_reach_every_result_and_can_be_undone(rdd, key, encoding, se
     assert state() == untouched and files()["stretches.csv"] == before["stretches.csv"]
 
 
+def test_a_row_of_totals_under_the_list_is_passed_over(rdd, key):
+    Path("fix.csv").write_text(f"{HEADER}{key},1,rejected,\n,Total,,\n")
+    assert rdd("review town fix.csv")[0] == 0 and list(state()) == [2, 3, 4]
+
+
 def test_copies_of_the_list_change_only_what_was_edited_in_them(rdd, key):
     written = outings.rows("town/defects.csv")
     edit("ann.csv", written, status={1: "rejected", 2: "rejected"}, **{"class": {3: "D20"}})

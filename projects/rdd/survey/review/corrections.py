@@ -38,7 +38,8 @@ def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
     decisions: dict[object, Decision] = {}
     for where, row in read_sheet(path, COLUMNS, OPTIONAL):
         edition, text, status, name, when, revision, detected, line, ids = row
-        if line and not (status or name):  # a stretch's row
+        # A stretch's row, or one of totals.
+        if (line and not (status or name)) or not (edition or status or WHOLE_NUMBER.fullmatch(text)):
             continue
         if (edition := edition.lower()) not in survey.parents:
             raise UserError(
