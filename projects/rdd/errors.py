@@ -8,6 +8,10 @@ class UserError(Exception):
     """A mistake in the input. Its message is one line: the file or option, the cause and the remedy."""
 
 
+class NotExportable(UserError):
+    """A network that only PyTorch can run."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing where no known name is close."""
     close = get_close_matches(name, list(known), n=1)

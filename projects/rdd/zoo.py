@@ -1,5 +1,6 @@
 """The shipped configs and weights, by name."""
 
+from filecmp import cmp
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,12 @@ SCHEME = "rdd://"
 
 def config_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(CONFIGS.rglob("*.py")) if path.parent.name != "_base_"}
+
+
+def is_shipped(config: Path) -> bool:
+    """Whether a file is one of our configs: the installed one, or the same in a clone."""
+    copies = (CONFIGS / config.name, CONFIGS / config.resolve().parent.name / config.name)
+    return any(copy.is_file() and cmp(copy, config, shallow=False) for copy in copies)
 
 
 def entries() -> list[dict[str, Any]]:

@@ -55,7 +55,9 @@ def command(
 
 
 def check_target(to: str, out: Path) -> None:
-    endings = {"onnx": (".onnx",), "torch": (".pt", ".pth", ".ts", ".torchscript")}.get(to)
+    from rdd.inference.runtimes import TRACED_SUFFIXES
+
+    endings = {"onnx": (".onnx",), "torch": TRACED_SUFFIXES}.get(to)
     if endings and out.suffix.lower() not in endings:
         raise UserError(f"--out {out} has the wrong ending for --to {to}: end it in {endings[0]}.")
     if endings:

@@ -30,6 +30,7 @@ class ModelInfo:
     img_size: int
     score_thr: float | None = None
     near_copies: bool = True  # whether the rule that split its data kept them together
+    pixel_steps: tuple[str, ...] = ()  # of its test pipeline, which prediction does not have
 
     @property
     def nms_iou(self) -> float:
@@ -48,8 +49,15 @@ class ModelInfo:
 
     @property
     def is_traceable(self) -> bool:
-        """mmdet's own detectors run in PyTorch only."""
-        return str(self.model.get("type")).endswith("YOLODetector")
+        """mmdet's own detectors run in PyTorch only. A subclass of mmyolo's is known by that one's own setting."""
+        return str(self.model.get("type")).endswith("YOLODetector") or "use_syncbn" in self.model
+
+    def require_plain_input(self, source: object) -> None:
+        if self.pixel_steps:
+            raise UserError(
+                f"{source} was scored with {self.pixel_steps[0]} in its test_pipeline, which only `rdd test` can run: "
+                "to predict, do that step in the detector's `extract_feat`, and set the size with `img_size`."
+            )
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
@@ -62,7 +70,8 @@ class ModelInfo:
                 raise UserError(f"{source} has format version {fields['format_version']}: upgrade rdd-yolo to read it.")
             threshold = None if fields["score_thr"] is None else float(fields["score_thr"])
             classes, near_copies = tuple(map(str, fields["classes"])), bool(fields.get("near_copies"))
-            info = cls(dict(fields["model"]), classes, int(fields["img_size"]), threshold, near_copies)
+            steps = tuple(map(str, fields.get("pixel_steps", ())))
+            info = cls(dict(fields["model"]), classes, int(fields["img_size"]), threshold, near_copies, steps)
             if not info.classes or not 0 < info.img_size <= MAX_IMG_SIZE or not 0 <= info.nms_iou <= 1:
                 raise ValueError("no classes, or an impossible input size or IoU")
         except (ValueError, KeyError, TypeError, AttributeError) as error:

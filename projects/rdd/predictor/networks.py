@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from rdd import zoo
 from rdd.console import console
-from rdd.errors import UserError
-from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime
+from rdd.errors import NotExportable, UserError
+from rdd.inference.runtimes import TRACED_INFO_FILE, TRACED_SUFFIXES, Runtime
 from rdd.inference.runtimes.devices import has_gpu
 from rdd.io.cache import cached, digest_files
 from rdd.io.calibration import Calibration, network_of, read_calibration, read_tensors
@@ -44,15 +44,31 @@ def load_source(model: str | Path, imports: Sequence[str]) -> tuple[Any, ModelIn
     import_components(imports)
     from rdd.plugin.weights.files import load_model
 
-    return load_model(path)
+    detector, info = load_model(path)
+    info.require_plain_input(model)
+    return detector, info
 
 
 def load_runtime(
     path: Path, runtime: RuntimeName, device: str | None, precision: Precision, imports: Sequence[str]
 ) -> tuple[Runtime, ModelInfo]:
     kind, weights = _kind(path), Weights(path, imports)
-    if kind == "a model file" and not weights.info.is_traceable:
-        kind = "an mmdet detector"
+    if kind == "a model file":
+        weights.info.require_plain_input(path)
+        kind = kind if weights.info.is_traceable else "an mmdet detector"
+    try:
+        return _load(weights, kind, runtime, device, precision)
+    except NotExportable:
+        if runtime != "auto":
+            raise
+        console.print(f"{path} cannot be converted, so it runs in PyTorch.")
+        return _load(weights, "an mmdet detector", runtime, device, precision)
+
+
+def _load(
+    weights: "Weights", kind: str, runtime: RuntimeName, device: str | None, precision: Precision
+) -> tuple[Runtime, ModelInfo]:
+    path, imports = weights.path, weights.imports
     if precision == "int8":
         return _load_int8(weights, kind, runtime, device), weights.info
     may_trace = runtime == "auto" and kind == "a model file" and not imports
@@ -112,6 +128,11 @@ def _kind(path: Path) -> str:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if any(name.endswith(f"/extra/{TRACED_INFO_FILE}") for name in archive.namelist()):
+                if path.suffix.lower() not in TRACED_SUFFIXES:
+                    raise UserError(
+                        f"{path} is a TorchScript program, and opening a checkpoint must run no code: "
+                        f"if you made it with `rdd export`, or trust it, rename it to {path.stem}.pt."
+                    )
                 return "a traced export"
     return "a model file"
 
@@ -183,7 +204,7 @@ class Weights:
 
     def deployed(self) -> tuple[Callable[..., Any], ModelInfo]:
         detector, info = self._loaded
-        from rdd.plugin.export.deploy import deployed
+        from rdd.plugin.export.tracing import deployed
 
         return deployed(detector), info
 

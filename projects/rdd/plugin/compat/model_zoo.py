@@ -116,15 +116,14 @@ def patch_init_detector() -> None:
 
     def attach(model: BaseDetector, cfg: Config) -> None:
         if follows_links(cfg):
-            from rdd.plugin.models.stock import undo_letterboxes
+            from rdd.plugin.models.stock import box_head, undo_letterboxes
 
             undo_letterboxes(model)
             if "img_size" in getattr(model, "dataset_meta", {}):
                 adopt_weights_settings(cfg, model.dataset_meta)
             if hasattr(model, "surface_head") and not cfg.model.get("surface_head"):
                 model.surface_head = None
-            head = model.roi_head if hasattr(model, "roi_head") else model.bbox_head
-            head.test_cfg.update(box_settings(cfg.model))
+            (box_head(model).test_cfg or {}).update(box_settings(cfg.model))
         vars(model)["_cfg"] = cfg
 
     BaseDetector.cfg = property(lambda model: model._cfg, attach)

@@ -18,7 +18,7 @@ from rdd.inference.views import View
 from rdd.io.images import Picture
 from rdd.io.model_file import ModelInfo
 from rdd.plugin.explain.activation_maps import ActivationMapper
-from rdd.plugin.export.deploy import deployed
+from rdd.plugin.export.tracing import deployed
 
 ATTENTION = "attention"
 MARGIN = 1e-6  # a score that has rounded to 1 has no finite logit

@@ -8,16 +8,18 @@ from mmyolo.models import YOLODetector, YOLOv5Head, YOLOv8HeadModule
 from mmyolo.models.task_modules import YOLOv5BBoxCoder
 from torch import nn
 
-from rdd.errors import UserError
+from rdd.errors import NotExportable
 from rdd.inference.fusion import KEEP_ALL_IOU
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.export.folding import fold
 from rdd.plugin.models.head import RoadHead
-from rdd.plugin.models.stock import has_surface
+from rdd.plugin.models.stock import box_head, has_surface
+from rdd.plugin.models.overrides import overrides
 from rdd.plugin.models.yolov7.decoder import AnchorDecoder
-from rdd.plugin.models.yolov8.decoder import AnchorFreeDecoder
+from rdd.plugin.models.yolov8.decoder import decoder_of
 
 MAX_CANDIDATES = 3000
+PREDICTING = {"test_step", "predict", "predict_by_feat", "_bbox_post_process"}
 
 
 class DeployedNetwork(nn.Module):
@@ -31,10 +33,16 @@ class DeployedNetwork(nn.Module):
         super().__init__()
         example = torch.zeros(1, 3, 2 * STRIDE, 2 * STRIDE)
         if not isinstance(detector, YOLODetector):
-            raise UserError(
+            raise NotExportable(
                 f"{type(detector).__name__} runs in PyTorch only, and cannot be exported: use its model file."
             )
         _check_preprocessing(detector.data_preprocessor)
+        for part in (detector, detector.bbox_head):
+            if changed := set(overrides(part)) & PREDICTING:
+                raise NotExportable(
+                    f"{type(part).__name__} overrides {min(changed)}, which an export would leave out: "
+                    "use its model file, which runs in PyTorch only."
+                )
         self.detector = fold(detector, example)
         self.decoder = _decoder_for(self.detector.bbox_head)
         self.eval()
@@ -46,40 +54,38 @@ class DeployedNetwork(nn.Module):
 
 
 class MMDetNetwork(nn.Module):
-    """Any of mmdet's detectors, with DeployedNetwork's inputs and outputs. It decodes by itself, and we suppress."""
+    """Any detector by its own `test_step`, with DeployedNetwork's inputs and outputs. It decodes, and we suppress."""
 
     def __init__(self, detector: nn.Module) -> None:
         super().__init__()
         self.detector = deepcopy(detector).eval()
         self.class_count = len(detector.dataset_meta["classes"])
-        head = self.detector.roi_head if hasattr(detector, "roi_head") else self.detector.bbox_head
-        head.test_cfg.update(nms={"type": "nms", "iou_threshold": KEEP_ALL_IOU}, max_per_img=MAX_CANDIDATES)
+        settings = box_head(self.detector).test_cfg
+        if (settings or {}).get("nms", {}).get("type") == "nms":  # a set of queries has no NMS, and few boxes
+            settings.update(nms={"type": "nms", "iou_threshold": KEEP_ALL_IOU}, max_per_img=MAX_CANDIDATES)
 
-    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
         shape = tuple(images.shape[1:3])
         samples = [DetDataSample(metainfo=dict(img_shape=shape, ori_shape=shape, scale_factor=(1, 1))) for _ in images]
         with torch.autocast(images.device.type, enabled=False):  # its boxes would be decoded in half precision
-            samples = self.detector.test_step({"inputs": images.flip(3).permute(0, 3, 1, 2), "data_samples": samples})
+            inputs = list(images.flip(3).permute(0, 3, 1, 2))
+            samples = self.detector.test_step({"inputs": inputs, "data_samples": samples})
         boxes, scores = (
             torch.zeros(len(images), rows, MAX_CANDIDATES, device=images.device) for rows in (4, self.class_count)
         )
-        for index, found in enumerate(sample.pred_instances for sample in samples):
+        for index, found in enumerate(sample.pred_instances[:MAX_CANDIDATES] for sample in samples):
             boxes[index, :, : len(found)] = found.bboxes.T
-            scores[index, :, : len(found)].scatter_(0, found.labels[None], found.scores[None])
-        return boxes, scores
-
-
-def deployed(detector: nn.Module) -> nn.Module:
-    """For PyTorch, which runs more kinds of detector than an export can hold."""
-    return DeployedNetwork(detector) if isinstance(detector, YOLODetector) else MMDetNetwork(detector)
+            scores[index, :, : len(found)].scatter_(0, found.labels[None], found.scores[None].float())
+        surface = [torch.stack([sample.pred_surface for sample in samples])] if has_surface(self.detector) else []
+        return boxes, scores, *surface
 
 
 def _check_preprocessing(preprocessor: nn.Module) -> None:
     bgr = torch.tensor([10, 20, 30], dtype=torch.uint8).view(3, 1, 1)
     if not torch.allclose(preprocessor({"inputs": [bgr]})["inputs"][0, :, 0, 0], bgr.flatten().flip(0) / 255):
-        raise UserError(
+        raise NotExportable(
             "The model's data_preprocessor does not give RGB in 0 to 1, which is what every runtime feeds it: "
-            "normalise inside the backbone, or run this model with mmdet's DetInferencer."
+            "normalise inside the backbone, or use the model file, which runs in PyTorch only."
         )
 
 
@@ -88,10 +94,10 @@ def _decoder_for(head: nn.Module) -> nn.Module:
         if isinstance(head, RoadHead):
             return head.decoder()
         if isinstance(head.head_module, YOLOv8HeadModule):
-            return AnchorFreeDecoder(head)
+            return decoder_of(head)
         if isinstance(head.bbox_coder, YOLOv5BBoxCoder):
             return AnchorDecoder(head)
-    raise UserError(
+    raise NotExportable(
         f"{type(head).__name__} is not a YOLOv5, v7 or v8 head of stride {STRIDE} or less: "
-        "run this model with mmdet's DetInferencer."
+        "use its model file, which runs in PyTorch only."
     )

@@ -4,6 +4,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+from mmdet.datasets.transforms import PackDetInputs
 from typing import Any
 
 import numpy as np
@@ -11,16 +15,20 @@ import torch
 from mmengine.config import ConfigDict
 from torch import nn
 
-from rdd.errors import UserError
+from rdd.errors import NotExportable
 from rdd.inference.letterbox import resize
 from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime, pytorch
 from rdd.io.model_file import ModelInfo
-from rdd.plugin.export.deploy import DeployedNetwork
-from rdd.plugin.models.stock import has_surface
+from rdd.plugin.export.deploy import DeployedNetwork, MMDetNetwork
+from rdd.plugin.transforms.loading import LoadLetterboxed
+from rdd.inference.views import View
+from rdd.inference.fusion import KEEP_ALL_IOU
+from rdd.io.images import read_image, write_image
 
 TRACED_SHAPE = (1, 64, 96, 3)
 # Neither is the traced one, so that a size which the trace took for a constant shows.
-CHECKED_SHAPES = ((160, 160), (224, 128))
+CHECKED_SIZES = ((160, 160, 160), (136, 256, 224))  # width, height and input size
+META_KEYS = ("ori_shape", "img_shape", "scale_factor", "pad_param")
 CHECKED_BOXES = 100
 MAX_BOX_ERROR = 0.1  # pixels
 MAX_SCORE_ERROR = 1e-3
@@ -35,33 +43,50 @@ def to_checked_trace(detector: nn.Module, info: ModelInfo, device: str = "cpu") 
     return file.getvalue()
 
 
+def deployed(detector: nn.Module) -> nn.Module:
+    """For PyTorch, which runs any detector: folded where that gives the same boxes, and else as it is."""
+    try:
+        network = DeployedNetwork(detector)
+        check_against_source(pytorch.PyTorchRuntime(network), detector)
+    except NotExportable:
+        return MMDetNetwork(detector)
+    return network
+
+
 def check_against_source(runtime: Runtime, detector: nn.Module) -> None:
-    """The runtime must give each of the best boxes that mmyolo's own decoder gets from the unfolded model."""
+    """From an image file, `rdd predict`'s way with the runtime must give each of the best boxes of `rdd test`'s way."""
     blotches = np.random.default_rng(0).integers(0, 256, (24, 24, 3), dtype=np.uint8)
-    for height, width in CHECKED_SHAPES:
-        image = resize(blotches, width, height)
-        expected, expected_surface = source_outputs(detector, image, CHECKED_BOXES)
-        (boxes,), (scores,), *surface = runtime(image[None])
-        box_errors = np.abs(boxes.T.clip(0, [width, height] * 2) - expected.bboxes.numpy()[:, None]).max(axis=2)
-        score_errors = np.abs(scores[expected.labels.numpy()] - expected.scores.numpy()[:, None])
+    for width, height, img_size in CHECKED_SIZES:
+        with TemporaryDirectory() as folder:
+            write_image(path := Path(folder, "picture.png"), resize(blotches, width, height))
+            expected, view = as_tested(detector, path, img_size), View((0, 0, width, height), img_size)
+            try:
+                (boxes,), (scores,), *surface = runtime(view.apply(read_image(path))[None])
+            except RuntimeError as error:  # a size that the trace took for a constant
+                raise _differs(width, height) from error
+        found = expected.pred_instances
+        box_errors = np.abs(view.restore(boxes.T) - found.bboxes.numpy()[:, None]).max(axis=2)
+        score_errors = np.abs(scores[found.labels.numpy()] - found.scores.numpy()[:, None])
         has_boxes = ((box_errors <= MAX_BOX_ERROR) & (score_errors <= MAX_SCORE_ERROR)).any(axis=1).all()
-        if not has_boxes or not np.allclose(surface, expected_surface, atol=MAX_SCORE_ERROR):
-            raise UserError(
-                f"The converted network does not give the model's boxes at {width} x {height}, so it was not kept: "
-                "one of its layers cannot be traced; predict with the model file and --runtime torch."
-            )
+        if not has_boxes or not all(np.allclose(each, expected.pred_surface, atol=MAX_SCORE_ERROR) for each in surface):
+            raise _differs(width, height)
+
+
+def _differs(width: int, height: int) -> NotExportable:
+    return NotExportable(
+        f"The converted network does not give the model's boxes at {width} x {height}, so it was not kept: "
+        "one of its layers cannot be traced; predict with the model file and --runtime torch."
+    )
 
 
 @torch.no_grad()
-def source_outputs(detector: nn.Module, image: np.ndarray, count: int) -> tuple[Any, list[np.ndarray]]:
-    """The best boxes before NMS, and the surface if there is one, on letterboxed RGB pixels."""
-    outputs = list(detector(torch.from_numpy(image).permute(2, 0, 1)[None] / 255, mode="tensor"))
-    surface = [outputs.pop().sigmoid().numpy()] if has_surface(detector) else []
-    metas = [{"ori_shape": image.shape[:2], "scale_factor": (1, 1)}]
-    settings = ConfigDict(multi_label=True, score_thr=0, nms_pre=count)
-    with warnings.catch_warnings(action="ignore"):  # about mmdet's use of meshgrid
-        found = detector.bbox_head.predict_by_feat(*outputs, batch_img_metas=metas, cfg=settings, with_nms=False)
-    return found[0], surface
+def as_tested(detector: nn.Module, path: Path, img_size: int) -> Any:
+    """The test pipeline and `test_step`, for the best boxes before NMS."""
+    packed = PackDetInputs(META_KEYS)(LoadLetterboxed(img_size)({"img_path": str(path)}))
+    nms = {"type": "nms", "iou_threshold": KEEP_ALL_IOU}
+    best = ConfigDict(multi_label=True, score_thr=0, nms_pre=CHECKED_BOXES, nms=nms, max_per_img=CHECKED_BOXES)
+    with patch.object(detector.bbox_head, "test_cfg", best), warnings.catch_warnings(action="ignore"):
+        return detector.test_step({key: [value] for key, value in packed.items()})[0]
 
 
 def example() -> torch.Tensor:

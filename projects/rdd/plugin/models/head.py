@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import nn
 
+CERTAIN = 20.0  # a logit
+
 
 def to_float(value: Any) -> Any:
     is_levels = isinstance(value, list | tuple) and value and isinstance(value[0], torch.Tensor)
@@ -25,6 +27,7 @@ class RoadHead:
 
     sums_loss_over_images = True  # accumulated batches then add up, and weight decay follows a step's size
     has_fixed_shapes = False  # the loss takes padded boxes and reads nothing back, so a CUDA graph can replay it
+    slow_because = ""  # why it does not, where its family's does
     takes_partial_labels = False  # the loss spares regions in which a class is not labelled
     outputs_before_classes = 0  # for each prior, in the tensors that have a row per class
 

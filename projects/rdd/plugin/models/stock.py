@@ -9,12 +9,19 @@ from mmyolo.models import YOLODetector, YOLOv5DetDataPreprocessor, YOLOv5Head, Y
 from torch import nn
 
 from rdd.errors import UserError
+from rdd.plugin.models.overrides import known_base, overrides
 
 
 def trait(detector: nn.Module, name: str) -> Any:
     """What the head says of itself, as in RoadHead. A stock head says nothing."""
     head = getattr(detector, "bbox_head", None)
-    return getattr(head, name, name == "sums_loss_over_images" and type(head) in (YOLOv5Head, YOLOv7Head, YOLOv8Head))
+    sums = known_base(type(head)) in (YOLOv5Head, YOLOv7Head, YOLOv8Head)
+    return getattr(head, name, name == "sums_loss_over_images" and sums)
+
+
+def box_head(detector: nn.Module) -> nn.Module:
+    """The part that gives the final boxes, and holds their `test_cfg`."""
+    return detector.roi_head if hasattr(detector, "roi_head") else detector.bbox_head
 
 
 def has_surface(detector: nn.Module) -> bool:
@@ -30,7 +37,7 @@ def loss_arguments(detector: nn.Module, batch: dict[str, Any]) -> dict[str, Any]
         raise UserError("This model's loss would learn unlabelled damage as sound road: leave out `labelled_classes`.")
     if not isinstance(preprocessor, YOLOv5DetDataPreprocessor):
         return preprocessor({"inputs": batch["inputs"], "data_samples": data_samples(batch)}, True)
-    if preprocessor.batch_augments:  # they move only the boxes that mmyolo knows of
+    if preprocessor.batch_augments or overrides(preprocessor):  # they know only mmyolo's table of boxes
         return preprocessor(batch, True)
     # What the preprocessor does, but for its channel index, a list whose upload would wait for the device.
     pixels, labels = preprocessor.cast_data([batch["inputs"], labels])

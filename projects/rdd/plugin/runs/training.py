@@ -39,9 +39,9 @@ def choose_pretrained(cfg: Config, source: str) -> None:
         return
     cfg.load_from = None
     # Random layers must learn, whatever the recipe would freeze.
-    backbone = cfg.model.backbone
     from_scratch = {"pretrained": False, "frozen_stages": -1, "norm_eval": False, "init_cfg": None}
-    backbone.update({key: value for key, value in from_scratch.items() if backbone.get(key)})
+    for part in (cfg.model, cfg.model.backbone):
+        part.update({key: value for key, value in from_scratch.items() if part.get(key)})
 
 
 def resumed_config(cfg: Config, resume: str, options: Mapping[str, Any]) -> Config:
@@ -52,7 +52,7 @@ def resumed_config(cfg: Config, resume: str, options: Mapping[str, Any]) -> Conf
         # A shipped config may have changed since, whereas a user's own changes are meant.
         named, stored = Path(cfg.filename), path.parent / STORED_CONFIG
         is_that_run = re.fullmatch(rf"({re.escape(named.stem)}|config)_\d+_\d+", meta["experiment_name"])
-        if is_that_run and stored.is_file() and named.resolve().is_relative_to(zoo.CONFIGS):
+        if is_that_run and stored.is_file() and zoo.is_shipped(named):
             place = {"work_dir": cfg.work_dir, "launcher": cfg.launcher}
             cfg = read_stored(stored, cfg)
             cfg.merge_from_dict(place)

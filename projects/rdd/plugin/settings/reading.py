@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config, DictAction
+from mmyolo.models import BaseBackbone
+from mmyolo.registry import MODELS
 
 from rdd import zoo
 from rdd.errors import UserError, did_you_mean
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.compat.config_links import ABSENT, follows_links, key_path, look_up, overridden, walk
 from rdd.plugin.compat.config_migration import migrated_key
+from rdd.plugin.models.backbones.timm_pyramid import TimmPyramid
 from rdd.plugin.settings.unread import RUNNER_KEYS, refuse_unread, suggestion
 from rdd.plugin.weights.model_config import head_class
 
@@ -61,6 +64,8 @@ def change(cfg: Config, options: Mapping[str, Any]) -> None:
         if isinstance(cfg.classes, str):  # `('D40')` without its comma
             cfg.classes = (cfg.classes,)
         check_settings(cfg)
+        if "type" not in cfg.model:
+            raise UserError("The config has no model: set `detector` to a config of mmdet's, or write its `model`.")
         check_model(cfg)
         refuse_unread(cfg)
 
@@ -98,10 +103,22 @@ def check_model(cfg: Config) -> None:
             raise UserError(
                 f"The head has {value} classes, the config {len(cfg.classes)}: write num_classes='${{num_classes}}'."
             )
+    check_backbone(cfg.model.get("backbone") or {})
     # mmyolo looks these up, and passes over any other.
     for key in cfg.model.get("test_cfg") or () if hasattr(head_class(cfg.model), "decoder") else ():
         if key not in YOLO_TEST_KEYS:
             raise UserError(f"model.test_cfg has `{key}`, which nothing reads.{did_you_mean(key, YOLO_TEST_KEYS)}")
+
+
+def check_backbone(backbone: dict[str, Any]) -> None:
+    """mmyolo's backbones and ours pass over what they do not know in a plugin."""
+    built = MODELS.get(str(backbone.get("type"))) if "plugins" in backbone else None
+    is_ours = isinstance(built, type) and issubclass(built, BaseBackbone | TimmPyramid)
+    for plugin in backbone.get("plugins") or ():
+        if is_ours and (unknown := [key for key in plugin if key not in ("cfg", "stages")]):
+            raise UserError(f"A plugin has `{unknown[0]}`, which this backbone does not read: give `cfg` and `stages`.")
+        if plugin.get("stages") is not None and not any(plugin["stages"]):
+            raise UserError("A plugin's `stages` are all False, so it would do nothing: choose one, or leave it out.")
 
 
 def is_repeatable(key: str, value: Any) -> bool:

@@ -12,7 +12,8 @@ from mmengine.config import Config
 
 from rdd import zoo
 from rdd.errors import UserError, did_you_mean
-from rdd.plugin.compat.config_links import overridden
+from rdd.plugin.compat.zoo_detector import takes_detector
+from rdd.plugin.compat.config_links import PLACEHOLDER, overridden
 
 RUNNER_KEYS = {
     *(f"{mode}_{part}" for mode in ("train", "val", "test") for part in ("dataloader", "cfg")),
@@ -37,7 +38,7 @@ HABITS = {
 
 def read_names(cfg: Config) -> set[str]:
     linked = {name for name, link in cfg.links.items() if any(keys[0] in RUNNER_KEYS for keys in link["targets"])}
-    return RUNNER_KEYS | OWN_KEYS | linked
+    return RUNNER_KEYS | OWN_KEYS | linked | ({"detector"} if takes_detector(cfg) else set())
 
 
 def suggestion(cfg: Config, name: str) -> str:
@@ -71,6 +72,7 @@ class Names(NamedTuple):
     stored: set[str]
     loaded: set[str]
     inherited: set[str]  # as `_base_.name`
+    linked: set[str]  # as "${name}"
 
     @classmethod
     def of(cls, path: Path) -> Self:
@@ -81,14 +83,16 @@ class Names(NamedTuple):
             {node.id for node in names if isinstance(node.ctx, ast.Store)},
             {node.id for node in names if isinstance(node.ctx, ast.Load)},
             {node.attr for node in attributes if getattr(node.value, "id", None) == "_base_"},
+            {name for node in nodes if isinstance(node, ast.Constant) for name in PLACEHOLDER.findall(str(node.value))},
         )
 
 
 def refuse_unread(cfg: Config) -> None:
     files = {path.resolve(): Names.of(path) for path in source_files(cfg) if path.is_file()}
     # A run's config.py has all the values of its bases, used or not.
-    ours = {path for path, names in files.items() if path.is_relative_to(zoo.CONFIGS) or "links" in names.stored}
+    ours = {path for path, names in files.items() if zoo.is_shipped(path) or "links" in names.stored}
     settings = {name for path in ours for name in files[path].stored}
+    settings |= {name for names in files.values() for name in names.linked}
     inherited = {name for names in files.values() for name in names.inherited}
     suspects = [(f"--cfg-options {key}", key.split(".")[0]) for key in sorted(overridden(cfg))]
     for path in sorted(files.keys() - ours):

@@ -11,11 +11,11 @@ from torch import nn
 
 from rdd.errors import UserError
 from rdd.plugin.loader import stack_samples
+from rdd.plugin.models.overrides import is_known
 from rdd.plugin.models.stock import trait
 from rdd.plugin.train.state import detector
 
 QUALIFIED_GPUS = {(9, 0)}  # compute capabilities on which benchmarks/qualify_gpu.py has passed
-KNOWN_PACKAGES = {"rdd", "mmyolo", "mmdet", "mmcv", "mmengine", "timm", "torch"}
 MIN_BATCHES_TO_COMPILE = 50_000  # it takes minutes, and saves milliseconds a batch
 
 
@@ -32,12 +32,11 @@ def has_fixed_step(runner: Runner) -> bool:
 
 def is_qualified(runner: Runner) -> bool:
     """A graph repeats what Python did once, so it would silently freeze a user's counters, draws and hooks' changes."""
-    packages = {type(each).__module__.split(".")[0] for each in (*runner.model.modules(), *runner.hooks)}
     return (
         has_fixed_step(runner)
         and torch.cuda.get_device_capability() in QUALIFIED_GPUS
         and not torch.version.hip  # AMD numbers its GPUs alike
-        and packages <= KNOWN_PACKAGES
+        and all(is_known(type(each)) for each in (*runner.model.modules(), *runner.hooks))
         and not any(map(runner.cfg.get, ("custom_hooks", "activation_checkpointing")))
     )
 

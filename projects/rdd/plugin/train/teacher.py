@@ -25,11 +25,12 @@ from rdd.inference.stream import search
 from rdd.io.cache import digest_files
 from rdd.io.images import find_images
 from rdd.io.predictions import write_jsonl
-from rdd.plugin.export.deploy import deployed
+from rdd.plugin.export.tracing import deployed
 from rdd.plugin.models.stock import trait
 from rdd.plugin.models.yolov8.distillation import distillation_losses
 from rdd.plugin.train.state import detector, say
 from rdd.plugin.weights.files import load_model
+from rdd.plugin.weights.split import road_datasets
 
 UNSURE_SHARE = 0.5  # of the teacher's threshold: a box between the two is neither damage nor sound road
 
@@ -72,6 +73,7 @@ class Teacher:
             return
         self.path = zoo.find_weights(weights)
         self.model, self.info = load_model(self.path)
+        self.info.require_plain_input(weights)
         known = {class_key(name) for name in self.info.classes}
         if unknown := [name for name in runner.cfg.classes if class_key(name) not in known]:
             raise UserError(f"The teacher {weights} does not know {', '.join(unknown)}: choose one that does.")
@@ -105,7 +107,10 @@ class Teacher:
             raise UserError("Two of unlabelled_sets have one name, which `repeats` could not tell apart: rename one.")
         keeps_unsure = trait(detector(self.runner), "takes_partial_labels")
         labelled = {"files": files, "score_thr": threshold, "keep_unsure": keeps_unsure}
-        return dict(dataloader, dataset=dict(dataloader["dataset"], model_labelled=labelled))
+        if not (datasets := road_datasets(dataloader := deepcopy(dataloader))):
+            raise UserError("unlabelled_sets joins an RDD2022Dataset, and the training set has none: use one.")
+        datasets[0]["model_labelled"] = labelled
+        return dataloader
 
     def labels_for(self, folder: Path, threshold: float) -> Path:
         """A prediction file in the work folder, made once for this teacher and these images."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from rdd.io.atomic import atomic_path
 from rdd.io.integrity import with_checksum
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_checkpoint
-from rdd.plugin.weights.model_config import check_model_config, without_sources
+from rdd.plugin.weights.model_config import check_model_config, for_prediction, without_absent_training_parts, without_sources
+from rdd.plugin.weights.scored_steps import pixel_steps
 from rdd.plugin.weights.split import groups_near_copies
 
 State = Mapping[str, torch.Tensor]
@@ -27,7 +29,8 @@ VALIDATION_KEY = "validation"
 
 
 def model_info(cfg: Config, score_thr: float | None = None) -> ModelInfo:
-    return ModelInfo(without_sources(cfg.model), tuple(cfg.classes), cfg.img_size, score_thr, groups_near_copies(cfg))
+    model, classes = without_sources(cfg.model), tuple(cfg.classes)
+    return ModelInfo(model, classes, cfg.img_size, score_thr, groups_near_copies(cfg), pixel_steps(cfg))
 
 
 def stored_form(tensor: torch.Tensor, half: bool) -> torch.Tensor:
@@ -40,7 +43,7 @@ def save_model_file(
     path: str | Path, state_dict: State, info: ModelInfo, half: bool = False, validation: dict[str, Any] | None = None
 ) -> None:
     """`validation` records the epoch and score that made these weights a run's best."""
-    metadata = {METADATA_KEY: info.to_json()} | ({VALIDATION_KEY: json.dumps(validation)} if validation else {})
+    metadata = {METADATA_KEY: replace(info, model=for_prediction(info.model)).to_json()} | ({VALIDATION_KEY: json.dumps(validation)} if validation else {})
     tensors = {name: stored_form(tensor, half) for name, tensor in state_dict.items()}
     with atomic_path(path) as partial:
         partial.write_bytes(with_checksum(lambda fields: safetensors.torch.save(tensors, fields), metadata))
@@ -88,12 +91,13 @@ def load_model(path: str | Path) -> tuple[nn.Module, ModelInfo]:
     info = checkpoint_info(checkpoint, path)
     if info is None:
         raise UserError(f"{path} does not describe its model: `rdd test CONFIG {path}` can score it with its config.")
-    check_model_config(info.model, path)
+    network, absent = without_absent_training_parts(info.model)
+    check_model_config(network, path)
     try:
-        model = build_model(info.model)
+        model = build_model(network)
     except (TypeError, ValueError, KeyError, AttributeError, AssertionError) as error:
         raise UserError(f"{path} describes a network that cannot be built ({error}): get the file again.") from error
-    state = state_of(checkpoint)
+    state = {name: each for name, each in state_of(checkpoint).items() if absent.isdisjoint(name.split("."))}
     require_fit(model, state, path)
     model.load_state_dict(state, strict=False)
     model.dataset_meta = {"classes": info.classes}

@@ -1,7 +1,9 @@
 """The model config that travels with weights: it may describe a network, and nothing else."""
 
+import inspect
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 import mmdet.registry
@@ -9,18 +11,21 @@ import mmengine.registry
 import mmyolo.registry
 
 from rdd.errors import UserError
-from rdd.plugin.compat.config_links import walk
+from rdd.plugin.compat.config_links import Keys, replaced, walk
+from rdd.plugin.models.overrides import is_known, known_base, own_methods
 
+ROI_LAYERS = ("RoIAlign", "RoIPool")
 SOURCES = ("custom_imports", "init_cfg", "pretrained")
+TRAINING_METHODS = ("loss", "loss_by_feat", "loss_by_feat_single", "get_targets", "mean_losses", "init_weights")
 SCOPES = {"mmyolo": mmyolo.registry, "mmdet": mmdet.registry, "mmengine": mmengine.registry}
 # mmdet also registers language models, trackers and detectors with a teacher, whose constructors fetch and read files.
 MMDET_PARTS = re.compile(
     r"mmdet\.models\.(backbones|necks|layers|losses|task_modules|data_preprocessors|dense_heads|roi_heads(?!.*detic)"
-    r"|detectors\.(single_stage|two_stage|retinanet|fcos|rtmdet|faster_rcnn|cascade_rcnn|atss|gfl|tood|vfnet|yolox)$)"
+    r"|detectors\.(?!kd_one_stage|lad|glip|grounding_dino|semi_base|soft_teacher|d2_wrapper))"
 )
 # Settings that leave the meaning of a model's weights alone.
 NOT_STRUCTURE = re.compile(
-    r"loss_.*|(train|test)_cfg|use_syncbn|frozen_(stages|detector)|norm_eval|(loss|box)_weight|min_matched_share|classes"
+    r"loss_.*|(train|test)_cfg|use_syncbn|frozen_(stages|detector)|norm_eval|requires_grad|(loss|box)_weight|min_matched_share|classes"
 )
 
 
@@ -35,9 +40,57 @@ def without_sources(model: dict[str, Any]) -> dict[str, Any]:
     return without(model, SOURCES.__contains__)
 
 
+def without_defaults(part: Any) -> Any:
+    """One config may spell out what another leaves to the constructor."""
+    if not isinstance(part, dict) or not (built := component(part.get("type"))):
+        return part
+    defaults = {name: each.default for name, each in inspect.signature(built).parameters.items()}
+    defaults = without(defaults, NOT_STRUCTURE.fullmatch)
+    return {key: value for key, value in part.items() if key not in defaults or value != defaults[key]}
+
+
+def component(name: Any) -> Any:
+    """Looks in the registries' tables; their own `get` imports whatever a dotted name points to."""
+    key = str(name).rpartition(".")[2]
+    return next(filter(None, (registries.MODELS.module_dict.get(key) for registries in SCOPES.values())), None)
+
+
+def for_prediction(model: dict[str, Any]) -> dict[str, Any]:
+    """A head of the user's that changes only the loss is stored as its parent, so that it is not needed to predict."""
+    head = component((model.get("bbox_head") or {}).get("type"))
+    if not isinstance(head, type) or is_known(head) or "__init__" in own_methods(head):
+        return model
+    parent = known_base(head)
+    changed = {name for name in own_methods(head) if hasattr(parent, name)}
+    has_own_values = any(not callable(value) and hasattr(parent, name) and name[0] != "_" for name, value in vars(head).items())
+    if has_own_values or changed - set(TRAINING_METHODS) or component(parent.__name__) is not parent:
+        return model
+    return model | {"bbox_head": model["bbox_head"] | {"type": parent.__name__}}
+
+
+def without_absent_training_parts(node: Any) -> tuple[Any, set[str]]:
+    """A config in which unknown losses, assigners and batch augmentations are stood in for, and those losses' names."""
+    absent = set()
+
+    def change(keys: Keys, value: Any) -> Any:
+        key = str(keys[-1]) if keys else ""
+        if not re.fullmatch(r"loss_.*|(initial_|o2m_)?assigner|sampler|batch_augments", key) or all(
+            is_component(each) for inner, each in walk(value) if inner[-1:] == ("type",)
+        ):
+            return value
+        absent.add(key)
+        if key.startswith("loss_"):  # mmdet's heads take their number of outputs from this setting
+            return {"type": "mmdet.CrossEntropyLoss", "use_sigmoid": value.get("use_sigmoid", False)}
+        return None
+
+    model = replaced(deepcopy(node), change)
+    return model | ({"train_cfg": None} if any(key.endswith(("assigner", "sampler")) for key in absent) else {}), absent
+
+
 def changed_parts(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
     """The parts that compute something else in two model configs, even where every tensor fits."""
     first, second = (without(without_sources(model), NOT_STRUCTURE.fullmatch) for model in (first, second))
+    first, second = ({name: without_defaults(part) for name, part in model.items()} for model in (first, second))
     return [part for part in first | second if first.get(part) != second.get(part)]
 
 
@@ -46,15 +99,15 @@ def head_class(model: dict[str, Any]) -> Any:
 
 
 def is_component(name: Any) -> bool:
-    """Looks in the registries' tables; their own `get` imports whatever a dotted name points to."""
+    """Whether a model file may name it."""
     scope, _, key = str(name).rpartition(".")
     if not isinstance(name, str) or scope not in ("", *SCOPES):
         return False
     modules = [
-        component.__module__
+        found.__module__
         for registries in SCOPES.values()
         for registry in (registries.MODELS, registries.TASK_UTILS)
-        if (component := registry.module_dict.get(key))
+        if (found := registry.module_dict.get(key))
     ]
     return bool(modules) and all(MMDET_PARTS.match(module) or not module.startswith("mmdet.") for module in modules)
 
@@ -67,7 +120,8 @@ def check_model_config(model: dict[str, Any], source: object) -> None:
         # mmcv passes this type to eval.
         if key == "nms" and not (isinstance(value, dict) and value.get("type") == "nms"):
             raise UserError(f"{source} asks for the suppression {value!r}: a model file may only use 'nms'.")
-        if key == "type" and keys[-2:-1] != ("nms",) and value != "RoIAlign" and not is_component(value):
+        # A layer of RoI pooling is looked up among mmcv's operators.
+        if key == "type" and keys[-2:-1] != ("nms",) and value not in ROI_LAYERS and not is_component(value):
             raise UserError(
                 f"{source} needs {value!r}, not a registered component: pass --import MODULE if it is yours."
             )

@@ -11,6 +11,7 @@ from mmyolo.models.layers import SPPFBottleneck
 from torch import nn
 from torch.nn import functional as F
 
+from rdd.errors import UserError
 from rdd.plugin.models.backbones.timm_models import create_model, register_normalisation
 from rdd.plugin.models.blocks.ghost_conv import BATCH_NORM, SILU
 from rdd.plugin.models.blocks.initial import reset_convolutions
@@ -35,6 +36,8 @@ class HybridPyramid(BaseModule):
         super().__init__()
         self.model_name, self.cnn_name, self.taps, self.pretrained = model_name, cnn_name, taps, pretrained
         self.vit = create_model(model_name, drop_path_rate=drop_path_rate)
+        if not set(taps) <= set(range(len(self.vit.blocks))):
+            raise UserError(f"taps is {taps}, but {model_name} has blocks 0 to {len(self.vit.blocks) - 1}: correct it.")
         self.vit.pos_embed.requires_grad_(False)
         self.cnn = self.create_cnn(pretrained=False)
         register_normalisation(self, self.vit)

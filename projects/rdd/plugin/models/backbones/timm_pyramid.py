@@ -45,11 +45,17 @@ class TimmPyramid(BaseModule):
         plugins: Sequence[dict[str, Any]] = (),
         norm_cfg: dict[str, Any] = BATCH_NORM,
         act_cfg: dict[str, Any] = SILU,
-        init_cfg: dict[str, Any] | None = None,
+        init_cfg: None = None,
     ) -> None:
-        super().__init__(init_cfg)
+        super().__init__()
+        if init_cfg:
+            raise UserError("TimmPyramid does not read `init_cfg`: use `pretrained`, or `load_from` for a whole model.")
+        if any(any(stages[:-1]) or not stages[-1] for each in plugins if (stages := each.get("stages"))):
+            raise UserError("TimmPyramid's plugins follow its last stage, whatever `stages` says: leave that out.")
         self.model_name, self.pretrained = model_name, pretrained
-        self.options = {"drop_path_rate": drop_path_rate} if drop_path_rate else {}
+        self.options: dict[str, Any] = {"drop_path_rate": drop_path_rate} if drop_path_rate else {}
+        if "swin" in model_name:  # which is otherwise built for one size
+            self.options["strict_img_size"] = False
         self.body = self.create_body(pretrained=False)
         strides, channels = self.body.feature_info.reduction(), self.body.feature_info.channels()
         last_of_stride = {stride: index for index, stride in enumerate(strides)}
@@ -58,7 +64,9 @@ class TimmPyramid(BaseModule):
         self.levels = [last_of_stride[stride] for stride in STRIDES]
         register_normalisation(self, self.body)
 
-        self.frozen = stages_of(self.body)[: max(0, frozen_stages)]
+        if frozen_stages > len(parts := stages_of(self.body)):
+            raise UserError(f"frozen_stages is {frozen_stages}, but {model_name} has {len(parts)}: lower it.")
+        self.frozen = parts[: max(0, frozen_stages)]
         for stage in self.frozen:
             stage.requires_grad_(False)
 

@@ -32,11 +32,12 @@ class RDDYOLOv10Head(RDDYOLOv8Head):
     Both rank priors by the config's assigner, so that the one positive is the best of the many.
     """
 
+    distillation_grid = False  # its scores mark one prior of an object, where YOLOv8's mark many
+
     def __init__(self, train_cfg: ConfigDict | None = None, **kwargs: Any) -> None:
         one_to_one = train_cfg and ConfigDict(train_cfg, assigner=dict(train_cfg["assigner"], topk=1))
         super().__init__(train_cfg=one_to_one, **kwargs)
         self.one_to_many = RDDYOLOv8Head(train_cfg=train_cfg, **kwargs)
-        self.distillation_grid = False  # its scores mark one prior of an object, where YOLOv8's mark many
 
     def loss(self, features: Sequence[torch.Tensor], batch: Any) -> dict[str, torch.Tensor]:
         one_to_one = super().loss([level.detach() for level in features], batch)

@@ -10,13 +10,12 @@ from mmengine.registry import MODELS
 from mmyolo.models import YOLOv5Head, YOLOv5HeadModule, YOLOv7Head, YOLOv7HeadModule
 from torch import nn
 
-from rdd.plugin.models.head import RoadHead
+from rdd.plugin.models.head import CERTAIN, RoadHead
 from rdd.plugin.models.yolov7.anchors import fit_anchors, matched_share
 from rdd.plugin.models.yolov7.decoder import AnchorDecoder
 
 # The loss weights of YOLOv5 and YOLOv7 are quoted for these, and scale from there.
 COCO_CLASSES, COCO_AREA = 80, 640 * 640
-CERTAIN = 20.0  # a logit
 
 
 def spare_regions(regions: torch.Tensor, height: int, loss: nn.Module, arguments: Any) -> tuple[torch.Tensor, ...]:

@@ -1,13 +1,11 @@
 """YOLOv8's task-aligned assigner (Feng et al., TOOD, ICCV 2021), mended for thin boxes."""
 
 import math
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import torch
 from mmengine.registry import TASK_UTILS
 from mmyolo.models.task_modules.assigners.batch_task_aligned_assigner import BatchTaskAlignedAssigner
-
-from rdd.errors import UserError
 
 # Complete IoU is negative between a hairline and an untrained square. This share of plain IoU keeps a target there.
 IOU_FLOOR = 0.1
@@ -39,28 +37,58 @@ class ThinBoxAssigner(BatchTaskAlignedAssigner):
         super().__init__(*args, eps=eps, **kwargs)
         self.min_side = min_side
 
-    def forward(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise UserError(
-            "ThinBoxAssigner works with RDDYOLOv8Head: use that head, or mmyolo's BatchTaskAlignedAssigner."
-        )
+    def get_box_metrics(
+        self,
+        pred_bboxes: torch.Tensor,
+        pred_scores: torch.Tensor,
+        gt_labels: torch.Tensor,
+        gt_bboxes: torch.Tensor,
+        batch_size: int,
+        num_gt: int,
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        overlap = self.overlap(pred_bboxes.permute(2, 0, 1)[:, :, None], gt_bboxes.permute(2, 0, 1)[..., None])
+        return self.alignment(pred_scores.mT.take_along_dim(gt_labels.long(), 1), overlap), overlap
 
-    def match(self, boxes: torch.Tensor, scores: torch.Tensor, centres: torch.Tensor, rows: torch.Tensor) -> Assignment:
-        """In fixed shapes. The batch's boxes form one list, so no image is padded to the fullest."""
-        image_count, prior_count, class_count = scores.shape
-        images, labels, true = rows[:, 0].long(), rows[:, 1].long(), rows[:, 2:]
-        is_region, labels = labels[:, None] < 0, torch.maximum(labels, ~labels)
+    def get_pos_mask(
+        self,
+        pred_bboxes: torch.Tensor,
+        pred_scores: torch.Tensor,
+        priors: torch.Tensor,
+        gt_labels: torch.Tensor,
+        gt_bboxes: torch.Tensor,
+        pad_bbox_flag: torch.Tensor,
+        batch_size: int,
+        num_gt: int,
+    ) -> tuple[torch.Tensor, ...]:
+        alignment, overlap = self.get_box_metrics(pred_bboxes, pred_scores, gt_labels, gt_bboxes, batch_size, num_gt)
+        inside = self.covered(gt_bboxes.flatten(0, 1), priors).view_as(overlap) * pad_bbox_flag
+        best = self.select_topk_candidates(alignment * inside, topk_mask=pad_bbox_flag.repeat(1, 1, self.topk).bool())
+        return best * inside, alignment, overlap * inside
+
+    def covered(self, true: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
+        """For each box, the priors that are its candidates."""
         middle, size = (true[:, :2] + true[:, 2:]) / 2, true[:, 2:] - true[:, :2]
         reach = size.clamp(min=self.min_side + 0.01) / 2
         across, down = ((centres[:, axis] - middle[:, axis, None]).abs() < reach[:, axis, None] for axis in (0, 1))
-        covered = across & down & (size.sum(1, keepdim=True) > 0)
+        return across & down & (size.sum(1, keepdim=True) > 0)
+
+    def alignment(self, score: torch.Tensor, overlap: torch.Tensor) -> torch.Tensor:
+        # The floor comes before the power, whose subnormal results would be slow on a CPU.
+        floored = overlap.clamp(min=self.eps ** (1 / self.beta))
+        return (score.pow(self.alpha) * floored.pow(self.beta)).clamp(min=self.eps)
+
+    def match(self, boxes: torch.Tensor, scores: torch.Tensor, centres: torch.Tensor, rows: torch.Tensor) -> Assignment:
+        """What `forward` assigns, in fixed shapes. The batch's boxes form one list."""
+        image_count, prior_count, class_count = scores.shape
+        images, labels, true = rows[:, 0].long(), rows[:, 1].long(), rows[:, 2:]
+        is_region, labels = labels[:, None] < 0, torch.maximum(labels, ~labels)
+        covered = self.covered(true, centres)
         inside = covered & ~is_region
 
         overlap = self.overlap(boxes.permute(2, 0, 1).contiguous()[:, images], true.T[..., None]) * inside
         planes = images * class_count + labels
         score = scores.transpose(1, 2).flatten(0, 1)[planes]
-        # The floor comes before the power, whose subnormal results would be slow on a CPU.
-        alignment = score.pow(self.alpha) * overlap.clamp(min=self.eps ** (1 / self.beta)).pow(self.beta)
-        alignment = alignment.clamp(min=self.eps) * inside
+        alignment = self.alignment(score, overlap) * inside
         best, priors = alignment.topk(min(self.topk, prior_count), dim=1)
         chosen = (best > 0).flatten().float()
         claimants = torch.arange(len(rows), device=rows.device)[:, None].expand_as(priors).flatten()

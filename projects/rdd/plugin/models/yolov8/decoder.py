@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from rdd.plugin.models.head import cell_centres
+from rdd.plugin.models.overrides import overrides
 
 
 class AnchorFreeDecoder(nn.Module):
@@ -27,3 +28,24 @@ class AnchorFreeDecoder(nn.Module):
             boxes.append(torch.cat([centres - distances[:, :2], centres + distances[:, 2:]], dim=1) * stride)
             scores.append(logits.flatten(2).sigmoid())
         return torch.cat(boxes, dim=2), torch.cat(scores, dim=2)
+
+
+class DistanceDecoder(nn.Module):
+    """The same from a head's own `forward`, whatever that does on the way to its scores and distances."""
+
+    def __init__(self, head: nn.Module) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, features: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
+        boxes, scores = [], []
+        for logits, distances, stride in zip(*self.head(features), self.head.featmap_strides, strict=True):
+            centres, sides = cell_centres(logits.float()), distances.float().flatten(2)
+            boxes.append(torch.cat([centres - sides[:, :2], centres + sides[:, 2:]], dim=1) * stride)
+            scores.append(logits.float().flatten(2).sigmoid())
+        return torch.cat(boxes, dim=2), torch.cat(scores, dim=2)
+
+
+def decoder_of(head: nn.Module) -> nn.Module:
+    is_changed = "forward" in overrides(head) or {"forward", "forward_single"} & {*overrides(head.head_module)}
+    return DistanceDecoder(head) if is_changed else AnchorFreeDecoder(head)

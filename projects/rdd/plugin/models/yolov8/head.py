@@ -4,18 +4,34 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from mmdet.models.losses import DistributionFocalLoss
 from mmengine.config import ConfigDict
 from mmengine.dist import get_world_size
 from mmengine.registry import MODELS
 from mmyolo.models import YOLOv8Head, YOLOv8HeadModule
+from mmyolo.models.losses import IoULoss
 from torch import nn
 
 from rdd.errors import UserError
+from rdd.plugin.models.blocks.binary_loss import SmoothedBCELoss
 from rdd.plugin.models.blocks.initial import reset_convolutions
 from rdd.plugin.models.head import RoadHead
+from rdd.plugin.models.overrides import known_base, overrides
 from rdd.plugin.models.yolov8.assigner import ThinBoxAssigner
-from rdd.plugin.models.yolov8.decoder import AnchorFreeDecoder
-from rdd.plugin.models.yolov8.outputs import FlatOutputs, decode, grid
+from rdd.plugin.models.yolov8.decoder import decoder_of
+from rdd.plugin.models.yolov8.documented_loss import documented_losses
+from rdd.plugin.models.yolov8.outputs import FlatOutputs, decode, flattened, grid
+
+# The parts whose arithmetic `mean_losses` relies on, and how mmyolo's loss needs each loss reduced.
+FAST_PARTS = {
+    "assigner": ThinBoxAssigner,
+    "loss_cls": SmoothedBCELoss,
+    "loss_bbox": IoULoss,
+    "loss_dfl": DistributionFocalLoss,
+}
+REDUCTIONS = {"loss_cls": "none", "loss_bbox": "sum", "loss_dfl": "mean"}
+BUILDING = ("_init_layers", "init_weights", "special_init")
+PREDICTING = ("predict", "predict_by_feat", "_bbox_post_process")
 
 
 @MODELS.register_module()
@@ -37,35 +53,64 @@ class RDDYOLOv8HeadModule(YOLOv8HeadModule):
 
     def flat_outputs(self, features: Sequence[torch.Tensor]) -> FlatOutputs:
         logits, bins = (
-            torch.cat(
-                [layers(x).permute(0, 2, 3, 1).flatten(1, 2) for layers, x in zip(each, features, strict=True)], 1
-            )
+            flattened([layers(x) for layers, x in zip(each, features, strict=True)])
             for each in (self.cls_preds, self.reg_preds)
         )
-        return FlatOutputs(logits.float(), bins.float().unflatten(2, (4, -1)), *grid(features, self.featmap_strides))
+        return FlatOutputs(logits, bins.unflatten(2, (4, -1)), *grid(features, self.featmap_strides))
 
 
 @MODELS.register_module()
 class RDDYOLOv8Head(RoadHead, YOLOv8Head):
+    """With the parts that it ships with, its loss is one pass in fixed shapes. With any other, it is mmyolo's."""
+
     train_cfg: ConfigDict
+    takes_partial_labels = True
 
     def __init__(self, classes: Sequence[str], head_module: dict[str, Any], **kwargs: Any) -> None:
+        strides = list(head_module.get("featmap_strides", (8, 16, 32)))
+        kwargs.setdefault("prior_generator", {"type": "mmdet.MlvlPointGenerator", "offset": 0.5, "strides": strides})
         super().__init__(head_module=dict(head_module, num_classes=len(classes)), **kwargs)
+        for name, reduction in REDUCTIONS.items():
+            if hasattr(loss := getattr(self, name), "reduction"):
+                if kwargs.get(name, {}).get("reduction", reduction) != reduction:
+                    raise UserError(f"YOLOv8 divides {name} by its positives itself: leave out its `reduction`.")
+                loss.reduction = reduction
 
     def special_init(self) -> None:
         if self.train_cfg:
             assigner = dict(self.train_cfg["assigner"], num_classes=self.num_classes)
             self.train_cfg = ConfigDict(self.train_cfg, assigner=assigner)
         super().special_init()
-        # Any other assigner goes through mmyolo's loss.
-        self.has_fixed_shapes = self.takes_partial_labels = isinstance(getattr(self, "assigner", None), ThinBoxAssigner)
-        self.distillation_grid = self.has_fixed_shapes and (tuple(self.featmap_strides), self.head_module.reg_max)
+
+    @property
+    def slow_because(self) -> str:  # type: ignore[override]
+        for name, kind in FAST_PARTS.items():
+            if known_base(type(part := getattr(self, name, None))) is not kind:
+                return f"{name} is {type(part).__name__}"
+        for part in (self, self.head_module, self.bbox_coder, *(getattr(self, name) for name in FAST_PARTS)):
+            if changed := overrides(part, apart_from=(*BUILDING, *PREDICTING)):
+                return f"{type(part).__name__} overrides {changed[0]}"
+        if not hasattr(self.head_module, "flat_outputs"):
+            return f"head_module is {type(self.head_module).__name__}"
+        if self.prior_generator.offset != 0.5 or overrides(self.prior_generator):
+            return "prior_generator is not the usual one"
+        return ""
+
+    @property
+    def has_fixed_shapes(self) -> bool:  # type: ignore[override]
+        return not self.slow_because
+
+    @property
+    def distillation_grid(self) -> Any:
+        """A teacher's outputs are taken from its layers, so nothing may lie between those and its predictions."""
+        is_plain = hasattr(self.head_module, "flat_outputs") and not overrides(self.head_module, BUILDING)
+        return is_plain and (tuple(self.featmap_strides), self.head_module.reg_max)
 
     def loss(self, features: Sequence[torch.Tensor], batch: Any) -> dict[str, torch.Tensor]:
-        if not self.has_fixed_shapes:
-            return super().loss(features, batch)
         if not isinstance(batch, dict):
             raise UserError("This head takes its boxes as one table: keep the `collate_fn` of the base config.")
+        if self.slow_because:
+            return documented_losses(self, features, batch)
         outputs, rows = (
             self.head_module.flat_outputs(features),
             batch["padded" if "padded" in batch else "bboxes_labels"],
@@ -74,7 +119,10 @@ class RDDYOLOv8Head(RoadHead, YOLOv8Head):
             losses, positives = self.mean_losses(outputs, rows)
             if "distil" in batch:
                 losses |= batch["distil"](outputs, features, positives)
-        return {name: loss * (len(outputs.logits) * get_world_size()) for name, loss in losses.items()}
+        return self.summed(losses, len(outputs.logits))
+
+    def summed(self, means: dict[str, torch.Tensor], images: int) -> dict[str, torch.Tensor]:
+        return {name: loss * (images * get_world_size()) for name, loss in means.items()}
 
     def mean_losses(self, outputs: FlatOutputs, rows: torch.Tensor) -> tuple[dict[str, torch.Tensor], torch.Tensor]:
         """And their divisor. In fixed shapes, reading nothing back. `rows` are (image, label, box)."""
@@ -97,7 +145,7 @@ class RDDYOLOv8Head(RoadHead, YOLOv8Head):
         return {name: terms.sum() / positives for name, terms in sums.items()}, positives
 
     def decoder(self) -> nn.Module:
-        return AnchorFreeDecoder(self)
+        return decoder_of(self)
 
     def class_tensors(self) -> list[str]:
         return [

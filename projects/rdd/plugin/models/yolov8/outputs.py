@@ -15,6 +15,11 @@ class FlatOutputs(NamedTuple):
     strides: torch.Tensor  # priors, 1
 
 
+def flattened(levels: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Maps of all levels as (images, priors, channels), in fp32."""
+    return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], 1).float()
+
+
 def grid(features: Sequence[torch.Tensor], level_strides: Sequence[int]) -> tuple[torch.Tensor, torch.Tensor]:
     """Each prior's centre in pixels, and its stride."""
     centres, strides = [], []

@@ -12,7 +12,7 @@ from rdd.errors import UserError, did_you_mean
 
 ADAMS = ("Adam", "AdamW", "RDDMuon")
 PARAMWISE_KEYS = (
-    *("backbone_lr_mult", "custom_keys", "bypass_duplicate", "bias_lr_mult", "dcn_offset_lr_mult"),
+    *("backbone_lr_mult", "custom_keys", "optional_keys", "bypass_duplicate", "bias_lr_mult", "dcn_offset_lr_mult"),
     *("bias_decay_mult", "norm_decay_mult", "dwconv_decay_mult", "flat_decay_mult"),
 )
 
@@ -29,7 +29,8 @@ def with_decays_marked(settings: dict[str, Any]) -> dict[str, Any]:
 class RDDOptimizerConstructor(DefaultOptimWrapperConstructor):
     """mmengine's `paramwise_cfg`, in a few groups instead of one a parameter, so that a step is a few kernels.
 
-    Only filters decay, unless a multiplier says otherwise. `backbone_lr_mult` scales the backbone's rate.
+    Only filters decay, unless a multiplier says otherwise. `backbone_lr_mult` scales the backbone's rate. Each of the
+    `custom_keys` must be in some parameter's name, unless `optional_keys` lists it.
     """
 
     paramwise_cfg: dict[str, Any]
@@ -51,7 +52,7 @@ class RDDOptimizerConstructor(DefaultOptimWrapperConstructor):
             if key not in PARAMWISE_KEYS:
                 raise UserError(f"paramwise_cfg has `{key}`, which nothing reads.{did_you_mean(key, PARAMWISE_KEYS)}")
         for key in self.paramwise_cfg.get("custom_keys", {}):
-            if not any(key in name for name in names):
+            if key not in self.paramwise_cfg.get("optional_keys", ()) and not any(key in name for name in names):
                 hint = did_you_mean(key, {part for name in names for part in name.split(".")})
                 raise UserError(f"paramwise_cfg.custom_keys has `{key}`, which is in no parameter's name.{hint}")
 

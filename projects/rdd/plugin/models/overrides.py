@@ -1,0 +1,29 @@
+"""What a user's subclass changes. Our shortcuts know only the classes of this package and of OpenMMLab."""
+
+from collections.abc import Collection
+from functools import cache
+from inspect import isdatadescriptor, isroutine
+
+KNOWN_PACKAGES = {"rdd", "mmyolo", "mmdet", "mmcv", "mmengine", "timm", "torch", "builtins", "abc", "typing"}
+
+
+def is_known(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in KNOWN_PACKAGES
+
+
+def known_base(cls: type) -> type:
+    return next(filter(is_known, cls.__mro__))
+
+
+@cache
+def own_methods(cls: type) -> frozenset[str]:
+    """Those that users' classes define, in this class or in its bases."""
+    members = (item for base in cls.__mro__ if not is_known(base) for item in vars(base).items())
+    names = (name for name, member in members if isroutine(member) or isdatadescriptor(member))
+    return frozenset(names) - {"__dict__", "__weakref__"}
+
+
+def overrides(part: object, apart_from: Collection[str] = ()) -> list[str]:
+    """The methods of its known base that a part replaces. A constructor only builds what those methods then use."""
+    base = known_base(type(part))
+    return sorted(name for name in own_methods(type(part)) - {"__init__", *apart_from} if hasattr(base, name))
