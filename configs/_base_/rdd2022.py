@@ -65,7 +65,7 @@ train_pipeline = [
     dict(type="CameraFaults", blur="${blur_prob}", compress="${compress_prob}", low_light="${low_light_prob}"),
     dict(type="PackChannelsLast", meta_keys=("img_path", "img_shape")),
 ]
-__of_labels = ("country", "mask_path", "has_box_labels")
+__of_labels = ("country", "mask_path", "has_box_labels", "instances")
 test_pipeline = [
     dict(type="ImageSource"),
     dict(type="LoadLetterboxed", img_size="${img_size}"),

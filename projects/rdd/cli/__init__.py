@@ -41,7 +41,12 @@ WRITERS = ("predict", "explain", "data", "calibrate", "export", "import", "plan"
 
 
 def build_app(names: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
     app.callback(help="Find road damage in photos and video, and train the models that do it.")(lambda: None)
     for name in names:
         command = import_module(f"rdd.cli.{COMMANDS[name]}").command

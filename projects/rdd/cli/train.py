@@ -61,7 +61,9 @@ def command(
         stock.prepare(
             cfg, given | {"--pretrained": pretrained, "--tensorboard": tensorboard, "--int8": int8}, device, launcher
         )
-        return stock.train(cfg, amp, resume)
+        if report := stock.train(cfg, amp, resume):
+            print(report.table())
+        return
     options |= shared.config_options(None, dict(flags.values(), precision=shared.precision_of(amp)))
     change(cfg, options)
     report = train(

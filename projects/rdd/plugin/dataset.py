@@ -1,6 +1,7 @@
 """Labelled road images, as an MMEngine dataset."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -17,10 +18,12 @@ from rdd.classes import RDD_CLASSES
 from rdd.data.dataset import Dataset, LabelledImage, load_dataset
 from rdd.data.masks import require_readable_masks
 from rdd.data.splits.folds import with_country, with_fold
+from rdd.data.splits.near_copies import copies_of
 from rdd.errors import UserError
 from rdd.inference.pipeline import threaded_map
 from rdd.io.drawing import class_colour
 from rdd.machine import collector_paused
+from rdd.plugin.compat.config_links import walk
 from rdd.plugin.mix import Mix
 from rdd.plugin.models.stock import has_surface
 from rdd.plugin.sampler import SeededIndex
@@ -100,6 +103,8 @@ class RDD2022Dataset(BaseDataset):
             near_copies=near_copies,
         )
         metainfo = {"classes": tuple(classes), "palette": [class_colour(index) for index in range(len(classes))]}
+        # mmyolo's Mosaic and MixUp fetch their other images themselves.
+        self.is_read_by_pipeline = any(keys[-1:] == ("pre_transform",) for keys, _ in walk(kwargs.get("pipeline")))
         with collector_paused():
             super().__init__(data_root=str(data_root), metainfo=metainfo, **kwargs)
 
@@ -125,15 +130,20 @@ class RDD2022Dataset(BaseDataset):
             dataset.require_trainable(self.masks)
             absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
             report += [f"There is no {root}: training without that set." for root in absent]
+            others: list[LabelledImage] = []
             for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
                 added, name = self.read(root), os.path.basename(os.path.abspath(root))
                 whole = [replace(image, folder=name, splits=("train",)) for image in added.images("all", self.masks)]
-                images += whole
+                others += whole
                 report.append(replace(added, labelled=whole, split_source="none, all are added to training").summary())
             if taught := self.mix.model_labelled_images():
-                images += taught
+                others += taught
                 report.append(f"Added to training, model-labelled: {len(taught):,} images.")
-            report += self.mix.check_names(images, [*map(os.path.basename, absent), str(self.val_country)])
+            report += self.mix.check_names(images + others, [*map(os.path.basename, absent), str(self.val_country)])
+            leaks = copies_of([image.path for image in dataset.images("val", True)], [image.path for image in others])
+            images += [image for image in others if image.path not in leaks]
+            for name, count in Counter(image.folder for image in others if image.path in leaks).items():
+                report.append(f"Left out of {name}: {count:,} images that are copies of validation images.")
         if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
             labelled = [image for image in images if len(image.truth) or not image.has_box_labels]
             report.append(f"Left out of {self.split}: {len(images) - len(labelled)} images without a box.")
@@ -164,6 +174,10 @@ class RDD2022Dataset(BaseDataset):
             "instances": instances,
         }
 
+    def get_cat_ids(self, idx: int) -> list[int]:
+        """For ClassBalancedDataset."""
+        return [each["bbox_label"] for each in self.get_data_info(idx)["instances"] if not each["ignore_flag"]]
+
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
         """Without loader workers, the cores that wait for this batch decode its images while one augments them."""
         reader, idle_cores = next(iter(self.pipeline.transforms), None), torch.get_num_threads() - 1
@@ -177,6 +191,8 @@ class RDD2022Dataset(BaseDataset):
 
     def prepare_data(self, idx: int) -> Any:
         results = self.get_data_info(idx)
+        if self.is_read_by_pipeline:
+            results["dataset"] = self
         if idx in self._reading:
             results["read_ahead"] = self._reading.pop(idx)
         if isinstance(idx, SeededIndex):
@@ -186,6 +202,16 @@ class RDD2022Dataset(BaseDataset):
         if self.masks and not self.test_mode:
             return with_mask_in_step(self.pipeline.transforms, results, self.has_masks)
         return self.pipeline(results)
+
+
+def unwrapped_datasets(dataset: Any) -> list[Any]:
+    """The dataset itself, or those in mmengine's wrappers."""
+    parts = getattr(dataset, "datasets", None) or ([dataset.dataset] if hasattr(dataset, "dataset") else [])
+    return [inner for part in parts for inner in unwrapped_datasets(part)] or [dataset]
+
+
+def report_of(dataset: Any) -> str:
+    return "\n".join(part.report for part in unwrapped_datasets(dataset) if hasattr(part, "report"))
 
 
 def reading_masks(dataloader: Any, detector: Any) -> Any:

@@ -81,3 +81,7 @@ def loader_workers() -> int:
     """Enough workers to feed a GPU. On a small CPU they would only take cores from the network."""
     cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
     return max(1, min(cores - 1, MAX_WORKERS)) if get_device() == "cuda" else cores // 8
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)

@@ -16,6 +16,11 @@ class SeededIndex(int):
     epoch: int
     max_epochs: int | None
 
+    def moved_to(self, index: int) -> "SeededIndex":
+        moved = SeededIndex(index)
+        vars(moved).update(vars(self))
+        return moved
+
 
 @DATA_SAMPLERS.register_module()
 class EpochSampler(DefaultSampler):

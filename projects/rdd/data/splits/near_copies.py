@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from rich.progress import track
 
 from rdd.console import console
-from rdd.io.cache import cached, stamp_files
+from rdd.io.cache import cached, digest_files, stamp_files
 from rdd.io.images import UnreadableImage, read_image
 from rdd.machine import usable_cores
 
@@ -61,6 +62,25 @@ def find_near_copies(paths: Sequence[Path]) -> np.ndarray:
     stamp, _ = stamp_files(list(map(os.path.abspath, paths)))
     content = cached(("near copies", _VERSION, stamp), lambda: link(_read_signatures(paths)).tobytes())
     return np.frombuffer(content, np.int32).reshape(-1, 2)
+
+
+def copies_of(originals: Sequence[Path], candidates: Sequence[Path]) -> set[Path]:
+    """The candidates that equal an original or look like one. The answer is kept until one of the files changes."""
+    if not originals or not candidates:
+        return set()
+
+    def search() -> bytes:
+        table = np.array(_read_signatures(originals))
+        sizes = {path.stat().st_size for path in candidates} & {path.stat().st_size for path in originals}
+        digests = {digest_files(path) for path in originals if path.stat().st_size in sizes}  # for flat pictures
+        return bytes(
+            bool((table @ signature).max() > MIN_CORRELATION * _LENGTH**2)
+            or (path.stat().st_size in sizes and digest_files(path) in digests)
+            for path, signature in zip(candidates, _read_signatures(candidates), strict=True)
+        )
+
+    stamps = [stamp_files(list(map(os.path.abspath, paths)))[0] for paths in (originals, candidates)]
+    return set(compress(candidates, cached(("copies", _VERSION, *stamps), search)))
 
 
 def _read_signatures(paths: Sequence[Path]) -> list[np.ndarray]:

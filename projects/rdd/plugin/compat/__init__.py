@@ -2,9 +2,19 @@
 
 from importlib import import_module
 
-from rdd.plugin.compat import checkpoints, config_links, mmcv_ops, environment, model_zoo, noise, slow_imports, zoo_detector
+from rdd.plugin.compat import (
+    checkpoints,
+    config_links,
+    dataset_wrappers,
+    environment,
+    mmcv_ops,
+    model_zoo,
+    noise,
+    slow_imports,
+    zoo_detector,
+)
 
 with slow_imports.deferred():
-    for _patch in (mmcv_ops, noise, config_links, checkpoints, model_zoo, zoo_detector, environment):
+    for _patch in (mmcv_ops, noise, config_links, checkpoints, model_zoo, zoo_detector, dataset_wrappers, environment):
         _patch.apply()
     import_module("mmdet.visualization")  # which any Runner would import later

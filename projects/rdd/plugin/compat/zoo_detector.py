@@ -52,20 +52,29 @@ def coco_weights(config: Path) -> str | None:
     return None
 
 
-def our_model(name: str, model: ConfigDict, scope: str) -> ConfigDict:
-    """With our classes, and without what belongs to its own data pipeline or downloads."""
+def with_lowest_score(model: Any) -> Any:
+    thresholds = (("test_cfg", "score_thr"), ("rcnn", "score_thr"))
+    return replaced(model, lambda keys, value: LOWEST_SCORE if tuple(keys[-2:]) in thresholds else value)
+
+
+def require_box_detector(name: str, model: ConfigDict) -> None:
     for keys, value in walk(model):
         if keys and keys[-1] in UNFIT and value:
             raise UserError(f"{name} {UNFIT[str(keys[-1])]}: choose a detector that learns from boxes alone.")
     if "bbox_head" not in model and not ("roi_head" in model and "rpn_head" in model):
         raise UserError(f"{name} does not go from a picture to boxes with classes by itself: choose another detector.")
 
+
+def our_model(name: str, model: ConfigDict, scope: str) -> ConfigDict:
+    """With our classes, and without what belongs to its own data pipeline or downloads."""
+    require_box_detector(name, model)
+
     def change(keys: Any, value: Any) -> Any:
         match keys[-2:], value:
             case (_, "num_classes"), int() if "rpn_head" not in keys:
                 return "${num_classes}"
-            case ("test_cfg" | "rcnn", "score_thr"), _:
-                return LOWEST_SCORE
+            case (_, "roi_layer"), {"type": "RoIAlign"}:  # whose backward pass is the faster one
+                return ConfigDict(value, use_torchvision=True)
             case (_, "type"), "SyncBN":  # under a launcher, mmengine's `sync_bn` brings it back
                 return "BN"
             case (_, "type"), "PPYOLOEDetDataPreprocessor":
@@ -76,7 +85,7 @@ def our_model(name: str, model: ConfigDict, scope: str) -> ConfigDict:
                 return None
         return value
 
-    return ConfigDict(replaced(model, change), _scope_=scope)
+    return ConfigDict(with_lowest_score(replaced(model, change)), _scope_=scope)
 
 
 def our_optimiser(stock: ConfigDict) -> ConfigDict:

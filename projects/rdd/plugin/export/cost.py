@@ -5,9 +5,8 @@ from pathlib import Path
 from statistics import median
 
 import torch
-from mmdet.structures import DetDataSample
 
-from rdd.plugin.models.size import count_gflops, count_parameters
+from rdd.plugin.models.size import count_gflops, count_parameters, run_network
 from rdd.plugin.weights.files import load_model
 from rdd.scoring.comparing.comparison import Cost
 
@@ -21,12 +20,11 @@ def measure_cost(weights: Path, img_size: int) -> Cost:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model.to(device, memory_format=torch.channels_last)
     image = torch.rand(1, 3, img_size, img_size, device=device)
-    samples = [DetDataSample(metainfo={"img_shape": (img_size, img_size)})]  # a two-stage detector clips its proposals
     seconds = []
     for _ in range(WARM_UPS + REPEATS):
         started = time.perf_counter()
         with torch.inference_mode():
-            model(image, samples, mode="tensor")
+            run_network(model, image)
         if device == "cuda":
             torch.cuda.synchronize()
         seconds.append(time.perf_counter() - started)

@@ -13,8 +13,8 @@ from rdd.inference.fusion import KEEP_ALL_IOU
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.export.folding import fold
 from rdd.plugin.models.head import RoadHead
-from rdd.plugin.models.stock import box_head, has_surface
 from rdd.plugin.models.overrides import overrides
+from rdd.plugin.models.stock import box_head, has_surface
 from rdd.plugin.models.yolov7.decoder import AnchorDecoder
 from rdd.plugin.models.yolov8.decoder import decoder_of
 

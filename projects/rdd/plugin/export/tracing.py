@@ -6,24 +6,24 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
-from mmdet.datasets.transforms import PackDetInputs
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
+from mmdet.datasets.transforms import PackDetInputs
 from mmengine.config import ConfigDict
 from torch import nn
 
 from rdd.errors import NotExportable
+from rdd.inference.fusion import KEEP_ALL_IOU
 from rdd.inference.letterbox import resize
 from rdd.inference.runtimes import TRACED_INFO_FILE, Runtime, pytorch
+from rdd.inference.views import View
+from rdd.io.images import read_image, write_image
 from rdd.io.model_file import ModelInfo
 from rdd.plugin.export.deploy import DeployedNetwork, MMDetNetwork
 from rdd.plugin.transforms.loading import LoadLetterboxed
-from rdd.inference.views import View
-from rdd.inference.fusion import KEEP_ALL_IOU
-from rdd.io.images import read_image, write_image
 
 TRACED_SHAPE = (1, 64, 96, 3)
 # Neither is the traced one, so that a size which the trace took for a constant shows.

@@ -25,5 +25,6 @@ def own_methods(cls: type) -> frozenset[str]:
 
 def overrides(part: object, apart_from: Collection[str] = ()) -> list[str]:
     """The methods of its known base that a part replaces. A constructor only builds what those methods then use."""
-    base = known_base(type(part))
-    return sorted(name for name in own_methods(type(part)) - {"__init__", *apart_from} if hasattr(base, name))
+    cls: type = type(part)
+    base = known_base(cls)
+    return sorted(name for name in own_methods(cls) - {"__init__", *apart_from} if hasattr(base, name))

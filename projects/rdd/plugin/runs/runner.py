@@ -62,7 +62,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
+        if not hardware.is_out_of_memory(error):
             raise
         raise UserError(
             "Out of memory: lower --batch-size (a step keeps its number of images) or --img-size."

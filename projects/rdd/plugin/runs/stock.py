@@ -8,9 +8,12 @@ from mmengine.config import Config
 from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
+from rdd.console import console
 from rdd.errors import UserError
 from rdd.plugin.runs.runner import CPUDistribution, join_processes, plain_errors
+from rdd.plugin.runs.stock_model import save_and_score
 from rdd.plugin.train import work_folder
+from rdd.scoring import Report
 
 
 class StockRunner(CPUDistribution, Runner):
@@ -35,7 +38,7 @@ def build_runner(cfg: Config) -> Runner:
     return RUNNERS.build(cfg) if "runner_type" in cfg else StockRunner.from_cfg(cfg)
 
 
-def train(cfg: Config, amp: bool | None, resume: str | None) -> None:
+def train(cfg: Config, amp: bool | None, resume: str | None) -> Report | None:
     if amp:
         cfg.optim_wrapper.update(type="AmpOptimWrapper", loss_scale="dynamic")
     if resume:
@@ -43,7 +46,12 @@ def train(cfg: Config, amp: bool | None, resume: str | None) -> None:
     elif not cfg.get("resume") and work_folder.weights_in(Path(cfg.work_dir)):
         raise UserError(f"{cfg.work_dir} holds an earlier run's weights: pass --resume, or another --work-dir.")
     with plain_errors():
-        build_runner(cfg).train()
+        (runner := build_runner(cfg)).train()
+        try:
+            return save_and_score(runner)
+        except UserError as error:
+            console.print(f"The run is finished, but gets no model file, since {error}")
+            return None
 
 
 def test(cfg: Config, weights: Path) -> None:

@@ -19,7 +19,7 @@ from rdd.machine import keep_freed_memory
 from rdd.plugin.compat.checkpoints import checkpoint_info, read_checkpoint
 from rdd.plugin.compat.config_links import is_overridden, overridden
 from rdd.plugin.compat.model_zoo import adopt_weights_settings, nms_iou_key
-from rdd.plugin.dataset import shared_reads
+from rdd.plugin.dataset import report_of, shared_reads
 from rdd.plugin.metric import RDDMetric
 from rdd.plugin.runs.results import Evaluation
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
@@ -125,7 +125,7 @@ def evaluate(
     runner = RDDRunner.from_cfg(cfg)
     runner.test_loop.predictor = predict
     if is_main_process() and not retune:  # a run has described its data already
-        console.print(getattr(runner.test_dataloader.dataset, "report", ""))
+        console.print(report_of(runner.test_dataloader.dataset))
     with redirect_stdout(StringIO()):  # mmengine announces the file there, where results go
         runner.load_checkpoint(str(weights))
     figures = runner.test()

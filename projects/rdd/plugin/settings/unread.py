@@ -12,8 +12,8 @@ from mmengine.config import Config
 
 from rdd import zoo
 from rdd.errors import UserError, did_you_mean
-from rdd.plugin.compat.zoo_detector import takes_detector
 from rdd.plugin.compat.config_links import PLACEHOLDER, overridden
+from rdd.plugin.compat.zoo_detector import takes_detector
 
 RUNNER_KEYS = {
     *(f"{mode}_{part}" for mode in ("train", "val", "test") for part in ("dataloader", "cfg")),

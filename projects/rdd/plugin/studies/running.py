@@ -1,5 +1,6 @@
 """Training a study's unfinished runs, each in a process of its own."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -34,7 +35,8 @@ class Queue:
             workers = [pool.submit(self.serve, slot) for slot in slots]
             told: set[subprocess.Popen[str]] = set()
             while wait(workers, POLL_SECONDS).not_done:
-                for process in self.running.copy() - told if self.signals.received else ():
+                # On Windows, Ctrl-C has reached every run by itself, and `terminate` would kill it unsaved.
+                for process in self.running.copy() - told if self.signals.received and os.name != "nt" else ():
                     process.terminate()  # it saves first
                     told.add(process)
         if number := self.signals.received:

@@ -1,6 +1,8 @@
 """mmengine's validation and test loops, with results that do not depend on the batch."""
 
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from itertools import groupby
 from typing import Any
 
@@ -32,6 +34,10 @@ class ByShape:
         super().__init__(runner, reading_masks(dataloader, detector(runner)), *args, **kwargs)  # type: ignore[call-arg]
         self.dtype = compute_dtype(precision, detector(self.runner))
         undo_letterboxes(detector(self.runner))
+
+    def run(self) -> Any:
+        with redirect_stdout(sys.stderr):  # pycocotools reports its progress where results go
+            return super().run()  # type: ignore[misc]
 
     @torch.no_grad()
     def run_iter(self, idx: int, data_batch: dict[str, list[Any]]) -> None:

@@ -16,7 +16,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch import nn
 
 from rdd.errors import UserError
-from rdd.plugin.dataset import reading_masks
+from rdd.plugin.dataset import reading_masks, report_of
 from rdd.plugin.hardware import compute_dtype, without_kernel_search
 from rdd.plugin.models.blocks.fast_backward import speed_up_training
 from rdd.plugin.models.stock import trait
@@ -30,6 +30,7 @@ from rdd.plugin.train.step import TrainStep
 from rdd.plugin.train.stopping import Interrupted, Signals, TimeBudget
 from rdd.plugin.train.surface_teacher import SurfaceTeacher
 from rdd.plugin.train.teacher import Teacher
+from rdd.plugin.train.trial import one_line_errors, try_validation
 
 MAX_SECONDS_UNLOGGED = 20
 
@@ -82,7 +83,14 @@ class RDDTrainLoop(EpochBasedTrainLoop):
 
     def run(self) -> nn.Module:
         self.begin()
-        with self.signals.noted(), self.workers_ended():
+        first = self.iter
+        trial = one_line_errors(
+            self.runner,
+            "The first training batch",
+            "`model` or `train_pipeline`",
+            lambda: self.iter == first < self.max_iters,
+        )
+        with self.signals.noted(), self.workers_ended(), trial:
             self.runner.call_hook("before_train")
             if self.epoch and not batches_done(self.runner):  # the interruption may have come in validation
                 self.validate()
@@ -175,7 +183,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
 
     def begin(self) -> None:
         runner, model = self.runner, detector(self.runner)
-        say(runner, getattr(self.dataloader.dataset, "report", ""))
+        say(runner, report_of(self.dataloader.dataset))
         self.start.claim_folder()
         if not self.start.checkpoint:
             self.start.load_starting_weights()
@@ -183,6 +191,9 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         self.step = self.build_step()
         if self.start.checkpoint:
             self._epoch, self._iter = restore(runner, self.step, self.start.checkpoint)
+        try_validation(runner)
+        if reason := trait(model, "slow_because"):
+            say(runner, f"The loss takes mmyolo's own path, which is slower, because {reason}.")
         self.compiler = compiler_for(runner, self.compile_network, self.max_iters - self.iter)
         if self.compiler:
             say(runner, "Compiling the network, which takes two to four minutes for each input size.")

@@ -1,10 +1,12 @@
 """Why a run ends early: a signal, or its time budget."""
 
+import os
 import signal
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -12,6 +14,24 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 class Interrupted(BaseException):
     """A signal came where there is no batch to finish."""
+
+
+def keep_handlers_from_children() -> None:
+    """A forked process, such as a metric's pool of workers, must end on SIGTERM and leave Ctrl-C to its parent."""
+
+    def in_child() -> None:
+        if isinstance(getattr(signal.getsignal(signal.SIGTERM), "__self__", None), Signals):
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        unblock()
+
+    # Held back meanwhile, since a signal that meets the inherited handler is lost.
+    block, unblock = (partial(signal.pthread_sigmask, how, SIGNALS) for how in (signal.SIG_BLOCK, signal.SIG_UNBLOCK))
+    os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=in_child)
+
+
+if hasattr(os, "register_at_fork"):
+    keep_handlers_from_children()
 
 
 class Signals:

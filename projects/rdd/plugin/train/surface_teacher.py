@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from rdd import zoo
+from rdd.plugin.dataset import unwrapped_datasets
 from rdd.plugin.models.stock import has_surface
 from rdd.plugin.train.start import Start
 from rdd.plugin.train.state import detector, say
@@ -42,7 +43,7 @@ class SurfaceTeacher:
         if start.checkpoint and (earlier := start.checkpoint.parent / KEPT).is_file():
             model = load_model(earlier)[0]
         elif start.checkpoint or any(name.startswith("surface_head.") for name in start.new_tensors):
-            if has_masks(runner.train_dataloader.dataset):
+            if any(getattr(each, "has_masks", False) for each in unwrapped_datasets(runner.train_dataloader.dataset)):
                 return None
             say(
                 runner,
@@ -59,9 +60,3 @@ class SurfaceTeacher:
         values = self.model.surface_logits(self.model.extract_feat(seen)).sigmoid()
         unseen = (0, 0, 0, 0, 0, 0, 0, len(inputs) - len(seen))
         return Taught(F.pad(values, unseen), F.pad(self.weights.expand_as(values), unseen), self.knows_cracking)
-
-
-def has_masks(dataset: object) -> bool:
-    """Also of one in mmengine's wrappers."""
-    parts = getattr(dataset, "datasets", None) or [getattr(dataset, "dataset", dataset)]
-    return getattr(dataset, "has_masks", False) if parts == [dataset] else any(map(has_masks, parts))

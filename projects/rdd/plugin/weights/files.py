@@ -17,7 +17,12 @@ from rdd.io.atomic import atomic_path
 from rdd.io.integrity import with_checksum
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_checkpoint
-from rdd.plugin.weights.model_config import check_model_config, for_prediction, without_absent_training_parts, without_sources
+from rdd.plugin.weights.model_config import (
+    check_model_config,
+    for_prediction,
+    without_absent_training_parts,
+    without_sources,
+)
 from rdd.plugin.weights.scored_steps import pixel_steps
 from rdd.plugin.weights.split import groups_near_copies
 
@@ -43,7 +48,9 @@ def save_model_file(
     path: str | Path, state_dict: State, info: ModelInfo, half: bool = False, validation: dict[str, Any] | None = None
 ) -> None:
     """`validation` records the epoch and score that made these weights a run's best."""
-    metadata = {METADATA_KEY: replace(info, model=for_prediction(info.model)).to_json()} | ({VALIDATION_KEY: json.dumps(validation)} if validation else {})
+    metadata = {METADATA_KEY: replace(info, model=for_prediction(info.model)).to_json()} | (
+        {VALIDATION_KEY: json.dumps(validation)} if validation else {}
+    )
     tensors = {name: stored_form(tensor, half) for name, tensor in state_dict.items()}
     with atomic_path(path) as partial:
         partial.write_bytes(with_checksum(lambda fields: safetensors.torch.save(tensors, fields), metadata))

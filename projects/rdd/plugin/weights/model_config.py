@@ -62,7 +62,9 @@ def for_prediction(model: dict[str, Any]) -> dict[str, Any]:
         return model
     parent = known_base(head)
     changed = {name for name in own_methods(head) if hasattr(parent, name)}
-    has_own_values = any(not callable(value) and hasattr(parent, name) and name[0] != "_" for name, value in vars(head).items())
+    has_own_values = any(
+        not callable(value) and hasattr(parent, name) and name[0] != "_" for name, value in vars(head).items()
+    )
     if has_own_values or changed - set(TRAINING_METHODS) or component(parent.__name__) is not parent:
         return model
     return model | {"bbox_head": model["bbox_head"] | {"type": parent.__name__}}

@@ -15,13 +15,20 @@ class SmoothedBCELoss(nn.Module):
     """
 
     def __init__(
-        self, loss_weight: float = 1.0, label_smoothing: float = 0.0, pos_weight: float = 1.0, gamma: float = 0.0, reduction: str = "mean"
+        self,
+        loss_weight: float = 1.0,
+        label_smoothing: float = 0.0,
+        pos_weight: float = 1.0,
+        gamma: float = 0.0,
+        reduction: str = "mean",
     ) -> None:
         super().__init__()
         self.loss_weight, self.label_smoothing, self.pos_weight = loss_weight, label_smoothing, pos_weight
         self.gamma, self.reduction = gamma, reduction
 
-    def forward(self, logits: torch.Tensor, targets: torch.Tensor, reduction_override: str | None = None) -> torch.Tensor:
+    def forward(
+        self, logits: torch.Tensor, targets: torch.Tensor, reduction_override: str | None = None
+    ) -> torch.Tensor:
         targets = targets * (1 - self.label_smoothing) + self.label_smoothing / 2
         pos_weight = logits.new_full((), self.pos_weight)
         losses = F.binary_cross_entropy_with_logits(logits, targets, pos_weight=pos_weight, reduction="none")

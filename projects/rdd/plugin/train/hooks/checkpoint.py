@@ -13,7 +13,7 @@ from rdd.plugin.compat.checkpoints import INFO_KEY, Checkpoint
 from rdd.plugin.settings.reading import repeatable_flags
 from rdd.plugin.train import work_folder
 from rdd.plugin.train.resuming import add_state
-from rdd.plugin.train.state import batches_done, detector, history
+from rdd.plugin.train.state import detector
 from rdd.plugin.weights.files import BEST, model_info, read_validation, save_model_file
 
 
@@ -30,6 +30,8 @@ class SafeCheckpointHook(Hook):
 
     def __init__(self, interval: int = 1, max_keep_ckpts: int = 2, half: bool = False) -> None:
         self.interval, self.max_keep_ckpts, self.half = interval, max_keep_ckpts, half
+        self.is_training = False
+        self.thresholds: dict[int, float] = {}  # by the iteration that was validated
 
     def before_train(self, runner: Runner) -> None:
         if not hasattr(runner.train_loop, "step"):
@@ -37,6 +39,7 @@ class SafeCheckpointHook(Hook):
                 f"train_cfg asks for {type(runner.train_loop).__name__}, but our configs train with RDDTrainLoop: "
                 "set `max_epochs`, or write a stock mmdet config, which is trained as it is."
             )
+        self.is_training = True
 
     @master_only
     def save_progress(self, runner: Runner, is_last: bool, images: int = 0) -> None:
@@ -60,10 +63,7 @@ class SafeCheckpointHook(Hook):
         add_state(checkpoint, runner.train_loop.step)
         meta = checkpoint["meta"]
         # Weights that were not validated have no threshold.
-        is_epochs_end = history(runner) and batches_done(runner) <= 0
-        meta[INFO_KEY] = model_info(
-            runner.cfg, history(runner)[-1].get("score_thr") if is_epochs_end else None
-        ).to_json()
+        meta[INFO_KEY] = model_info(runner.cfg, self.thresholds.get(runner.iter)).to_json()
         meta["flags"] = repeatable_flags(runner.cfg)
         # Without the logger's NumPy values, a checkpoint passes PyTorch's `weights_only` anywhere.
         checkpoint["message_hub"]["log_scalars"] = {}
@@ -71,8 +71,9 @@ class SafeCheckpointHook(Hook):
 
     @master_only
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
-        if not metrics or "rdd/map50" not in metrics or not history(runner):
+        if not metrics or "rdd/map50" not in metrics or not self.is_training:
             return
+        self.thresholds[runner.iter] = float(metrics["rdd/score_thr"])
         path = Path(runner.work_dir, BEST)
         best = read_validation(path)
         if best is None or metrics["rdd/map50"] >= best["map50"]:
@@ -83,6 +84,7 @@ class SafeCheckpointHook(Hook):
     @master_only
     def after_train(self, runner: Runner) -> None:
         """A run without validation leaves its last weights."""
+        self.is_training = False
         path = Path(runner.work_dir, BEST)
         if read_validation(path) is None:
             save_model_file(path, detector(runner).state_dict(), model_info(runner.cfg), self.half)

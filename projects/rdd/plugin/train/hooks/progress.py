@@ -23,7 +23,7 @@ SECONDS_BETWEEN_LINES = 60
 
 @HOOKS.register_module()
 class ProgressHook(Hook):
-    # Ahead of the checkpoint hook, which reads the history.
+    # Ahead of the hooks that draw the history.
     priority = 20
 
     def __init__(self) -> None:
