@@ -28,14 +28,18 @@ OTHER_TASKS = re.compile(r"mask|htc|ins[-_]|pose|rotated|tta|rpn_r|fast-rcnn|^rp
 SMALL = re.compile(r"r18|r50|[-_](n|t|s|tiny|nano)[-_]|mobilenet|w18|400MF|ssd300")
 
 
+def preference(path):
+    """A small detector of boxes that has its family's part."""
+    family, name = (re.sub(r"[-_]", "", each) for each in (path.parent.name, path.stem))
+    return bool(OTHER_TASKS.search(path.stem)), family not in name, not SMALL.search(path.stem), len(name)
+
+
 def families():
     for package in ("mmdet", "mmyolo"):
         root = Path(find_spec(package).origin).parent / ".mim/configs"
         for folder in sorted(root.iterdir()):
             configs = sorted(folder.glob("*.py")) if not NOT_FAMILIES.fullmatch(folder.name) else []
-            configs.sort(
-                key=lambda path: (bool(OTHER_TASKS.search(path.stem)), not SMALL.search(path.stem), len(path.stem))
-            )
+            configs.sort(key=preference)
             if configs:
                 yield f"{package}::{folder.name}/{configs[0].name}"
 
@@ -48,10 +52,10 @@ def refusal(*args):
 
 
 def outcome(detector, data, folder):
-    config, run, found = folder / "config.py", folder / "run", folder / "found.jsonl"
-    settings = "ema = None\nworkers = 0\ndefault_hooks = dict(pictures=None)"
+    config, run, found = folder / f"{folder.name}.py", folder / "run", folder / "found.jsonl"
+    settings = "ema = None\nworkers = 0"
     config.write_text(f'_base_ = "rdd::_base_/mmdet.py"\ndetector = "{detector}"\n{settings}\n')
-    size = 320 if "ssd" in detector else 256
+    size = 320 if "ssd" in detector else 128
     options = ["--pretrained", "none", "--epochs", 1, "--batch-size", 2, "--img-size", size, "--device", "cpu"]
     if reason := refusal("train", config, "--data", data, "--work-dir", run, *options):
         return f"{'FAILED LATE' if any(run.glob('*.pth')) else 'Refused'}: {reason.replace(detector, 'it')}"
@@ -64,17 +68,17 @@ def outcome(detector, data, folder):
 
 def main(chosen):
     with TemporaryDirectory() as scratch:
-        data = write_sample(Path(scratch, "data"), images=5, size=256)
+        data = write_sample(Path(scratch, "data"), images=5, size=128)
         for detector in families():
             if chosen and not {detector.split("/")[0], re.split("::|/", detector)[1]} & set(chosen):
                 continue
             with TemporaryDirectory() as folder:
-                started = time.monotonic()
+                started = time.process_time()
                 try:
                     result = outcome(detector, data, Path(folder))
                 except Exception as error:
                     result = f"TRACEBACK: {error!r}"
-            print(f"| `{detector}` | {result} | {time.monotonic() - started:.0f} s |", flush=True)
+            print(f"| `{detector}` | {result} | {time.process_time() - started:.0f} s |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,20 @@
 """Fixtures that many tests share: a small synthetic dataset, a tiny config, and one finished run."""
 
+import os
+
 import pytest
 
 from training_helpers import LEARNER, TINY, run_rdd
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # each core already has a worker
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if "launched" in item.fixturenames:  # a browser
+            item.add_marker(pytest.mark.slow)
     marked = [item for item in items if item.get_closest_marker("gpu")]
     if marked:
         import torch

@@ -30,6 +30,7 @@ PUBLISHED = {
     "yolov9c": (25_532_300, None),
     "yolov10l": (25_771_480, None),
 }
+OF_MMDET = ("retinanet", "fcos", "rtmdet_tiny", "faster_rcnn", "dino")
 ENTRIES = {entry["Name"]: entry for entry in zoo.entries()}
 
 
@@ -40,9 +41,11 @@ def test_the_metafile_lists_every_config_and_only_weights_that_exist():
     assert set(PUBLISHED) <= set(ENTRIES)
 
 
-@pytest.mark.parametrize("name", ENTRIES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in OF_MMDET)) for name in ENTRIES]
+)
 def test_sizes_are_the_papers_and_the_metafiles(name):
-    with torch.device("meta"):
+    with torch.device("cpu" if name in OF_MMDET else "meta"):
         model = shipped_model(name)
     parameters, gflops = count_parameters(model), count_gflops(model, 640)
     listed = ENTRIES[name]["Metadata"]
@@ -64,7 +67,7 @@ def test_starting_weights_are_those_that_mmyolo_lists():
     from importlib.resources import files
 
     listed = "".join((files("mmyolo") / f".mim/configs/yolov{family}/metafile.yml").read_text() for family in "578")
-    for family in ("retinanet", "fcos", "rtmdet", "faster_rcnn"):
+    for family in ("retinanet", "fcos", "rtmdet", "faster_rcnn", "dino"):
         listed += (files("mmdet") / f".mim/configs/{family}/metafile.yml").read_text()
     assert all(
         f"Weights: {shipped_config(name).load_from}\n" in listed

@@ -9,7 +9,7 @@ import torch
 from rdd import Predictor
 from rdd.io.images import find_images, read_image, write_image
 from rdd.io.predictions import read_predictions
-from training_helpers import REPOSITORY, child_config, read_json, run_rdd
+from training_helpers import REPOSITORY, child_config, read_json, run_rdd, shipped_config
 
 RESNET = (
     "backbone=dict(depth=18, base_channels=8, stem_channels=8), neck=dict(in_channels=[8, 16, 32, 64], out_channels=32)"
@@ -19,6 +19,8 @@ SMALL = {
     "retinanet": DENSE,
     "fcos": DENSE,
     "rtmdet_tiny": "",
+    "dino": """backbone=dict(depth=18, base_channels=8, stem_channels=8), neck=dict(in_channels=[16, 32, 64]),
+    num_queries=20, encoder=dict(num_layers=1), decoder=dict(num_layers=1), test_cfg=dict(max_per_img=20)""",
     "faster_rcnn": f"""{RESNET}, rpn_head=dict(in_channels=32, feat_channels=32),
     roi_head=dict(bbox_roi_extractor=dict(out_channels=32), bbox_head=dict(in_channels=32, fc_out_channels=32))""",
 }
@@ -50,6 +52,26 @@ def test_a_baseline_trains_and_predicts_the_boxes_that_it_tested(tmp_path, synth
     for boxes in (tested.boxes, by_mmdet.pred_instances.bboxes.numpy()):
         assert np.abs(found.boxes[:5, None] - boxes).max(axis=2).min(axis=1).max() < 0.05
     run_rdd("export", tmp_path / "run", "--to", "onnx", "--out", tmp_path / "a.onnx").assert_refused("PyTorch only")
+    assert "mAP50" in run_rdd("compare", tmp_path / "run", "--curves", tmp_path / "curves.png").out
+
+
+def test_a_detector_by_name_has_our_classes_and_its_own_optimiser():
+    cfg = shipped_config("dino", classes=("D00", "D40"))
+    assert (cfg.model.type, cfg.model.bbox_head.num_classes) == ("DINO", 2)
+    assert cfg.optim_wrapper.optimizer == {"type": "AdamW", "lr": 0.0001, "weight_decay": 0.0001}
+    assert cfg.optim_wrapper.clip_grad.max_norm == 0.1 and cfg.val_evaluator.type == "RDDMetric"
+
+
+@pytest.mark.parametrize(
+    ("detector", "words"),
+    [
+        ("mmdet::atss/atss_r50_fpn_1x_cocco.py", "Did you mean"),
+        ("mmdet::mask_rcnn/mask-rcnn_r50_fpn_1x_coco.py", "mask of each object"),
+        ("atss", "name a config"),
+    ],
+)
+def test_a_detector_that_cannot_work_is_refused_at_once(tmp_path, detector, words):
+    run_rdd("train", child_config(tmp_path, "rdd::_base_/mmdet.py", f"detector = {detector!r}")).assert_refused(words)
 
 
 def test_a_head_for_other_classes_and_partial_labels_are_refused(tmp_path, synthetic_data):
@@ -126,6 +148,10 @@ train_cfg = dict(max_epochs=1)
     assert torch.load("work_dirs/child/epoch_1.pth", weights_only=False)["meta"]["iter"] == 2
     if base.startswith("mmdet"):
         assert "coco/bbox_mAP" in run_rdd("test", config, "work_dirs/child/epoch_1.pth", "--device", "cpu").out
+    tested = read_predictions("work_dirs/child/predictions.jsonl")[0]
+    (found,) = Predictor("work_dirs/child", score_thr=0.001, multi_label=True, runtime="torch").predict(tested.image)
+    assert found.classes == tested.classes and found.scores[:3] == pytest.approx(tested.scores[:3], abs=1e-4)
+    assert "child" in run_rdd("compare", "work_dirs/child").out
     run_rdd("train", config, "--data", "coco").assert_refused("--data", "--cfg-options")
     run_rdd("train", config).assert_refused("earlier run")
 
