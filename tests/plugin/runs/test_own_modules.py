@@ -158,5 +158,5 @@ def test_torchscript_under_a_checkpoints_name_is_not_run(tmp_path, learnt_run):
     assert run_rdd("export", learnt_run, "--to", "torch", "--out", tmp_path / "a.pt").status == 0
     shutil.copy(tmp_path / "a.pt", tmp_path / "a.pth")
     for opening in (Predictor, load_model):
-        with pytest.raises(UserError, match="run (no )?code"):
+        with pytest.raises(UserError, match=r"run (no )?code"):
             opening(tmp_path / "a.pth")
