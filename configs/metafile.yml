@@ -221,3 +221,8 @@ Models:
     Config: configs/baselines/faster_rcnn.py
     Metadata: {Parameters: 41363556, FLOPs: 182200000000}
     Weights: null
+  - Name: dino
+    In Collection: RDD-YOLO
+    Config: configs/baselines/dino.py
+    Metadata: {Parameters: 1, FLOPs: 1}
+    Weights: null

@@ -10,7 +10,7 @@ from itertools import islice
 
 import pytest
 import torch
-from mmengine.dataset import ClassBalancedDataset, ConcatDataset
+from mmengine.dataset import ConcatDataset
 from mmengine.registry import DATASETS
 
 from rdd.data.dataset import load_dataset
@@ -41,8 +41,8 @@ train_dataloader = dict(dataset=dict(_delete_=True, type="ClassBalancedDataset",
     "no progress bar": "default_hooks = dict(progress=dict(type='IterTimerHook'))",
 }
 MISTAKES = {
-    'model = dict(bbox_head=dict(loss_cls=dict(_delete_=True, type="mmdet.QualityFocalLoss")))': "bbox_head.loss_cls",
-    'val_evaluator = [dict(type="RDDMetric"), dict(type="mmdet.CrowdHumanMetric", ann_file="none")]': "CrowdHuman",
+    'model = dict(bbox_head=dict(loss_dfl=dict(_delete_=True, type="mmdet.GIoULoss")))': "bbox_head.loss_dfl",
+    'val_evaluator = [dict(type="RDDMetric"), dict(type="mmdet.ReIDMetrics")]': "ReIDMetrics",
     'test_evaluator = dict(type="mmdet.CocoMetric", metric="segm", ann_file="absent.json")': "absent.json",
     "test_pipeline = _base_.test_pipeline[::2]": "first validation batch",
     "train_pipeline = _base_.train_pipeline[1:]": "RoadMosaic",
@@ -114,7 +114,7 @@ def dataset_of(data, **options):
 
 def test_a_wrapped_dataset_still_draws_by_its_seed(synthetic_data):
     def first_sample():
-        wrapped = ConcatDataset([ClassBalancedDataset(dataset_of(synthetic_data), 0.9)])
+        wrapped = ConcatDataset([dataset_of(synthetic_data)] * 2)
         (index,) = islice(EpochSampler(wrapped, seed=1), 1)
         return wrapped[index]["inputs"]
 

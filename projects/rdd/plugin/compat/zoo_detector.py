@@ -118,12 +118,13 @@ def with_detector(base: dict[str, Any], name: str) -> dict[str, Any]:
         stock = Config.fromfile(path)
     except ImportError as error:
         raise UserError(f"{name} needs a package that is not installed ({error.__cause__ or error}).") from error
-    model, changed = our_model(name, stock.model, scope), base.copy()
+    model = our_model(name, stock.model, scope)
     # Without clipping, a rate that was tuned for long warm-ups on COCO can diverge.
     optimiser = ConfigDict({"clip_grad": base["optim_wrapper"].get("clip_grad")} | our_optimiser(stock.optim_wrapper))
     schedule = ConfigDict(base["schedule"], nominal_batch_size=nominal_batch_size(stock))
-    changed.update(model=model, optim_wrapper=optimiser, schedule=schedule, load_from=coco_weights(path))
-    return changed
+    # Not `update`, which would merge our SGD settings into its optimiser.
+    own = {"model": model, "optim_wrapper": optimiser, "schedule": schedule, "load_from": coco_weights(path)}
+    return ConfigDict({**base, **own})
 
 
 def apply() -> None:
