@@ -9,7 +9,7 @@ Models:
   - Name: rdd_yolo_mobile
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_mobile.py
-    Metadata: {Parameters: 3338508, FLOPs: 8400000000}
+    Metadata: {Parameters: 3395278, FLOPs: 8700000000}
     Weights: rdd://rdd_yolo_mobile
     Results:
       - Task: Object Detection
@@ -19,7 +19,7 @@ Models:
   - Name: rdd_yolo_dino
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_dino.py
-    Metadata: {Parameters: 31627020, FLOPs: 141500000000}
+    Metadata: {Parameters: 31712462, FLOPs: 141800000000}
     Weights: null
   - Name: rdd_yolo_v8n
     In Collection: RDD-YOLO
@@ -214,7 +214,7 @@ Models:
   - Name: rtmdet_tiny
     In Collection: RDD-YOLO
     Config: configs/baselines/rtmdet_tiny.py
-    Metadata: {Parameters: 4874343, FLOPs: 16100000000}
+    Metadata: {Parameters: 4874052, FLOPs: 16100000000}
     Weights: null
   - Name: faster_rcnn
     In Collection: RDD-YOLO
@@ -224,5 +224,5 @@ Models:
   - Name: dino
     In Collection: RDD-YOLO
     Config: configs/baselines/dino.py
-    Metadata: {Parameters: 1, FLOPs: 1}
+    Metadata: {Parameters: 47546232, FLOPs: 237600000000}
     Weights: null

@@ -65,8 +65,8 @@ def test_the_page_on_own_modules_works_word_for_word(installed, tmp_path):
     commands = [shlex.split(line)[1:] for line in re.search(r"```bash\n(.*?)```", page, re.S)[1].splitlines()]
     done = run_installed(installed, tmp_path, commands)
     assert re.search(r"`(New tensors.*?)`", page)[1] in done.stderr
-    assert re.search(r"work_dirs/with_eca .* 3,338,511 ", done.stdout) and re.search(
-        r"work_dirs/plain .* 3,338,508 ", done.stdout
+    assert re.search(r"work_dirs/with_eca .* 3,395,281 ", done.stdout) and re.search(
+        r"work_dirs/plain .* 3,395,278 ", done.stdout
     )
     (tmp_path / "eca.py").unlink()
     run_installed(installed, tmp_path, [["test", "work_dirs/with_eca/config.py", "work_dirs/with_eca"]])

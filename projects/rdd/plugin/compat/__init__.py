@@ -7,6 +7,7 @@ from rdd.plugin.compat import (
     config_links,
     dataset_wrappers,
     environment,
+    heatmaps,
     mmcv_ops,
     model_zoo,
     noise,
@@ -15,6 +16,16 @@ from rdd.plugin.compat import (
 )
 
 with slow_imports.deferred():
-    for _patch in (mmcv_ops, noise, config_links, checkpoints, model_zoo, zoo_detector, dataset_wrappers, environment):
+    for _patch in (
+        mmcv_ops,
+        noise,
+        config_links,
+        checkpoints,
+        model_zoo,
+        zoo_detector,
+        dataset_wrappers,
+        environment,
+        heatmaps,
+    ):
         _patch.apply()
     import_module("mmdet.visualization")  # which any Runner would import later

@@ -61,6 +61,8 @@ def require_box_detector(name: str, model: ConfigDict) -> None:
     for keys, value in walk(model):
         if keys and keys[-1] in UNFIT and value:
             raise UserError(f"{name} {UNFIT[str(keys[-1])]}: choose a detector that learns from boxes alone.")
+    if model.get("type") == "CrowdDet":
+        raise UserError(f"{name} can learn only one class: choose another detector.")
     if "bbox_head" not in model and not ("roi_head" in model and "rpn_head" in model):
         raise UserError(f"{name} does not go from a picture to boxes with classes by itself: choose another detector.")
 
