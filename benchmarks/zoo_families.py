@@ -55,7 +55,7 @@ def outcome(detector, data, folder):
     config, run, found = folder / f"{folder.name}.py", folder / "run", folder / "found.jsonl"
     settings = "ema = None\nworkers = 0"
     config.write_text(f'_base_ = "rdd::_base_/mmdet.py"\ndetector = "{detector}"\n{settings}\n')
-    size = 320 if "ssd" in detector else 128
+    size = 320 if re.search("ssd|dino|ddq", detector) else 128  # for their strides, or their 900 queries
     options = ["--pretrained", "none", "--epochs", 1, "--batch-size", 2, "--img-size", size, "--device", "cpu"]
     if reason := refusal("train", config, "--data", data, "--work-dir", run, *options):
         return f"{'FAILED LATE' if any(run.glob('*.pth')) else 'Refused'}: {reason.replace(detector, 'it')}"
@@ -68,7 +68,7 @@ def outcome(detector, data, folder):
 
 def main(chosen):
     with TemporaryDirectory() as scratch:
-        data = write_sample(Path(scratch, "data"), images=5, size=128)
+        data = write_sample(Path(scratch, "data"), images=6, size=128)
         for detector in families():
             if chosen and not {detector.split("/")[0], re.split("::|/", detector)[1]} & set(chosen):
                 continue

@@ -162,3 +162,12 @@ def test_a_run_starts_where_no_compiler_can_be_found(tmp_path, tiny_config, monk
 
 def test_dash_h_gives_the_help():
     assert run_rdd("train", "-h") == run_rdd("train", "--help")
+
+
+def test_a_layers_later_second_name_is_not_saved():
+    from rdd.plugin.models.stock import hide_later_aliases
+
+    model = torch.nn.ModuleDict({"first": torch.nn.Linear(2, 2, bias=False)})
+    hide_later_aliases(model)
+    model.update({"alias": model.first, "new": torch.nn.Linear(2, 2, bias=False)})
+    assert list(model.state_dict()) == ["first.weight", "new.weight"]

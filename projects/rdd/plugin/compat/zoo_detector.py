@@ -83,7 +83,7 @@ def our_model(name: str, model: ConfigDict, scope: str) -> ConfigDict:
                 return "YOLOv5DetDataPreprocessor"
             case (_, "batch_augments"), _:
                 return None
-            case (_, "init_cfg"), {"type": "Pretrained"}:
+            case ((_, "init_cfg"), {"type": "Pretrained"}) | ((_, "pretrained"), str()):
                 return None
         return value
 

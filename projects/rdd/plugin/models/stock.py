@@ -83,3 +83,17 @@ def undo_letterboxes(detector: nn.Module) -> None:
     """mmdet scales its boxes back, but only mmyolo knows of padding at the top and on the left."""
     if not isinstance(detector, YOLODetector) and not hasattr(detector, "padding_hook"):
         detector.padding_hook = detector.register_forward_hook(remove_padding)
+
+
+def hide_later_aliases(detector: nn.Module) -> None:
+    """DDQ gives some layers a second name in its first training step. Weights under that name would fit no new model."""
+    first = set(detector.state_dict())
+
+    def drop(module: nn.Module, state: dict[str, torch.Tensor], prefix: str, metadata: Any) -> None:
+        if later := [name for name in state if name.removeprefix(prefix) not in first]:
+            places = {tensor.data_ptr() for name, tensor in state.items() if name not in later}
+            for name in later:
+                if state[name].data_ptr() in places:
+                    del state[name]
+
+    detector.register_state_dict_post_hook(drop)

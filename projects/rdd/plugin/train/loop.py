@@ -19,7 +19,7 @@ from rdd.errors import UserError
 from rdd.plugin.dataset import reading_masks, report_of
 from rdd.plugin.hardware import compute_dtype, without_kernel_search
 from rdd.plugin.models.blocks.fast_backward import speed_up_training
-from rdd.plugin.models.stock import trait
+from rdd.plugin.models.stock import hide_later_aliases, trait
 from rdd.plugin.train.optim.average import WeightAverage
 from rdd.plugin.train.optim.schedule import Position, Schedule
 from rdd.plugin.train.resuming import restore
@@ -188,6 +188,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         if not self.start.checkpoint:
             self.start.load_starting_weights()
         speed_up_training(model)
+        hide_later_aliases(model)
         self.step = self.build_step()
         if self.start.checkpoint:
             self._epoch, self._iter = restore(runner, self.step, self.start.checkpoint)

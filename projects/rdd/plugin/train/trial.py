@@ -69,7 +69,7 @@ def try_validation(runner: Runner) -> None:
         return
     dataset = loop.dataloader.dataset
     labelled = (index for index in range(len(dataset)) if dataset.get_data_info(index).get("instances"))
-    with one_line_errors(runner, "The first validation batch", "`model.test_cfg` or `test_pipeline`"), unnoticed():
+    with one_line_errors(runner, "The first validation batch", "`img_size`, `model` or `test_pipeline`"), unnoticed():
         batch = loop.dataloader.collate_fn([dataset[index] for index in list(islice(labelled, TRIAL_IMAGES)) or [0]])
         detector(runner).eval()
         outputs = loop.predict(batch)
