@@ -9,13 +9,17 @@ import io
 import re
 import sys
 import time
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+
 from rdd.cli import main as rdd
 from rdd.data.sample import write_sample
+from rdd.plugin.models.size import run_network
+from rdd.plugin.weights.files import load_model
 
 # Folders of other tasks, or of recipes and datasets for a family that has its own.
 NOT_FAMILIES = re.compile(
@@ -24,8 +28,10 @@ NOT_FAMILIES = re.compile(
     r"|openimages|pascal_voc|v3det|wider_face|albu_example|instaboost|simple_copy_paste|strong_baselines|scratch"
     r"|selfsup_pretrain|seesaw_loss|razor"
 )
-OTHER_TASKS = re.compile(r"mask|htc|ins[-_]|pose|rotated|tta|rpn_r|fast-rcnn|^rpn|crowdhuman|voc|cat\b|base")
-SMALL = re.compile(r"r18|r50|[-_](n|t|s|tiny|nano)[-_]|mobilenet|w18|400MF|ssd300")
+OTHER_TASKS = re.compile(
+    r"mask|htc|ins[-_]|centernet_r18|pose|rotated|tta|rpn_r|fast-rcnn|^rpn|crowdhuman|voc|cat\b|base"
+)
+SMALL = re.compile(r"update|r18|r50|[-_](n|t|s|tiny|nano)[-_]|mobilenet|w18|400MF|ssd300")
 
 
 def preference(path):
@@ -46,8 +52,12 @@ def families():
 
 def refusal(*args):
     """The command's one line of error, if it has one."""
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as messages, suppress(SystemExit):
-        rdd([str(arg) for arg in args])
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as messages:
+        try:
+            rdd([str(arg) for arg in args])
+        except SystemExit as stop:
+            if stop.code not in (0, 2):
+                raise
     return "".join(re.findall(r"^error: (.*)", messages.getvalue(), re.MULTILINE))
 
 
@@ -61,8 +71,7 @@ def outcome(detector, data, folder):
         return f"{'FAILED LATE' if any(run.glob('*.pth')) else 'Refused'}: {reason.replace(detector, 'it')}"
     if reason := refusal("predict", next(data.rglob("*.jpg")), "--model", run, "--runtime", "torch", "--out", found):
         return f"FAILED LATE: {reason}"
-    if reason := refusal("compare", run, "--curves", folder / "curves.png"):
-        return f"FAILED LATE: {reason}"
+    run_network(load_model(run / "best.safetensors")[0], torch.zeros(1, 3, size, size))  # as `rdd compare` does
     return "Works" if found.stat().st_size else "FAILED LATE: no prediction"
 
 

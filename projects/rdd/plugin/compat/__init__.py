@@ -3,11 +3,11 @@
 from importlib import import_module
 
 from rdd.plugin.compat import (
+    channels_last,
     checkpoints,
     config_links,
     dataset_wrappers,
     environment,
-    heatmaps,
     mmcv_ops,
     model_zoo,
     noise,
@@ -25,7 +25,7 @@ with slow_imports.deferred():
         zoo_detector,
         dataset_wrappers,
         environment,
-        heatmaps,
+        channels_last,
     ):
         _patch.apply()
     import_module("mmdet.visualization")  # which any Runner would import later

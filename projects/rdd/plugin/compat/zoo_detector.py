@@ -25,6 +25,10 @@ UNFIT = {
     **dict.fromkeys(("mask_head", "panoptic_head", "semantic_head", "loss_mask"), "learns from a mask of each object"),
     "architecture": "needs mmrazor",
 }
+UNFIT_HEADS = {
+    "CrowdDet": "can learn only one class",
+    **dict.fromkeys(("CenterNetHead", "CornerHead", "CentripetalHead"), "needs the borders of its own test pipeline"),
+}
 
 
 def takes_detector(cfg: Any) -> bool:
@@ -61,8 +65,8 @@ def require_box_detector(name: str, model: ConfigDict) -> None:
     for keys, value in walk(model):
         if keys and keys[-1] in UNFIT and value:
             raise UserError(f"{name} {UNFIT[str(keys[-1])]}: choose a detector that learns from boxes alone.")
-    if model.get("type") == "CrowdDet":
-        raise UserError(f"{name} can learn only one class: choose another detector.")
+    if reason := UNFIT_HEADS.get(model.get("bbox_head", {}).get("type") or model.get("type")):
+        raise UserError(f"{name} {reason}: choose another detector.")
     if "bbox_head" not in model and not ("roi_head" in model and "rpn_head" in model):
         raise UserError(f"{name} does not go from a picture to boxes with classes by itself: choose another detector.")
 

@@ -120,10 +120,15 @@ def check_model_config(model: dict[str, Any], source: object) -> None:
         if key in SOURCES or (key == "_scope_" and value not in SCOPES):
             raise UserError(f"{source} sets `{key}`, which a model file may not: write it again with `rdd train`.")
         # mmcv passes this type to eval.
-        if key == "nms" and not (isinstance(value, dict) and value.get("type") == "nms"):
+        if key in ("nms", "dqs_cfg") and not (isinstance(value, dict) and value.get("type") == "nms"):
             raise UserError(f"{source} asks for the suppression {value!r}: a model file may only use 'nms'.")
         # A layer of RoI pooling is looked up among mmcv's operators.
-        if key == "type" and keys[-2:-1] != ("nms",) and value not in ROI_LAYERS and not is_component(value):
+        if (
+            key == "type"
+            and keys[-2:-1] not in (("nms",), ("dqs_cfg",))
+            and value not in ROI_LAYERS
+            and not is_component(value)
+        ):
             raise UserError(
                 f"{source} needs {value!r}, not a registered component: pass --import MODULE if it is yours."
             )
