@@ -59,7 +59,7 @@ OUR_START = """
 import os
 from rdd.cli import main, run_options
 
-run_options.load_plugin(None)  # as the command does, with the garbage collector paused
+load_plugin([])  # as the command does, with the garbage collector paused
 from rdd.plugin.train.loop import RDDTrainLoop
 
 RDDTrainLoop.run_iter = lambda *args: os._exit(0)

@@ -86,6 +86,8 @@ __dataset = dict(
     fold="${fold}",
     val_country="${val_country}",
     drop_unlabelled="${drop_unlabelled}",
+    added_sets="${added_sets}",
+    labelled_classes="${labelled_classes}",
 )
 train_dataloader = dict(
     batch_size="${batch_size}",
@@ -95,11 +97,9 @@ train_dataloader = dict(
     dataset=dict(
         __dataset,
         split="train",
-        added_sets="${added_sets}",
         sibling_sets="${sibling_sets}",
         repeats="${repeats}",
         empty_repeats="${empty_repeats}",
-        labelled_classes="${labelled_classes}",
         pipeline="${train_pipeline}",
     ),
 )

@@ -17,6 +17,7 @@ visualizer = dict(type="mmdet.DetLocalVisualizer", name="visualizer", vis_backen
 
 max_epochs = 180
 val_interval = 1
+best_metric = "map50"  # or map50_95, f1
 schedule = dict(final_lr_ratio=0.01, nominal_batch_size=64)
 ema = dict(momentum=0.0001, gamma=2000)
 teacher = None
@@ -45,7 +46,7 @@ optim_wrapper = dict(
 )
 default_hooks = dict(
     loaded=dict(type="LoadedWeightsHook"),
-    checkpoint=dict(type="SafeCheckpointHook"),
+    checkpoint=dict(type="SafeCheckpointHook", best_metric="${best_metric}"),
     progress=dict(type="ProgressHook"),
     pictures=dict(type="PicturesHook"),
     logger=dict(type="LoggerHook", interval=50),

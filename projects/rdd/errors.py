@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any, get_args
 
 
 class UserError(Exception):
@@ -16,3 +17,16 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing where no known name is close."""
     close = get_close_matches(name, list(known), n=1)
     return f" Did you mean {close[0]}?" if close else ""
+
+
+def check_choices(**options: tuple[str | None, Any]) -> None:
+    for name, (value, literal) in options.items():
+        if value is not None and value not in get_args(literal):
+            known = get_args(literal)
+            raise UserError(f"--{name} {value} is unknown: use {' or '.join(known)}.{did_you_mean(value, known)}")
+
+
+def check_ranges(**options: tuple[float | None, float, float]) -> None:
+    for name, (value, low, high) in options.items():
+        if value is not None and not low <= value <= high:
+            raise UserError(f"--{name.replace('_', '-')} {value} is out of range: give a value from {low} to {high}.")

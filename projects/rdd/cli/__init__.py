@@ -30,6 +30,7 @@ COMMANDS = {
     "compare": "compare",
     "explain": "explain",
     "study": "study",
+    "experiments": "experiments",
     "models": "models",
     "data": "data",
     "calibrate": "calibrate",

@@ -12,6 +12,7 @@ from rdd.console import console
 from rdd.data.official import ARCHIVE_URL, FOLDERS
 from rdd.errors import UserError
 
+SIZES_SHOWN = 5
 command = typer.Typer(help="Download, check, split and convert datasets.", rich_markup_mode=None)
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR")]
@@ -76,6 +77,9 @@ def check(
         print(json.dumps(report.as_json(), indent=2))
     else:
         print(dataset.summary(with_problems=False))
+        for name, sizes in report.image_sizes.items():
+            common = ", ".join(f"{size} ({count:,})" for size, count in list(sizes.items())[:SIZES_SHOWN])
+            print(f"Image sizes in {name}: {common}{', and others' * (len(sizes) > SIZES_SHOWN)}")
         if shares := report.mask_shares.items():
             print("A mask's pixels: " + ", ".join(f"{share:.1%} {name.replace('_', ' ')}" for name, share in shares))
         for problem in problems:

@@ -15,7 +15,10 @@ NAMES_SHOWN = 20
 
 
 def command(
-    predictions: Annotated[Path, typer.Argument(help="A .jsonl file, a .csv table or a submission file.")],
+    predictions: Annotated[
+        Path,
+        typer.Argument(help="Our .jsonl or .csv, a submission, COCO's results JSON, or Ultralytics' labels folder."),
+    ],
     data: Annotated[Path, typer.Argument(help="The labelled dataset.")],
     split: Annotated[Literal["val", "train", "all", "predicted"], Option(help="Which labelled images count.")] = "val",
     score_thr: Annotated[float | None, Option(help="For precision, recall and F1. Default: the best one.")] = None,

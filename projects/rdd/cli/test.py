@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from rdd import zoo
 from rdd.cli import run_options as shared
 from rdd.cli.predict import Imports
 
@@ -30,43 +29,25 @@ def command(
     local_rank: shared.LocalRank = 0,
 ) -> None:
     """Score a model on labelled images. Classes, input size and thresholds come from its weights."""
-    path, weights = zoo.find_config(config), zoo.find_weights(checkpoint)
-    shared.load_plugin(imports)
-    from rdd.plugin.compat.config_links import follows_links
-    from rdd.plugin.compat.model_zoo import nms_iou_key
-    from rdd.plugin.runs import stock, testing
-    from rdd.plugin.settings.reading import change, read_config
-    from rdd.plugin.settings.unread import own_modules
+    from rdd.api import test
 
-    cfg = read_config(path, shared.config_options(cfg_options, {"work_dir": work_dir}))
-    if not follows_links(cfg):
-        given: dict[str, object] = {
-            "--data": data,
-            "--split": split,
-            "--img-size": img_size,
-            "--batch-size": batch_size,
-            "--amp": amp,
-        }
-        given |= {"--score-thr": score_thr, "--nms-iou": nms_iou, "--show-dir": show_dir, "--tta": tta}
-        stock.prepare(cfg, given, device, launcher)
-        return stock.test(cfg, weights)
-    flags = {
-        "data_root": data,
-        "test_dataloader.dataset.split": split,
-        "img_size": img_size,
-        "batch_size": batch_size,
-        nms_iou_key(cfg): nms_iou,
-        "test_cfg.precision": shared.precision_of(amp),
-    }
-    change(cfg, shared.config_options(None, flags))
-    for metric in testing.road_metrics(cfg) if score_thr is not None else ():
-        metric.score_thr = score_thr
-    testing.prepare(cfg, weights)
-    predict = None
-    if tta:
-        from rdd.predictor import Predictor
-
-        modules = [*(imports or ()), *own_modules(cfg)]
-        predict = Predictor(weights, tta=True, device=device, imports=modules, **testing.predictor_options(cfg)).predict
-    if report := testing.test(cfg, weights, device=device, launcher=launcher, show_dir=show_dir, predict=predict):
-        print(report.table())
+    result = test(
+        config,
+        checkpoint,
+        data=data,
+        split=split,
+        img_size=img_size,
+        batch_size=batch_size,
+        score_thr=score_thr,
+        nms_iou=nms_iou,
+        device=device,
+        work_dir=work_dir,
+        show_dir=show_dir,
+        tta=tta,
+        amp=amp,
+        cfg_options=cfg_options,
+        imports=imports,
+        launcher=launcher,
+    )
+    if result.report:
+        print(result.report.table())

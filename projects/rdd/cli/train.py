@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Option
 
-from rdd import zoo
 from rdd.cli import run_options as shared
 from rdd.cli.predict import Imports
 
@@ -28,7 +27,8 @@ def command(
     max_hours: Annotated[float | None, Option(min=1e-6, help="Shorten the schedule to end within this time.")] = None,
     cache_dir: Annotated[str | None, Option(metavar="DIR", help="Keep shrunk copies of large images there.")] = None,
     compile_network: Annotated[bool | None, Option("--compile/--no-compile", help="Use torch.compile.")] = None,
-    tensorboard: Annotated[bool, Option("--tensorboard", help="Also log to TensorBoard.")] = False,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Short for --tracker tensorboard.")] = False,
+    tracker: shared.Tracker = None,
     int8: Annotated[bool, Option("--int8", help="Calibrate the best model, as `rdd calibrate` does.")] = False,
     amp: shared.Amp = None,
     cfg_options: shared.CfgOptions = None,
@@ -37,44 +37,30 @@ def command(
     local_rank: shared.LocalRank = 0,
 ) -> None:
     """Train a model, and score the best one on the validation images."""
-    path = zoo.find_config(config)
-    shared.load_plugin(imports)
-    from rdd.plugin.compat.config_links import follows_links
-    from rdd.plugin.runs import stock
-    from rdd.plugin.runs.training import train
-    from rdd.plugin.settings.reading import change, read_config
+    from rdd.api import train
 
-    options = shared.config_options(cfg_options, {"work_dir": work_dir, "randomness.seed": seed})
-    cfg = read_config(path, options)
-    flags = {
-        "--data": ("data_root", data),
-        "--epochs": ("max_epochs", epochs),
-        "--img-size": ("img_size", img_size),
-        "--batch-size": ("batch_size", batch_size),
-        "--teacher": ("teacher", teacher),
-        "--max-hours": ("max_hours", max_hours),
-        "--cache-dir": ("cache_dir", cache_dir),
-        "--compile": ("compile_network", compile_network),
-    }
-    if not follows_links(cfg):
-        given = {flag: value for flag, (_, value) in flags.items()}
-        stock.prepare(
-            cfg, given | {"--pretrained": pretrained, "--tensorboard": tensorboard, "--int8": int8}, device, launcher
-        )
-        if report := stock.train(cfg, amp, resume):
-            print(report.table())
-        return
-    options |= shared.config_options(None, dict(flags.values(), precision=shared.precision_of(amp)))
-    change(cfg, options)
-    report = train(
-        cfg,
-        options,
+    tracker = tracker or ("tensorboard" if tensorboard else None)
+    result = train(
+        config,
+        data=data,
+        epochs=epochs,
+        img_size=img_size,
+        batch_size=batch_size,
         pretrained=pretrained,
-        resume=resume,
+        teacher=teacher,
+        seed=seed,
         device=device,
-        launcher=launcher,
-        tensorboard=tensorboard,
+        work_dir=work_dir,
+        resume=resume,
+        max_hours=max_hours,
+        cache_dir=cache_dir,
+        compile=compile_network,
+        tracker=tracker,
         int8=int8,
+        amp=amp,
+        cfg_options=cfg_options,
+        imports=imports,
+        launcher=launcher,
     )
-    if report:
-        print(report.table())
+    if result.report:
+        print(result.report.table())

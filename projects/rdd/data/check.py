@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -36,6 +36,14 @@ class CheckReport:
     def problems(self) -> list[Problem]:
         return sorted(self.dataset.findings.problems, key=lambda problem: str(problem.file))
 
+    @property
+    def image_sizes(self) -> dict[str, dict[str, int]]:
+        """By folder, how many images have each width and height, the commonest first."""
+        sizes: dict[str, Counter[str]] = defaultdict(Counter)
+        for image in self.dataset.labelled:
+            sizes[image.folder][f"{image.truth.width}x{image.truth.height}"] += 1
+        return {folder: dict(sizes[folder].most_common()) for folder in sorted(sizes)}
+
     def as_json(self) -> dict[str, Any]:
         findings = self.dataset.findings
         remarks: dict[str, Any] = {
@@ -47,6 +55,7 @@ class CheckReport:
         return {
             "images": len(self.dataset.labelled),
             "boxes": self.dataset.box_counts,
+            "image_sizes": self.image_sizes,
             "skipped_labels": dict(self.dataset.skipped_labels.most_common()),
             "problems": [{"file": str(problem.file), "problem": problem.text} for problem in self.problems],
             **{key: value for key, value in remarks.items() if value},

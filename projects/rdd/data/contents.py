@@ -1,7 +1,7 @@
 """What a dataset holds once it has been read."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -83,11 +83,14 @@ class Dataset:
     def summary(self, with_problems: bool = True) -> str:
         return _summarise(self, with_problems)
 
-    def require_trainable(self, masks: bool = False) -> None:
-        """Raises UserError where training would learn nothing, or from a small part of what the user labelled."""
+    def require_trainable(self, masks: bool = False, elsewhere: Collection[str] = ()) -> None:
+        """Raises UserError where training would learn nothing, or from a small part of what the user labelled.
+
+        The classes `elsewhere` come from other datasets.
+        """
         counts = self.box_counts
         self._require_mostly_sound(sum(counts.values()))
-        self._require_names(counts)
+        self._require_names({name: count for name, count in counts.items() if name not in elsewhere})
         if not any(len(image.truth) or (masks and image.mask) for image in self.images("train", masks)):
             if any(image.mask for image in self.labelled) and not self.images():
                 raise UserError(f"{self.root} has only masks, and this model no surface head: see docs/surface.md.")

@@ -82,6 +82,8 @@ class Detector:
 
     def long_side(self, width: int, height: int) -> int:
         """The size to which a picture may be reduced without any view having to enlarge it."""
+        if any(getattr(network.runtime, "needs_all_pixels", False) for network in self.networks):
+            return max(width, height)
         x1, y1, x2, y2 = self.windows(width, height)[-1]
         img_size = max(network.img_size for network in self.networks)
         return math.ceil(img_size * max(width, height) / max(x2 - x1, y2 - y1))
@@ -91,7 +93,7 @@ class Detector:
         for window in self.windows(picture.width, picture.height):
             for index, network in enumerate(self.networks):
                 for scale, mirrored in self._augmentations:
-                    view = View(window, round(network.img_size * scale), mirrored)
+                    view = getattr(network.runtime, "view", View)(window, round(network.img_size * scale), mirrored)
                     render = View.for_device if self._on_device[index] else View.apply
                     if (view, render) not in rendered:
                         rendered[view, render] = render(view, picture)

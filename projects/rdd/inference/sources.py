@@ -9,12 +9,13 @@ from pathlib import Path
 from threading import Lock
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from rdd.errors import UserError
-from rdd.io.images import IMAGE_SUFFIXES, Needed, Picture, find_files, read_image
+from rdd.io.images import IMAGE_SUFFIXES, Needed, Picture, bgr_pixels, find_files, read_image
 from rdd.io.video import TIME_MARK, VIDEO_SUFFIXES, Frame, UnreadableVideo, read_frames
 
-Source = str | os.PathLike[str] | np.ndarray
+Source = str | os.PathLike[str] | np.ndarray | Image.Image
 
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
@@ -65,19 +66,23 @@ def expand_wildcards(pattern: Path) -> list[Path]:
 
 def pending_pictures(sources: Source | Iterable[Source]) -> Iterator[PendingPicture | UnreadableVideo]:
     """Lazily, in order. A video that cannot be read to its end gives the error after the frames that could."""
-    one = isinstance(sources, str | os.PathLike) or (isinstance(sources, np.ndarray) and sources.ndim < 4)
+    one = isinstance(sources, str | os.PathLike | Image.Image) or (isinstance(sources, np.ndarray) and sources.ndim < 4)
     for source in [sources] if one else sources:  # type: ignore[union-attr]
         if isinstance(source, str | os.PathLike):
             for path in find_sources(source):
                 yield from _frames(path) if is_video(path) else [PendingPicture(path, partial(read_image, path))]
         else:
-            yield _from_array(source)
+            yield _from_array(
+                bgr_pixels(ImageOps.exif_transpose(source)) if isinstance(source, Image.Image) else source
+            )
 
 
 def _from_array(array: object) -> PendingPicture:
     if not (isinstance(array, np.ndarray) and array.dtype == np.uint8 and array.shape[2:] == (3,) and array.size):
         found = f"{array.dtype} array of shape {array.shape}" if isinstance(array, np.ndarray) else type(array).__name__
-        raise UserError(f"A {found} is not a picture: pass a path, or uint8 BGR pixels of shape (height, width, 3).")
+        raise UserError(
+            f"A {found} is not a picture: pass a path, a PIL image, or uint8 BGR pixels of shape (height, width, 3)."
+        )
     # A copy, since we read ahead and a camera loop may fill the same buffer again.
     picture = Picture(array.copy(), array.shape[1], array.shape[0])
     return PendingPicture(None, lambda needed: picture)

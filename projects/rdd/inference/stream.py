@@ -1,7 +1,7 @@
 """From a stream of pictures to their results, in order: reading and the networks' work overlap."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from rdd.errors import UserError
 from rdd.inference.detector import Detector, NetworkInput
 from rdd.inference.letterbox import resize
 from rdd.inference.pipeline import batched, threaded_map
+from rdd.inference.prediction import Prediction
 from rdd.inference.sources import PendingPicture, Source, pending_pictures
 from rdd.io.images import Picture, UnreadableImage
 from rdd.machine import usable_cores
@@ -76,7 +77,7 @@ def _prepare(choose: Choice, preview_side: int | None, item: PendingPicture | Us
     known: dict[str, Any] = {"image": item.name, "width": picture.width, "height": picture.height}
     path, time, detector = item.path, item.time, choose(item, picture.width, picture.height)
     inputs = detector.prepare(picture)
-    return Prepared(detector, inputs, lambda found: Result(replace(found, **known), path, time, preview))
+    return Prepared(detector, inputs, lambda found: Result(Prediction(**vars(found) | known), path, time, preview))
 
 
 def _detect(batch: list[Prepared | UserError]) -> list[Result | UserError]:

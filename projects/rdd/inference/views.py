@@ -62,3 +62,28 @@ class View:
             return grid
         margins = np.array([[0, 0], [y1, height - y2], [x1, width - x2]]) * grid.shape[1] / (y2 - y1)
         return np.pad(grid, margins.round().astype(int))
+
+
+@dataclass(frozen=True)
+class FramedView(View):
+    """For a network that was exported, or trained by another tool, with its own way of fitting a picture."""
+
+    shape: tuple[int, int] | None = None  # the only height and width that it takes
+    stretched: bool = False
+    interpolated: bool = False  # even when shrinking, as Ultralytics does
+
+    @property
+    def letterbox(self) -> Letterbox:
+        if self.shape is None:
+            return super().letterbox
+        (x1, y1, x2, y2), (rows, columns) = self.window, self.shape
+        sizes, room = np.array([x2 - x1, y2 - y1]), np.array([columns, rows]) * min(1, self.img_size / max(self.shape))
+        width, height = (
+            np.maximum(room if self.stretched else sizes * (room / sizes).min(), 1).round().astype(int).tolist()
+        )
+        top, left = (rows - height) // 2, (columns - width) // 2
+        return Letterbox(x2 - x1, y2 - y1, width, height, (top, rows - height - top, left, columns - width - left))
+
+    def cut(self, picture: Picture) -> np.ndarray:
+        pixels, letterbox = super().cut(picture), self.letterbox
+        return cv2.resize(pixels, (letterbox.inner_width, letterbox.inner_height)) if self.interpolated else pixels

@@ -115,7 +115,7 @@ def read_image(path: str | Path, long_side: int | Needed | None = None) -> Pictu
         if is_jpeg and image.mode != "CMYK":
             pixels = _decode_jpeg(content, max(image.size) // long_side if long_side else 1)
         else:
-            pixels = _decode_with_pillow(image)
+            pixels = bgr_pixels(image)
         # Pillow has already turned a TIFF.
         upright = pixels if image.format == "TIFF" else turn_upright(pixels, header.orientation)
         return Picture(upright, header.width, header.height)
@@ -213,7 +213,7 @@ def _decode_jpeg(content: bytes, largest_reduction: int) -> np.ndarray:
     return pixels
 
 
-def _decode_with_pillow(image: Image.Image) -> np.ndarray:
+def bgr_pixels(image: Image.Image) -> np.ndarray:
     import cv2
 
     if image.mode.startswith("I;16"):  # Pillow's conversion would clip at 255

@@ -97,7 +97,7 @@ def _read_rows(path: str | Path, lines: list[str]) -> list[Detections]:
         header = [cell.strip().lower() for cell in top]
         if "image" in header:
             return _read_table(header, rows, decimal_mark="." if delimiter == "," else ",")
-        return [_checked(from_submission_row(top)), *(_checked(from_submission_row(row)) for row in rows)]
+        return [checked(from_submission_row(top)), *(checked(from_submission_row(row)) for row in rows)]
     except (ValueError, OverflowError, csv.Error) as error:
         raise _bad_line(path, reader.line_num, error) from error
 
@@ -146,10 +146,10 @@ def _from_record(record: dict[str, Any]) -> Detections:
     scores = [each.get("score") for each in found]
     scored = None if found and set(scores) == {None} else np.array(scores, dtype=float)
     size = int(record.get("width", 0)), int(record.get("height", 0))
-    return _checked(Detections(boxes, labels, scored, classes, str(record["image"]), *size))
+    return checked(Detections(boxes, labels, scored, classes, str(record["image"]), *size))
 
 
-def _checked(found: Detections) -> Detections:
+def checked(found: Detections) -> Detections:
     if not np.isfinite(found.boxes).all() or (found.boxes[:, 2:] < found.boxes[:, :2]).any():
         raise ValueError("a box must be x1, y1, x2, y2, with the smaller numbers first")
     if found.width and found.height and (found.boxes > 2 * np.array([found.width, found.height] * 2)).any():

@@ -1,8 +1,9 @@
-"""Tables as plain text, Markdown, LaTeX and CSV. Whatever a cell holds stays text."""
+"""Tables as plain text, Markdown, LaTeX, HTML and CSV. Whatever a cell holds stays text."""
 
 import csv
 import re
 from collections.abc import Mapping, Sequence
+from html import escape
 from io import StringIO
 from typing import NamedTuple
 
@@ -37,6 +38,13 @@ class Table(NamedTuple):
     def as_markdown(self) -> str:
         header, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in (self.header, *self.rows))
         return "\n".join([_markdown(self.title), "", header, "|---|" + "--:|" * len(self.header[1:]), *rows])
+
+    def as_html(self) -> str:
+        def line(row: Sequence[str], tag: str) -> str:
+            return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in row)}</tr>"
+
+        lines = [line(self.header, "th"), *(line(row, "td") for row in self.rows)]
+        return "\n".join([f"<table><caption>{escape(self.title)}</caption>", *lines, "</table>"])
 
     def as_latex(self) -> str:
         header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))

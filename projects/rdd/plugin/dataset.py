@@ -44,6 +44,10 @@ def shared_reads() -> Iterator[None]:
         _shared.pop()
 
 
+def set_name(root: str) -> str:
+    return os.path.basename(os.path.abspath(root))
+
+
 @DATASETS.register_module()
 class RDD2022Dataset(BaseDataset):
     """RDD2022 as published, or any other layout that `rdd.data` reads.
@@ -54,7 +58,8 @@ class RDD2022Dataset(BaseDataset):
         val_fraction, seed, train_only_folders, near_copies: The split rule, for data that brings no split of its own.
         fold, val_country: Validate on this fold, as in `(2, 5)`, or on this country, in place of any other split.
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
-        added_sets: Further datasets, all of whose images join the training split.
+        added_sets: Further datasets, all of whose images join the training split. One that alone has a class keeps
+            its validation part, which joins that split.
         sibling_sets: The same for folders of these names beside `data_root`, where they exist.
         masks: Reads the masks, and images that have nothing else. The loops set it for a model with a surface head.
         repeats, empty_repeats, labelled_classes, model_labelled: As in Mix.
@@ -121,18 +126,37 @@ class RDD2022Dataset(BaseDataset):
             return with_fold(dataset, self.fold, self.rule["seed"], train_only)
         return dataset if self.val_country is None else with_country(dataset, self.val_country, train_only)
 
+    def new_classes(self, dataset: Dataset) -> dict[str, list[str]]:
+        """By added set, the classes of which only added sets have boxes.
+
+        Where `labelled_classes` names such a set, the other parts count as not labelled for those.
+        """
+        lacking = [name for name, count in dataset.box_counts.items() if not count] if self.added_sets else []
+        brought = {root: [name for name in lacking if self.read(root).box_counts[name]] for root in self.added_sets}
+        partial = {
+            name for root, names in brought.items() if set_name(root) in self.mix.labelled_classes for name in names
+        }
+        self.mix.usual_classes = [name for name in dataset.classes if name not in partial]
+        return {root: names for root, names in brought.items() if names}
+
     def select(self) -> list[LabelledImage]:
         """This split's images. Leaves an account of what was found in `self.report`."""
         dataset = self.divided()
-        images = dataset.images(self.split, self.masks)
-        report = [dataset.summary()]
+        images, report = dataset.images(self.split, self.masks), [dataset.summary()]
+        new_classes = self.new_classes(dataset)
         if self.split == "train":
-            dataset.require_trainable(self.masks)
+            dataset.require_trainable(self.masks, elsewhere=[name for names in new_classes.values() for name in names])
             absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
             report += [f"There is no {root}: training without that set." for root in absent]
             others: list[LabelledImage] = []
+            held_out = dataset.images("val", True)
             for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
-                added, name = self.read(root), os.path.basename(os.path.abspath(root))
+                added, name = self.read(root), set_name(root)
+                if root in new_classes:
+                    others += [replace(image, folder=name) for image in added.images("train", self.masks)]
+                    held_out += added.images("val", True)
+                    report += [added.summary(), f"Only {name} has {', '.join(new_classes[root])}: it validates too."]
+                    continue
                 whole = [replace(image, folder=name, splits=("train",)) for image in added.images("all", self.masks)]
                 others += whole
                 report.append(replace(added, labelled=whole, split_source="none, all are added to training").summary())
@@ -140,10 +164,15 @@ class RDD2022Dataset(BaseDataset):
                 others += taught
                 report.append(f"Added to training, model-labelled: {len(taught):,} images.")
             report += self.mix.check_names(images + others, [*map(os.path.basename, absent), str(self.val_country)])
-            leaks = copies_of([image.path for image in dataset.images("val", True)], [image.path for image in others])
+            leaks = copies_of([image.path for image in held_out], [image.path for image in others])
             images += [image for image in others if image.path not in leaks]
             for name, count in Counter(image.folder for image in others if image.path in leaks).items():
                 report.append(f"Left out of {name}: {count:,} images that are copies of validation images.")
+        else:
+            for root in new_classes:
+                images += [
+                    replace(each, folder=set_name(root)) for each in self.read(root).images(self.split, self.masks)
+                ]
         if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
             labelled = [image for image in images if len(image.truth) or not image.has_box_labels]
             report.append(f"Left out of {self.split}: {len(images) - len(labelled)} images without a box.")

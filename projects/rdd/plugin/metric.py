@@ -54,8 +54,8 @@ class RDDMetric(BaseMetric):
                 if sample.get("mask_path"):
                     labelled = read_mask(sample["mask_path"], truth.width, truth.height)
                     overlap = Overlap.of(surface.mask(*labelled.shape[::-1]), labelled)
-            if not sample.get("has_box_labels", True):  # nothing says whether its boxes are right
-                predicted = predicted[:0]
+            if "ignored_instances" in sample and "country" in sample:  # nothing says whether such boxes are right
+                predicted = predicted[~np.isin(predicted.labels, sample["ignored_instances"]["labels"].cpu().numpy())]
             self.results.append((predicted, truth, sample.get("country", "all"), overlap))
 
     def to_detections(self, sample: dict[str, Any], key: str) -> Detections:

@@ -28,7 +28,7 @@ class Mix:
         repeats: How often an epoch draws each image of a part.
         empty_repeats: A further factor for images without a box: by part, or one number for all.
         labelled_classes: For a part, the only classes that were labelled there.
-        model_labelled: A teacher's prediction `files` by part, its `score_thr`, and whether to `keep_unsure` boxes.
+        model_labelled: A teacher's prediction `files` by part, its `classes` and `score_thr`, and `keep_unsure`.
     """
 
     classes: Sequence[str]
@@ -36,6 +36,7 @@ class Mix:
     empty_repeats: Mapping[str, float] | float
     labelled_classes: Mapping[str, Sequence[str]]
     model_labelled: Mapping[str, Any]
+    usual_classes: Sequence[str] | None = None  # labelled in the other parts; by default all
 
     def __post_init__(self) -> None:
         empty = self.empty_repeats
@@ -81,7 +82,8 @@ class Mix:
             for box, name, is_unsure in zip(truth.boxes.tolist(), truth.names, unsure, strict=True)
             if not is_unsure or rule["keep_unsure"]
         ]
-        if (names := setting_for(image, self.labelled_classes, None) if image.has_box_labels else ()) is not None:
+        usual = self.usual_classes if truth.scores is None else rule.get("classes")
+        if (names := setting_for(image, self.labelled_classes, usual) if image.has_box_labels else ()) is not None:
             labelled = set(map(class_key, names))
             rows += [([0, 0, truth.width, truth.height], key, True) for key in self.labels if key not in labelled]
         return [

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from os import PathLike, fspath
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self
 
 from rdd import zoo
 from rdd.detections import DEFAULT_SCORE_THR, Detections
-from rdd.errors import UserError, did_you_mean
+from rdd.errors import UserError, check_choices, check_ranges
 from rdd.inference.crop import is_large
 from rdd.inference.detector import Detector, Fusion, Large, Network, Settings
 from rdd.inference.fusion import MAX_BOXES
@@ -26,7 +27,7 @@ Preset = Literal["orddc2024"]
 
 
 class Predictor:
-    """Finds damage in photos, videos and arrays. The options are those of `rdd predict`.
+    """Finds damage in photos, videos, arrays and PIL images. The options are those of `rdd predict`.
 
     Args:
         model: A model file, an export, a work folder or a zoo name; several make an ensemble. Default: the bundled one.
@@ -39,7 +40,7 @@ class Predictor:
 
     def __init__(
         self,
-        model: str | Path | Sequence[str | Path] | None = None,
+        model: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
         *,
         score_thr: float | None = None,
         nms_iou: float | None = None,
@@ -57,15 +58,15 @@ class Predictor:
         max_boxes: int = MAX_BOXES,
         imports: Sequence[str] = (),
     ) -> None:
-        _check_choices(runtime=(runtime, RuntimeName), precision=(precision, Precision), fusion=(fusion, Fusion))
-        _check_choices(large=(large, Large), preset=(preset, Preset))
-        _check_ranges(score_thr=(score_thr, 0, 1), nms_iou=(nms_iou, 0, 1), img_size=(img_size, STRIDE, MAX_IMG_SIZE))
-        _check_ranges(batch_size=(batch_size, 1, 1024), tile_size=(tile_size, 2 * STRIDE, 8 * MAX_IMG_SIZE))
-        _check_ranges(max_boxes=(max_boxes, 1, 100_000))
+        check_choices(runtime=(runtime, RuntimeName), precision=(precision, Precision), fusion=(fusion, Fusion))
+        check_choices(large=(large, Large), preset=(preset, Preset))
+        check_ranges(score_thr=(score_thr, 0, 1), nms_iou=(nms_iou, 0, 1), img_size=(img_size, STRIDE, MAX_IMG_SIZE))
+        check_ranges(batch_size=(batch_size, 1, 1024), tile_size=(tile_size, 2 * STRIDE, 8 * MAX_IMG_SIZE))
+        check_ranges(max_boxes=(max_boxes, 1, 100_000))
         if tile_size and large != "tile":
             raise UserError("--tile-size has no effect without tiles: add --large tile.")
 
-        models = [model] if isinstance(model, str | Path) else list(model or ())
+        models: list[str | Path] = [*map(fspath, [model] if isinstance(model, str | PathLike) else model or ())]
         models = presets.orddc2024_models(models) if preset else models or [zoo.DEFAULT_MODEL]
         paths = [find_model(each) for each in models]
         runtimes, infos = zip(*(load_runtime(path, runtime, device, precision, imports) for path in paths), strict=True)
@@ -73,6 +74,9 @@ class Predictor:
             Network(str(name), each, info.classes, img_size or info.img_size, info.needs_nms or nms_iou is not None)
             for name, each, info in zip(models, runtimes, infos, strict=True)
         ]
+        for network in networks:
+            if (shape := getattr(network.runtime, "shape", None)) and network.img_size > max(shape):
+                raise UserError(f"{network.name} takes only {shape[0]} x {shape[1]} pixels: leave out --img-size.")
         own_iou = next((info.nms_iou for info in infos if info.needs_nms), DEFAULT_NMS_IOU)
         self.classes: tuple[str, ...] = networks[0].classes
         self.img_size: int = networks[0].img_size
@@ -110,7 +114,7 @@ class Predictor:
 
     def with_score_thr(self, score_thr: float) -> Self:
         """A predictor with another threshold, which shares this one's loaded networks."""
-        _check_ranges(score_thr=(score_thr, 0, 1))
+        check_ranges(score_thr=(score_thr, 0, 1))
         other = copy(self)
         detectors = {
             each: Detector(each.networks, replace(each.settings, score_thr=score_thr))
@@ -122,7 +126,7 @@ class Predictor:
         return other
 
     def predict(self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None) -> Iterator[Detections]:
-        """Lazily yields the detections of each photo, video frame and uint8 BGR array, in order.
+        """Lazily yields the detections of each photo, video frame, PIL image and uint8 BGR array, in order.
 
         A file that cannot be read raises a UserError. If `on_unreadable` is given, it gets the error instead.
         """
@@ -138,16 +142,3 @@ class Predictor:
         if item.time is not None and self._frames:
             return self._frames
         return self._large if is_large(width, height) else self._normal
-
-
-def _check_choices(**options: tuple[str | None, Any]) -> None:
-    for name, (value, literal) in options.items():
-        if value is not None and value not in get_args(literal):
-            known = get_args(literal)
-            raise UserError(f"--{name} {value} is unknown: use {' or '.join(known)}.{did_you_mean(value, known)}")
-
-
-def _check_ranges(**options: tuple[float | None, float, float]) -> None:
-    for name, (value, low, high) in options.items():
-        if value is not None and not low <= value <= high:
-            raise UserError(f"--{name.replace('_', '-')} {value} is out of range: give a value from {low} to {high}.")

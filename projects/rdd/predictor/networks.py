@@ -84,7 +84,7 @@ def _load(
         runner = pytorch.PyTorchRuntime if device == "cpu" else gpu.GPURuntime
         return runner(network, device, fp32), info
 
-    from rdd.inference.runtimes import onnx, openvino
+    from rdd.inference.runtimes import adapted, onnx, openvino
 
     if kind == "a model file":
         info = weights.info
@@ -94,10 +94,10 @@ def _load(
         if calibration and calibration.trial.proves_int8 and openvino.gains_from_int8():
             return _load_int8(weights, kind, runtime, device), info
         return openvino.OpenVINORuntime(lambda: openvino.from_onnx(weights.to_onnx()), weights.key, fp32), info
+    if kind == "an ONNX export":
+        return adapted.read_onnx(path, runtime, fp32)
     model, info = openvino.read_export(path)
-    if runtime == "onnx":
-        return onnx.OnnxRuntime(path.read_bytes()), info
-    key = digest_files(path, path.with_suffix(".bin")) if kind == "an OpenVINO export" else digest_files(path)
+    key = digest_files(path, path.with_suffix(".bin"))
     return openvino.OpenVINORuntime(lambda: model, key, fp32, int8=openvino.is_quantised(model)), info
 
 

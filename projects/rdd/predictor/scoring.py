@@ -14,6 +14,7 @@ from rdd.data.findings import GROUPED, Problem
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.io.predictions import read_predictions
+from rdd.predictor.foreign_predictions import Numbering, coco_results, label_folder, read_coco_results, read_text_labels
 from rdd.scoring import Report, score
 from rdd.scoring.pairing import PairedPredictions, pair_with_labels
 
@@ -41,11 +42,12 @@ def score_file(
     The split `predicted` is the images that the file has an entry for, such as one fold.
     """
     only_predicted, split = split == "predicted", "all" if split == "predicted" else split
-    entries = [_renamed(entry, lambda name: canonical_name(name, aliases)) for entry in read_predictions(path)]
+    load = partial(load_dataset, data, aliases=aliases, near_copies=split != "all")
+    entries = _read(path, lambda: Numbering(load(classes or RDD_CLASSES), split, aliases or {}))
+    entries = [_renamed(entry, lambda name: canonical_name(name, aliases)) for entry in entries]
     predicted = Counter(name for entry in entries for name in entry.names)
     names = classes or [*RDD_CLASSES, *(name for entry in entries for name in entry.classes)]
     wanted = {class_key(name): canonical_name(name) for name in dict.fromkeys(names)}
-    load = partial(load_dataset, data, aliases=aliases, near_copies=split != "all")
     dataset = load(list(wanted.values()))
 
     foreign = _foreign(predicted, dataset)
@@ -74,6 +76,14 @@ def score_file(
     truths = [image.truth for image in images]
     report = score(pairing.predictions, truths, [image.country for image in images], score_thr)
     return ScoredFile(report, pairing, truths, dataset.skipped_labels, foreign, dataset.losses(split))
+
+
+def _read(path: Path, numbering: Callable[[], Numbering]) -> list[Detections]:
+    if folder := label_folder(path):
+        return read_text_labels(folder, numbering())
+    if (results := coco_results(path)) is not None:
+        return read_coco_results(path, results, numbering())
+    return read_predictions(path)
 
 
 def _pair(entries: list[Detections], dataset: Dataset, split: str, path: Path) -> PairedPredictions:

@@ -32,7 +32,7 @@ class Metrics:
     boxes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     overall: Metrics
     per_class: dict[str, Metrics]
@@ -59,21 +59,30 @@ class Report:
         }
 
     def table(self) -> str:
-        """Data that has only masks gets no rows of boxes."""
-        boxes = [self._box_table()] if self.overall.boxes or not self.surface else []
-        return "\n".join(boxes + ([self.surface.summary()] if self.surface else []))
+        return "\n".join(part if isinstance(part, str) else part.as_plain() for part in self._parts())
 
-    def _box_table(self) -> str:
+    def __repr__(self) -> str:
+        return self.table()
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p>{part}</p>" if isinstance(part, str) else part.as_html() for part in self._parts())
+
+    def _parts(self) -> list[Table | str]:
+        """Data that has only masks gets no rows of boxes."""
+        boxes = self._box_table() if self.overall.boxes or not self.surface else ()
+        return [*boxes, *([self.surface.summary()] if self.surface else [])]
+
+    def _box_table(self) -> tuple[Table, str]:
         groups = [("all", self.overall), *self.per_class.items(), *self.per_country.items()]
         header, rows = ["", "images", "boxes", "precision", "recall", "F1", "best F1", "mAP50", "mAP50-95"], []
         for name, each in groups:
             fractions = (each.precision, each.recall, each.f1, each.best_f1, each.map50, each.map50_95)
             rows.append([name, str(each.images), str(each.boxes), *map(fraction, fractions)])
-        table = Table("", header, rows).as_plain()
+        table = Table("", header, rows)
         if self.overall.score_thr is None:
-            return f"{table}\nThe predictions have no scores: every box counts, and AP is undefined."
+            return table, "The predictions have no scores: every box counts, and AP is undefined."
         thresholds = f"score {self.overall.score_thr:.3f}; the best pooled F1 is at {self.best_score_thr:.3f}"
-        return f"{table}\nPrecision, recall and F1 are at {thresholds}."
+        return table, f"Precision, recall and F1 are at {thresholds}."
 
 
 def score(

@@ -15,6 +15,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 INPUT_NAME = "images"
 OUTPUT_NAMES = ("boxes", "scores")
 SURFACE_NAME = "surface"  # a third output, of a network with a surface head
+DETECTIONS_NAME = "detections"  # in the place of the first two, in an export with NMS
 TRACED_SUFFIXES = (".pt", ".ts", ".torchscript")
 TRACED_INFO_FILE = "rdd.json"  # in a traced export
 

@@ -41,16 +41,26 @@ def from_onnx(content: bytes) -> ov.Model:
     return ov.convert_model(BytesIO(content))
 
 
-def read_export(path: Path) -> tuple[ov.Model, ModelInfo]:
-    """An `.onnx` or `.xml` file that `rdd export` wrote."""
+def read_model(path: Path) -> ov.Model:
     try:
-        model = core().read_model(path)
+        return core().read_model(path)
     except RuntimeError as error:
-        raise UserError(f"{path} is damaged or incomplete: get it again, or run `rdd export` again.") from error
+        raise UserError(f"{path} is damaged or incomplete: get it again, or export it again.") from error
+
+
+def export_info(model: ov.Model, path: Path) -> ModelInfo:
+    """Of an `.onnx` or `.xml` file that `rdd export` wrote."""
     if not model.has_rt_info(INFO_PATH):
-        raise UserError(f"{path} was not written by `rdd export`: export it from a model file; see `rdd import`.")
+        raise UserError(
+            f"{path} was not written by `rdd export`, nor is it Ultralytics' ONNX export: name such a file."
+        )
     require_intact_export(path.with_suffix(".bin") if path.suffix.lower() == ".xml" else path)
-    return model, ModelInfo.from_json(model.get_rt_info(INFO_PATH).astype(str), path)
+    return ModelInfo.from_json(model.get_rt_info(INFO_PATH).astype(str), path)
+
+
+def read_export(path: Path) -> tuple[ov.Model, ModelInfo]:
+    model = read_model(path)
+    return model, export_info(model, path)
 
 
 def save(model: ov.Model, path: Path) -> None:
@@ -96,12 +106,16 @@ def gains_from_int8() -> bool:
 class OpenVINORuntime:
     """Runs single images on parallel streams, which beats batches on a CPU.
 
-    `build` is called only if nothing is cached under `key`; without a key, nothing is cached.
+    `build` is called only if nothing is cached under `key`; without a key, nothing is cached. A model that runs
+    `as_it_is` keeps its own input.
     """
 
     batch_size = 1
 
-    def __init__(self, build: Callable[[], ov.Model], key: str | None, fp32: bool, int8: bool = False) -> None:
+    def __init__(
+        self, build: Callable[[], ov.Model], key: str | None, fp32: bool, int8: bool = False, as_it_is: bool = False
+    ) -> None:
+        self._as_it_is = as_it_is
         self._build, self._key, self._core = build, key, core()
         # With free shapes, int8 is reported to crash on AMX.
         self._int8, self._only_fixed_shapes = int8, int8 and has_amx()
@@ -149,9 +163,10 @@ class OpenVINORuntime:
     def _compile(self, shape: tuple[int, ...] | None) -> SimpleQueue[ov.InferRequest]:
         def compile_anew() -> ov.CompiledModel:
             model = self._build().clone()
-            model.reshape([1, *(shape or (-1, -1, 3))])
+            if not self._as_it_is:
+                model.reshape([1, *(shape or (-1, -1, 3))])
             threshold = ov.opset13.parameter([1], np.float32)
-            if not self._only_fixed_shapes:  # gates make shapes free again
+            if not self._only_fixed_shapes and not self._as_it_is:  # gates make shapes free again
                 gating.gate_box_branches(model, threshold)
             model.add_parameters([threshold])
             model.validate_nodes_and_infer_types()

@@ -29,8 +29,9 @@ class DeployedNetwork(nn.Module):
     head adds its probabilities, (batch, 2, rows, columns).
     """
 
-    def __init__(self, detector: nn.Module) -> None:
+    def __init__(self, detector: nn.Module, casts_first: bool = False, folded: bool = True) -> None:
         super().__init__()
+        self.casts_first = casts_first  # TensorRT takes uint8 only straight into a Cast
         example = torch.zeros(1, 3, 2 * STRIDE, 2 * STRIDE)
         if not isinstance(detector, YOLODetector):
             raise NotExportable(
@@ -43,12 +44,13 @@ class DeployedNetwork(nn.Module):
                     f"{type(part).__name__} overrides {min(changed)}, which an export would leave out: "
                     "use its model file, which runs in PyTorch only."
                 )
-        self.detector = fold(detector, example)
+        self.detector = fold(detector, example) if folded else deepcopy(detector)
         self.decoder = _decoder_for(self.detector.bbox_head)
         self.eval()
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        features = self.detector.extract_feat(images.permute(0, 3, 1, 2).float() / 255)
+        pixels = images.float().permute(0, 3, 1, 2) if self.casts_first else images.permute(0, 3, 1, 2).float()
+        features = self.detector.extract_feat(pixels / 255)
         surface = [self.detector.surface_logits(features).sigmoid()] if has_surface(self.detector) else []
         return *self.decoder(features), *surface
 

@@ -16,6 +16,7 @@ from rdd.inference.runtimes import INPUT_NAME, OUTPUT_NAMES, SURFACE_NAME, openv
 from rdd.io.atomic import atomic_path
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.plugin.export.deploy import DeployedNetwork
+from rdd.plugin.export.onnx_nms import with_nms
 from rdd.plugin.export.tracing import check_against_source, example, to_checked_trace, tracing
 
 Format = Literal["onnx", "openvino", "torch"]
@@ -31,37 +32,48 @@ def without_surface(detector: nn.Module, info: ModelInfo) -> ModelInfo:
     return replace(info, model=info.model | {"surface_head": None, "frozen_detector": False})
 
 
-def export(detector: nn.Module, info: ModelInfo, to: Format, target: Path) -> None:
+def export(
+    detector: nn.Module,
+    info: ModelInfo,
+    to: Format,
+    target: Path,
+    shape: tuple[int, int] | None = None,
+    nms: bool = False,
+) -> None:
     if to == "torch":
         content = to_checked_trace(detector, info)
         with atomic_path(target) as partial:
             partial.write_bytes(content)
     elif to == "onnx":
-        content = to_checked_onnx(detector, info)
+        content = to_checked_onnx(detector, info, casts_first=True)
+        content = to_onnx(detector, info, True, shape) if shape else content
         with atomic_path(target) as partial:
-            partial.write_bytes(content)
+            partial.write_bytes(with_nms(content, info) if nms else content)
     else:
         with saved_openvino(openvino.from_onnx(to_onnx(detector, info)), target) as model:
             check_against_source(openvino.OpenVINORuntime(lambda: model, None, fp32=True), detector)
 
 
-def to_onnx(detector: nn.Module, info: ModelInfo) -> bytes:
+def to_onnx(
+    detector: nn.Module, info: ModelInfo, casts_first: bool = False, shape: tuple[int, int] | None = None
+) -> bytes:
     free = {INPUT_NAME: {0: "batch", 1: "height", 2: "width"}}
     free |= {name: {0: "batch", 2: "candidates"} for name in OUTPUT_NAMES}
     if info.has_surface:
         free[SURFACE_NAME] = {0: "batch", 2: "rows", 3: "columns"}
-    network, file = DeployedNetwork(detector), BytesIO()
+    network, file = DeployedNetwork(detector, casts_first), BytesIO()
+    images, axes = (torch.zeros(1, *shape, 3, dtype=torch.uint8), None) if shape else (example(), free)
     with tracing():
         # The TorchScript exporter takes a second or two, and a user's first prediction waits for it.
         names = {"input_names": [INPUT_NAME], "output_names": list(free)[1:]}
-        torch.onnx.export(network, (example(),), file, dynamo=False, opset_version=OPSET, dynamic_axes=free, **names)
+        torch.onnx.export(network, (images,), file, dynamo=False, opset_version=OPSET, dynamic_axes=axes, **names)
     # Protobuf messages merge when they are joined, which spares parsing the weights again.
     metadata = onnx.ModelProto(metadata_props=[{"key": METADATA_KEY, "value": info.to_json()}])
     return file.getvalue() + metadata.SerializeToString()
 
 
-def to_checked_onnx(detector: nn.Module, info: ModelInfo) -> bytes:
-    content = to_onnx(detector, info)
+def to_checked_onnx(detector: nn.Module, info: ModelInfo, casts_first: bool = False) -> bytes:
+    content = to_onnx(detector, info, casts_first)
     check_against_source(openvino.OpenVINORuntime(lambda: openvino.from_onnx(content), None, fp32=True), detector)
     return content
 

@@ -1,9 +1,8 @@
 """What a test leaves in its work folder."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -18,21 +17,11 @@ from rdd.io.images import read_image, write_image
 from rdd.io.paths import below_common_folder
 from rdd.io.predictions import write_jsonl
 from rdd.scoring import Report
-from rdd.scoring.outcomes import Outcomes
+from rdd.scoring.comparing.runs import fingerprint, outcomes_of
 from rdd.scoring.plots import save_plots
 
 SHOWN = 8
 CELL = 400
-
-
-def identity(truth: Detections) -> tuple[str, int, int, list]:
-    """The same for the same image and labels, wherever the data lies."""
-    boxes = sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True))
-    return Path(truth.image).name, truth.width, truth.height, boxes
-
-
-def fingerprint(truths: Iterable[Detections]) -> str:
-    return sha256(repr(sorted(map(identity, truths))).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -53,8 +42,7 @@ class Evaluation:
             "scored_on": fingerprint(self.truths),
             "method": json.dumps([self.tta, cfg.test_cfg.get("precision"), cfg.model.get("test_cfg")], sort_keys=True),
         }
-        in_order = sorted(range(len(self.truths)), key=lambda index: identity(self.truths[index]))
-        Outcomes.of(self.report.matches, in_order).save(folder)
+        outcomes_of(self.report, self.truths).save(folder)
         write_jsonl(folder / "predictions.jsonl", self.predictions)
         write_text(folder / "metrics.json", json.dumps(figures, indent=1))
         write_text(folder / "scored.json", json.dumps(run, indent=1))

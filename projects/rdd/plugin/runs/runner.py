@@ -5,8 +5,10 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import torch
 from mmengine.config import Config
@@ -90,9 +92,17 @@ class CPUDistribution:
 
 
 class RDDRunner(CPUDistribution, Runner):
+    @cached_property
+    def instance_name(self) -> str:
+        """mmengine shares a logger, a message hub or a visualizer between the runs of a process that name it alike."""
+        return f"{self.experiment_name}_{uuid4().hex}"
+
+    def build_message_hub(self, message_hub: Any = None) -> Any:
+        return super().build_message_hub(message_hub or {"name": self.instance_name})
+
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         """The full log goes to its file; the terminal gets errors only, on standard error."""
-        logger = super().build_logger(*args, **kwargs)
+        logger = super().build_logger(*args, name=self.instance_name, **kwargs)
         for handler in logger.handlers:
             if type(handler) is logging.StreamHandler:
                 handler.setStream(sys.stderr)
@@ -100,8 +110,7 @@ class RDDRunner(CPUDistribution, Runner):
         return logger
 
     def build_visualizer(self, visualizer: Any = None) -> Any:
-        """Under the config's name, which mmdet's tools need, a second run would log into the first's folder."""
-        return super().build_visualizer(visualizer and dict(visualizer, name=self.experiment_name))
+        return super().build_visualizer(visualizer and dict(visualizer, name=self.instance_name))
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         return super().wrap_model(model_wrapper_cfg, model.to(memory_format=torch.channels_last))
@@ -118,6 +127,7 @@ class RDDRunner(CPUDistribution, Runner):
         try:
             return super().train()
         finally:
+            self.visualizer.close()
             for hook in self.hooks:
                 if isinstance(hook, ProgressHook):
                     hook.hide()

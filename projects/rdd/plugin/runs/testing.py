@@ -23,6 +23,7 @@ from rdd.plugin.dataset import report_of, shared_reads
 from rdd.plugin.metric import RDDMetric
 from rdd.plugin.runs.results import Evaluation
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
+from rdd.plugin.runs.trackers import drop_trackers
 from rdd.plugin.settings.reading import change
 from rdd.plugin.settings.stored import NAME as STORED_CONFIG
 from rdd.plugin.settings.stored import NOT_PLAIN, read_settings
@@ -122,6 +123,7 @@ def evaluate(
     """Scores the weights and writes the results. `retune` stores the best threshold in their file."""
     cfg = copy.deepcopy(cfg)
     cfg.merge_from_dict({"load_from": str(weights), "resume": False, "experiment_name": "test"})
+    drop_trackers(cfg)
     runner = RDDRunner.from_cfg(cfg)
     runner.test_loop.predictor = predict
     if is_main_process() and not retune:  # a run has described its data already

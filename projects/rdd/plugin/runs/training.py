@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import nullcontext
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from rdd.plugin.compat.model_zoo import drop_surface_head
 from rdd.plugin.dataset import shared_reads
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
 from rdd.plugin.runs.testing import evaluate
+from rdd.plugin.runs.trackers import add_tracker
 from rdd.plugin.settings.reading import change, is_repeatable
 from rdd.plugin.settings.stored import NAME as STORED_CONFIG
 from rdd.plugin.settings.stored import read_stored
@@ -73,7 +73,7 @@ def train(
     resume: str | None = None,
     device: str | None = None,
     launcher: str = "none",
-    tensorboard: bool = False,
+    tracker: str | None = None,
     int8: bool = False,
 ) -> Report | None:
     """Returns the best model's validation report, on the main process.
@@ -95,8 +95,8 @@ def train(
             cfg = resumed_config(cfg, resume, options)
         if pretrained and not cfg.get("resume_from"):
             choose_pretrained(cfg, pretrained)
-        if tensorboard:
-            add_tensorboard(cfg)
+        if tracker:
+            add_tracker(cfg, tracker)
         if int8:
             check_calibration(cfg)
         size_loaders(cfg)
@@ -123,10 +123,3 @@ def calibrate_best(cfg: Config) -> None:
     train, val = (DATASETS.build(dict(cfg[name].dataset, pipeline=[], lazy_init=True)) for name in CALIBRATION_LOADERS)
     photos, truths = [image.path for image in train.select()], [image.truth for image in val.select()]
     console.print(calibrate(Path(cfg.work_dir, BEST), photos, truths))
-
-
-def add_tensorboard(cfg: Config) -> None:
-    if find_spec("tensorboard") is None:
-        raise UserError('--tensorboard needs its extra: run `pip install ".[tensorboard]"` in the project\'s folder.')
-    if (backend := {"type": "TensorboardVisBackend"}) not in cfg.visualizer.vis_backends:
-        cfg.visualizer.vis_backends.append(backend)

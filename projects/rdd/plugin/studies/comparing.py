@@ -14,16 +14,12 @@ from rdd.plugin.studies.recipe import training_of
 from rdd.scoring.comparing.comparison import Comparison
 from rdd.scoring.comparing.intervals import differences, has_outcomes
 from rdd.scoring.comparing.runs import SCORED, Group, Run, find_baseline, grouped, require_same_images
-from rdd.scoring.history import plot_histories
-
-
-def joined(comparison: Comparison, form: Callable[[Table], str]) -> str:
-    return "\n\n".join(map(form, comparison.tables())) + "\n"
-
+from rdd.scoring.history import figure_format, plot_histories
 
 FORMATS: dict[str, Callable[[Comparison], str]] = {
-    ".md": lambda comparison: joined(comparison, Table.as_markdown),
-    ".tex": lambda comparison: joined(comparison, Table.as_latex),
+    ".md": lambda comparison: comparison.joined(Table.as_markdown) + "\n",
+    ".tex": lambda comparison: comparison.joined(Table.as_latex) + "\n",
+    ".html": lambda comparison: f'<!doctype html><meta charset="utf-8">\n{comparison.joined(Table.as_html)}\n',
     ".csv": lambda comparison: as_csv(comparison.records()),
 }
 
@@ -47,6 +43,8 @@ def read_groups(folders: Sequence[Path]) -> list[Group]:
             groups += read_row(name if len(folders) == 1 else str(folder / name), finished)
     taken = {run.folder.resolve() for group in groups for run in group.runs}
     groups += grouped([Run.read(folder) for folder in loose if folder.resolve() not in taken], training_of)
+    if not folders:
+        raise UserError("There is nothing to compare: name runs or prediction files.")
     if not groups:
         raise UserError(f"{folders[0]} has no finished run yet: go on with its `rdd study` command.")
     return sorted(groups, key=lambda group: _place(group, folders))
@@ -57,19 +55,25 @@ def _place(group: Group, folders: list[Path]) -> int:
     return folders.index(own if own in folders else next(each for each in own.parents if each in folders))
 
 
-def compare(groups: list[Group], baseline: str | None, files: Sequence[Path], curves: Path, rank: bool) -> str:
-    """Writes the files, and returns the tables for the terminal. The baseline is by default the first group."""
+def compare(groups: list[Group], baseline: str | None, files: Sequence[Path], curves: Path, rank: bool) -> Comparison:
+    """Writes the files. The baseline is by default the first group."""
     if unknown := [path for path in files if path.suffix.lower() not in FORMATS]:
         raise UserError(f"--out {unknown[0]} names no format: end it with {', '.join(FORMATS)}.")
+    figure_format(curves)
     require_same_images(groups)
     base = find_baseline(groups, baseline) if baseline else groups[0]
     if rank:
         groups = sorted(groups, key=lambda group: -(group.mean("Overall", "mAP50") or 0))
-    costs = {group.name: measure_cost(group.runs[0].weights, group.runs[0].img_size) for group in groups}
+    costs = {
+        group.name: measure_cost(group.runs[0].weights, size) for group in groups if (size := group.runs[0].img_size)
+    }
     comparison = Comparison(groups, costs, base, differences(groups, base))
     if comparison.differences and (older := [group.name for group in groups if not has_outcomes(group)]):
         console.print(f"For intervals, score {', '.join(older)} again: rdd test RUN/config.py RUN --work-dir RUN")
-    console.print("GFLOPs and times are at each run's size; times are PyTorch's fp32 network alone, on this machine.")
+    if costs:
+        console.print(
+            "GFLOPs and times are at each run's size; times are the deployed network's, in PyTorch's fp32 here."
+        )
     for path in files:
         with open_output(path) as file:
             file.write(FORMATS[path.suffix.lower()](comparison))
@@ -78,4 +82,4 @@ def compare(groups: list[Group], baseline: str | None, files: Sequence[Path], cu
     if histories := {group.name: history for group in groups if (history := group.history())}:
         plot_histories(histories, curves)
         console.print(f"Curves: {curves}")
-    return joined(comparison, Table.as_titled)
+    return comparison

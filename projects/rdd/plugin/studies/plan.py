@@ -1,8 +1,9 @@
 """The rows and runs of a study, checked before the first one starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -46,11 +47,16 @@ class Design:
     seeds: int = 1
     folds: int | None = None
     countries: bool = False
+    grid: Mapping[str, Any] = field(default_factory=dict)  # the values of each setting
 
     def plan(self, configs: Sequence[Path]) -> tuple[dict[str, Row], list[Job]]:
         """Jobs come seed by seed, so that a study that is cut short has a whole table."""
-        names = row_names(configs)
-        cfgs = dict(zip(names, map(self.read, names, configs), strict=True))
+        cfgs = {
+            name + suffix: self.read(name, path, values)
+            for name, path in zip(row_names(configs), configs, strict=True)
+            for suffix, values in self.grid_points().items()
+        }
+        names = list(cfgs)
         with shared_reads():
             parts = self.parts(cfgs[names[0]])
             rows = {name: Row(cfg, _inputs(cfg, parts)) for name, cfg in cfgs.items()}
@@ -69,13 +75,25 @@ class Design:
                     jobs.append(Job(name, f"{name}/{prefix}seed{seed}", settings | {"randomness": randomness}))
         return rows, jobs
 
-    def read(self, name: str, path: Path) -> Config:
+    def grid_points(self) -> dict[str, Settings]:
+        """Each combination of values, by the end of its rows' names."""
+        for key, values in self.grid.items():
+            if not isinstance(values, list | tuple) or len(set(map(str, values))) < max(2, len(values)):
+                raise UserError(f"--grid {key} needs two or more different values, as in {key}=A,B.")
+            if key in self.options:
+                raise UserError(f"--grid {key} is also set for all rows: leave one of the two out.")
+        points = [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
+        return {
+            quote("".join(f",{key}={value}" for key, value in each.items()), safe=",=()[] "): each for each in points
+        }
+
+    def read(self, name: str, path: Path, values: Settings) -> Config:
         cfg = read_config(path, {})
         if not follows_links(cfg) or not cfg.get("test_dataloader"):
             raise UserError(
                 f"{path} is not scored as our configs are: let it inherit from one, with its test_dataloader."
             )
-        change(cfg, self.options)
+        change(cfg, {**self.options, **values})
         if source := self.pretrained.get(name) or self.pretrained.get(None):
             choose_pretrained(cfg, source)
         if (self.folds or self.countries) and "val_interval" not in overridden(cfg):

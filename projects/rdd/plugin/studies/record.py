@@ -8,8 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+from rdd import zoo
 from rdd.errors import UserError
 from rdd.io.atomic import atomic_path, write_text
+from rdd.io.cache import digest_files
 from rdd.plugin.settings.stored import NAME, NOT_PLAIN, as_source, read_settings, store_config
 from rdd.plugin.studies.plan import Job, Row
 from rdd.plugin.studies.recipe import read_recipe
@@ -30,12 +32,13 @@ class Record:
 
     options: dict[str, str] = field(default_factory=dict)
     rows: dict[str, dict[str, str]] = field(default_factory=dict)
+    releases: dict[str, str] = field(default_factory=dict)  # by row, a digest of the shipped configs that it began with
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
             content = json.loads((folder / FILE).read_text(encoding="utf-8"))
-            return cls(dict(content["options"]), dict(content["rows"]))
+            return cls(dict(content["options"]), dict(content["rows"]), dict(content.get("releases", {})))
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{folder / FILE} is damaged: give `rdd compare` the runs' own folders.") from error
 
@@ -46,16 +49,26 @@ def enrol(folder: Path, options: dict[str, str], rows: Mapping[str, Row]) -> Non
     begun = [name for name in record.rows if any(map(_has_begun, (folder / name).glob("*/")))]
     if begun:
         _require_same(folder, "The study", record.options, options)
+    release = digest_files(*sorted(zoo.CONFIGS.rglob("*.py")))[:12]
+    releases = {name: record.releases.get(name, "") for name in begun}
+    older = {name for name in begun if releases[name] != release}
     with TemporaryDirectory() as temporary:
         for name, (cfg, inputs) in rows.items():
             store_config(cfg, staged := Path(temporary, name))
             now = _recipe(staged) | inputs
             if name in begun:
-                _require_same(folder, name, _recipe(folder / name) | record.rows[name], now)
+                before = _recipe(folder / name) | record.rows[name]
+                if name in older:  # an upgrade may have changed what lies deeper, so the row keeps its stored config
+                    keys = [key for key in before if key in now and "." not in key.removesuffix(".py")]
+                    before, now = ({key: each[key] for key in keys} for each in (before, now))
+                _require_same(folder, name, before, now)
         kept = {name: record.rows[name] for name in begun if name not in rows}
         new = {name: inputs for name, (_, inputs) in rows.items()}
-        write_text(folder / FILE, json.dumps(asdict(Record(options, new | kept)), indent=1))
-        for name in rows:
+        write_text(
+            folder / FILE,
+            json.dumps(asdict(Record(options, new | kept, dict.fromkeys(rows, release) | releases)), indent=1),
+        )
+        for name in rows.keys() - older:
             _copy_sources(Path(temporary, name), folder / name)
 
 

@@ -24,8 +24,8 @@ POLL_SECONDS = 0.2
 class Queue:
     """Each slot takes the next job when it is free. A run that fails does not hold up the others."""
 
-    def __init__(self, folder: Path, jobs: Sequence[Job], imports: Sequence[str]) -> None:
-        self.folder, self.waiting, self.imports = folder, deque(jobs), imports
+    def __init__(self, folder: Path, jobs: Sequence[Job], arguments: Sequence[str]) -> None:
+        self.folder, self.waiting, self.arguments = folder, deque(jobs), arguments
         self.running: set[subprocess.Popen[str]] = set()
         self.failures: list[str] = []
         self.signals = Signals()
@@ -60,8 +60,15 @@ class Queue:
 
     def train(self, job: Job, device: str, environment: dict[str, str]) -> None:
         config = write_config(self.folder, job).absolute()
-        arguments = [str(config), "--work-dir", str(config.parent), "--device", device, "--resume=auto"]
-        arguments += [f"--import={name}" for name in self.imports]
+        arguments = [
+            str(config),
+            "--work-dir",
+            str(config.parent),
+            "--device",
+            device,
+            "--resume=auto",
+            *self.arguments,
+        ]
         console.print(f"{job.name}: starting on {device}, with {len(self.waiting)} more to start.")
         last = ""
         with (config.parent / LOG).open("a", encoding="utf-8") as log, start(arguments, environment) as process:

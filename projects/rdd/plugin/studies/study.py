@@ -13,6 +13,7 @@ from rdd.plugin.studies.recipe import INCIDENTAL
 from rdd.plugin.studies.running import Queue
 from rdd.plugin.studies.slots import share_out
 from rdd.plugin.train import work_folder
+from rdd.scoring.comparing.comparison import Comparison
 from rdd.scoring.comparing.runs import SCORED
 
 
@@ -23,10 +24,10 @@ def run_study(
     *,
     devices: str | None = None,
     at_once: int | None = None,
-    imports: Sequence[str] = (),
+    arguments: Sequence[str] = (),
     imported_files: Sequence[Path] = (),
-) -> str:
-    """Returns the tables. The first config is the baseline."""
+) -> Comparison:
+    """The first config is the baseline. `arguments` go to each run's `rdd train`."""
     if not record.is_study(folder) and any(folder.glob("[!.]*")):
         raise UserError(f"{folder} holds other files than a study's: give a --work-dir of its own.")
     rows, jobs = design.plan(configs)
@@ -41,7 +42,7 @@ def run_study(
         unfinished = [job for job in jobs if not (folder / job.name / SCORED).is_file()]
         console.print(f"Runs in {folder}: {len(jobs) - len(unfinished)} of {len(jobs)} are finished.")
         if unfinished:
-            Queue(folder, unfinished, imports).work_off(share_out(devices, at_once, len(unfinished)))
+            Queue(folder, unfinished, arguments).work_off(share_out(devices, at_once, len(unfinished)))
         groups = [
             each for name in rows for each in read_row(name, [folder / job.name for job in jobs if job.row == name])
         ]

@@ -19,6 +19,7 @@ from rdd.classes import class_key
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError
 from rdd.inference.detector import Detector, Network, Settings
+from rdd.inference.runtimes.adapted import read_onnx
 from rdd.inference.runtimes.gpu import GPURuntime
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
 from rdd.inference.stream import search
@@ -41,21 +42,28 @@ class Distiller:
     def __init__(self, teacher: nn.Module, own_classes: Sequence[str], classes: Sequence[str], weight: float) -> None:
         self.network = teacher.to(get_device(), memory_format=torch.channels_last).requires_grad_(False)
         places = {class_key(name): index for index, name in enumerate(own_classes)}
-        self.columns = torch.tensor([places[class_key(name)] for name in classes], device=get_device())
+        shared = [(places[key], index) for index, key in enumerate(map(class_key, classes)) if key in places]
+        self.columns, self.student_columns = torch.tensor(shared, device=get_device()).T
         self.weight = weight
 
     def __call__(self, inputs: torch.Tensor) -> Callable[..., dict[str, torch.Tensor]]:
         features = self.network.extract_feat(inputs)
         wanted = self.network.bbox_head.head_module.flat_outputs(features)
         wanted = wanted._replace(logits=wanted.logits.index_select(2, self.columns))
-        return partial(distillation_losses, teacher=wanted, teacher_features=features, weight=self.weight)
+        return partial(
+            distillation_losses,
+            teacher=wanted,
+            teacher_features=features,
+            columns=self.student_columns,
+            weight=self.weight,
+        )
 
 
 class Teacher:
     """A run's teacher, or none. It is no part of `model`, so the student's file is an ordinary model file.
 
     Args:
-        weights: A model file, a checkpoint, a work folder or a zoo name.
+        weights: A model file, a checkpoint, a work folder or a zoo name. An ONNX file only labels.
         weight: Of the losses on the teacher's outputs; at 0 it only labels.
         unlabelled_sets: Folders of images, which join the training with the teacher's labels.
     """
@@ -72,11 +80,17 @@ class Teacher:
                 raise UserError("unlabelled_sets needs a model to label them: pass --teacher FILE.")
             return
         self.path = zoo.find_weights(weights)
-        self.model, self.info = load_model(self.path)
+        self.model: Any = None
+        if self.path.suffix.lower() == ".onnx":
+            self.runtime, self.info = read_onnx(self.path)
+        else:
+            self.model, self.info = load_model(self.path)
         self.info.require_plain_input(weights)
         known = {class_key(name) for name in self.info.classes}
         if unknown := [name for name in runner.cfg.classes if class_key(name) not in known]:
-            raise UserError(f"The teacher {weights} does not know {', '.join(unknown)}: choose one that does.")
+            if len(unknown) == len(runner.cfg.classes) or not trait(detector(runner), "takes_partial_labels"):
+                raise UserError(f"The teacher {weights} does not know {', '.join(unknown)}: choose one that does.")
+            say(runner, f"The teacher does not know {', '.join(unknown)}, which the labels alone will teach.")
         if not weight and not self.folders:
             raise UserError("With teacher_weight=0 the teacher only labels: name folders in unlabelled_sets.")
         if weight:
@@ -106,7 +120,7 @@ class Teacher:
         if len(files) < len(self.folders):
             raise UserError("Two of unlabelled_sets have one name, which `repeats` could not tell apart: rename one.")
         keeps_unsure = trait(detector(self.runner), "takes_partial_labels")
-        labelled = {"files": files, "score_thr": threshold, "keep_unsure": keeps_unsure}
+        labelled = {"files": files, "score_thr": threshold, "keep_unsure": keeps_unsure, "classes": self.info.classes}
         if not (datasets := road_datasets(dataloader := deepcopy(dataloader))):
             raise UserError("unlabelled_sets joins an RDD2022Dataset, and the training set has none: use one.")
         datasets[0]["model_labelled"] = labelled
@@ -132,8 +146,11 @@ class Teacher:
 
     def label(self, paths: list[Path], score_thr: float) -> Iterator[Detections]:
         """With test-time augmentation and weighted fusion, which is what lets a model teach itself."""
-        folded = deployed(deepcopy(self.model).cpu())
-        runtime = (GPURuntime if get_device() == "cuda" else PyTorchRuntime)(folded, get_device())
+        if self.model is None:
+            runtime = self.runtime
+        else:
+            folded = deployed(deepcopy(self.model).cpu())
+            runtime = (GPURuntime if get_device() == "cuda" else PyTorchRuntime)(folded, get_device())
         network = Network(str(self.path), runtime, self.info.classes, self.info.img_size)
         settings = Settings(score_thr, self.info.nms_iou, tta=True, fusion="wbf", batch_size=runtime.batch_size)
         results = search(paths, Detector([network], settings), lambda error: say(self.runner, f"Left out: {error}"))

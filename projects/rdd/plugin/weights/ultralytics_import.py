@@ -52,7 +52,7 @@ def import_ultralytics(source: str | Path, target: str | Path) -> ModelInfo:
         cause = error if isinstance(error, OtherNetwork) else "it holds no Ultralytics network"
         raise UserError(
             f"{source} is not a YOLOv8 (n, s, m, l or x), YOLOv9c or YOLOv10l detector ({cause}): "
-            "only those can be imported."
+            "only those can be imported. Any other runs as it is: export it with format=onnx, and give that as --model."
         ) from error
     model.load_state_dict(weights)
     save_model_file(target, model.state_dict(), info)

@@ -1,6 +1,6 @@
 """The tables of a comparison, for people and for programs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import stdev
 from typing import NamedTuple
@@ -16,12 +16,23 @@ class Cost(NamedTuple):
     milliseconds: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
+    """A prediction file has no costs."""
+
     groups: Sequence[Group]
     costs: Mapping[str, Cost]
     baseline: Group
     differences: Sequence[Difference]
+
+    def __repr__(self) -> str:
+        return self.joined(Table.as_titled)
+
+    def _repr_html_(self) -> str:
+        return self.joined(Table.as_html)
+
+    def joined(self, form: Callable[[Table], str]) -> str:
+        return "\n\n".join(map(form, self.tables()))
 
     def columns(self) -> dict[str, list[str]]:
         figures = [run.figures() for group in self.groups for run in group.runs]
@@ -35,9 +46,13 @@ class Comparison:
             if title == "Overall":
                 header += ["Runs", "Size", "Parameters", "GFLOPs", "ms an image"]
                 for row, group in zip(rows, self.groups, strict=True):
-                    cost = self.costs[group.name]
-                    row += [str(len(group.runs)), str(group.runs[0].img_size), f"{cost.parameters:,}"]
-                    row += [f"{cost.gflops:.1f}", f"{cost.milliseconds:.1f}"]
+                    row += [str(len(group.runs)), str(group.runs[0].img_size or "-")]
+                    cost = self.costs.get(group.name)
+                    row += (
+                        [f"{cost.parameters:,}", f"{cost.gflops:.1f}", f"{cost.milliseconds:.1f}"]
+                        if cost
+                        else ["-"] * 3
+                    )
                 if any(len(group.runs) > 1 for group in self.groups):
                     title += ": mean ± standard deviation of the runs"
             tables.append(Table(title, header, rows))
@@ -61,7 +76,7 @@ class Comparison:
                         column: group.mean(title, column),
                         f"{column} deviation": _deviation(group, title, column),
                     }
-            costs = zip(("Parameters", "GFLOPs", "ms an image"), self.costs[group.name], strict=True)
+            costs = zip(("Parameters", "GFLOPs", "ms an image"), self.costs.get(group.name, (None,) * 3), strict=True)
             records[group.name] = record | dict(costs) | {"Baseline": self.baseline.name}
         for each in self.differences:
             numbers = (each.value, *(each.over_images or (None, None)), *(each.with_seeds or (None, None)))

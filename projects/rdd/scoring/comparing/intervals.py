@@ -61,7 +61,7 @@ def with_seeds(value: float, interval: Interval, first: Folds, second: Folds) ->
 
 
 def has_outcomes(group: Group) -> bool:
-    return all((run.folder / FILE).is_file() for run in group.runs)
+    return all(run.outcomes or (run.folder / FILE).is_file() for run in group.runs)
 
 
 def differences(groups: Sequence[Group], baseline: Group) -> list[Difference]:
@@ -69,7 +69,7 @@ def differences(groups: Sequence[Group], baseline: Group) -> list[Difference]:
     paired = [group for group in others if has_outcomes(group) and has_outcomes(baseline)]
     samples = {
         group.name: resampled(
-            ((Outcomes.read(run.folder), run.metrics["score_thr"]) for run in runs)
+            ((run.outcomes or Outcomes.read(run.folder), run.metrics["score_thr"]) for run in runs)
             for runs in group.by_images().values()
         )
         for group in ([baseline, *paired] if paired else [])

@@ -3,15 +3,34 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple, Self
 
+from rdd.detections import Detections
 from rdd.errors import UserError
+from rdd.scoring.outcomes import Outcomes
+from rdd.scoring.report import Report
 
 SCORED = "scored.json"  # a folder that has it is finished
+
+
+def identity(truth: Detections) -> tuple[str, int, int, list]:
+    """The same for the same image and labels, wherever the data lies."""
+    boxes = sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True))
+    return Path(truth.image).name, truth.width, truth.height, boxes
+
+
+def fingerprint(truths: Iterable[Detections]) -> str:
+    return sha256(repr(sorted(map(identity, truths))).encode()).hexdigest()[:16]
+
+
+def outcomes_of(report: Report, truths: Sequence[Detections]) -> Outcomes:
+    """In an order that all runs on these images share."""
+    return Outcomes.of(report.matches, sorted(range(len(truths)), key=lambda index: identity(truths[index])))
 
 
 class Training(NamedTuple):
@@ -27,10 +46,15 @@ class Run:
     folder: Path
     metrics: dict[str, Any]
     weights: Path
-    img_size: int
+    img_size: int | None  # a prediction file does not say
     scored_on: str  # a fingerprint of the images and their labels
     method: str | None  # of the test
     history: list[dict[str, Any]]  # empty for a test
+    outcomes: Outcomes | None = None  # where no folder holds them
+
+    @classmethod
+    def of_predictions(cls, path: Path, report: Report, truths: Sequence[Detections]) -> Self:
+        return cls(path, report.to_dict(), path, None, fingerprint(truths), None, [], outcomes_of(report, truths))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -53,6 +77,7 @@ class Run:
         """The columns of the papers' tables, by table."""
         metrics, classes = self.metrics, self.metrics["per_class"].items()
         overall = {"mAP50": "map50", "mAP50-95": "map50_95", "F1": "f1", "Threshold": "score_thr"}
+        overall |= {"Precision": "precision", "Recall": "recall"}
         return {
             "Overall": {column: metrics[key] for column, key in overall.items()},
             "F1 by country": {f"F1 {name}": group["f1"] for name, group in metrics["per_country"].items()},

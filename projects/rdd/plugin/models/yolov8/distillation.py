@@ -19,10 +19,15 @@ def distillation_losses(
     teacher: FlatOutputs,
     teacher_features: Sequence[torch.Tensor],
     weight: float,
+    columns: torch.Tensor | None = None,
 ) -> dict[str, torch.Tensor]:
-    """Means over the batch; the boxes' is that of Zheng et al., CVPR 2022. `positives` divides the other losses too."""
+    """Means over the batch; the boxes' is that of Zheng et al., CVPR 2022. `positives` divides the other losses too.
+
+    `columns` are the student's classes that the teacher knows.
+    """
+    logits = student.logits if columns is None else student.logits.index_select(2, columns)
     wanted_scores, wanted_bins = teacher.logits.sigmoid(), teacher.bins.log_softmax(-1)
-    scores = F.binary_cross_entropy_with_logits(student.logits, wanted_scores, reduction="sum")
+    scores = F.binary_cross_entropy_with_logits(logits, wanted_scores, reduction="sum")
     entropy = F.binary_cross_entropy_with_logits(teacher.logits, wanted_scores, reduction="sum")
     sureness = F.threshold(wanted_scores.amax(-1), MIN_SCORE, 0.0)
     bins = F.kl_div(student.bins.log_softmax(-1), wanted_bins, reduction="none", log_target=True).sum((-1, -2))

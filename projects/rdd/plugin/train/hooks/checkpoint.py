@@ -16,6 +16,8 @@ from rdd.plugin.train.resuming import add_state
 from rdd.plugin.train.state import detector
 from rdd.plugin.weights.files import BEST, model_info, read_validation, save_model_file
 
+BEST_METRICS = {"map50": "map50", "map50_95": "map50_95", "f1": "best_f1"}
+
 
 @HOOKS.register_module()
 class SafeCheckpointHook(Hook):
@@ -26,9 +28,15 @@ class SafeCheckpointHook(Hook):
     Args:
         max_keep_ckpts: How many checkpoints stay; the one before the last covers for a damaged last.
         half: Stores the best model in fp16.
+        best_metric: What makes an epoch the best: `map50`, `map50_95`, or `f1` at the best threshold.
     """
 
-    def __init__(self, interval: int = 1, max_keep_ckpts: int = 2, half: bool = False) -> None:
+    def __init__(
+        self, interval: int = 1, max_keep_ckpts: int = 2, half: bool = False, best_metric: str = "map50"
+    ) -> None:
+        if best_metric not in BEST_METRICS:
+            raise UserError(f"best_metric is {best_metric!r}: choose from {', '.join(BEST_METRICS)}.")
+        self.best_metric = best_metric
         self.interval, self.max_keep_ckpts, self.half = interval, max_keep_ckpts, half
         self.is_training = False
         self.thresholds: dict[int, float] = {}  # by the iteration that was validated
@@ -75,10 +83,10 @@ class SafeCheckpointHook(Hook):
             return
         self.thresholds[runner.iter] = float(metrics["rdd/score_thr"])
         path = Path(runner.work_dir, BEST)
-        best = read_validation(path)
-        if best is None or metrics["rdd/map50"] >= best["map50"]:
+        figures = {name: float(metrics[f"rdd/{key}"]) for name, key in BEST_METRICS.items()}
+        if figures[self.best_metric] >= (read_validation(path) or {}).get(self.best_metric, 0):
             info = model_info(runner.cfg, metrics["rdd/score_thr"])
-            validation = {"epoch": runner.epoch, "map50": metrics["rdd/map50"]}
+            validation = {"epoch": runner.epoch, **figures}
             save_model_file(path, detector(runner).state_dict(), info, self.half, validation)
 
     @master_only

@@ -1,0 +1,34 @@
+"""Experiment trackers, through mmengine's back ends."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from mmengine.config import Config
+
+from rdd.errors import UserError
+
+BACKENDS = {"tensorboard": "TensorboardVisBackend", "wandb": "WandbVisBackend", "mlflow": "MLflowVisBackend"}
+PROJECT = "rdd-yolo"
+
+
+def require_tracker(name: str) -> None:
+    if find_spec(name) is None:
+        raise UserError(f"--tracker {name} needs its package: run `pip install {name}`.")
+
+
+def add_tracker(cfg: Config, name: str) -> None:
+    """The run is called after its folder. Where the tracker stores it is a matter of the tracker's own settings."""
+    require_tracker(name)
+    run = "/".join(Path(cfg.work_dir).parts[-2:])
+    naming = {
+        "wandb": {"init_kwargs": {"project": PROJECT, "name": run}},
+        "mlflow": {"exp_name": PROJECT, "run_name": run},
+    }
+    if all(backend["type"] != BACKENDS[name] for backend in cfg.visualizer.vis_backends):
+        cfg.visualizer.vis_backends.append({"type": BACKENDS[name], **naming.get(name, {})})
+
+
+def drop_trackers(cfg: Config) -> None:
+    """A test would show up as a training of its own."""
+    if backends := (cfg.get("visualizer") or {}).get("vis_backends"):
+        cfg.visualizer.vis_backends = [backend for backend in backends if backend["type"] not in BACKENDS.values()]
