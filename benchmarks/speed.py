@@ -57,7 +57,8 @@ model.train(data=sys.argv[2], **options, **folder)
 """
 OUR_START = """
 import os
-from rdd.cli import main, run_options
+from rdd.api.options import load_plugin
+from rdd.cli import main
 
 load_plugin([])  # as the command does, with the garbage collector paused
 from rdd.plugin.train.loop import RDDTrainLoop

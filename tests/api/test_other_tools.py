@@ -83,7 +83,8 @@ def test_ultralytics_results_and_labels_stand_beside_a_run(tmp_path, synthetic_d
 def ultralytics_file(path, output, **metadata):
     """It gives `output` for any 64 x 64 picture."""
     graph = """<ir_version: 8, opset_import: ["" : 17]> g (float[1, 3, 64, 64] images) => (float%s output0)
-    <float zero = {0.0}> { mean = ReduceMean<keepdims = 0>(images) none = Mul(mean, zero) output0 = Add(values, none) }"""
+    <float zero = {0.0}>
+    { mean = ReduceMean<keepdims = 0>(images) none = Mul(mean, zero) output0 = Add(values, none) }"""
     values = np.array([output], np.float32)
     model = onnx.parser.parse_model(graph % list(values.shape))
     model.graph.initializer.append(onnx.numpy_helper.from_array(values, "values"))

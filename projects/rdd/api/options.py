@@ -6,20 +6,19 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from rdd.machine import collector_paused
 
 PathLike = str | os.PathLike[str]
 ConfigOptions = Mapping[str, Any] | Sequence[str] | None  # by dotted key, or as the command's KEY=VALUE
 Tracker = Literal["wandb", "mlflow", "tensorboard"]
-T = TypeVar("T")
 
 
-def listed(given: T | Sequence[T] | None) -> list[Any]:
+def listed(given: PathLike | Sequence[PathLike] | None) -> list[str]:
     """One name stands for a list of one."""
     names = [given] if isinstance(given, str | os.PathLike) else given or ()
-    return [os.fspath(name) for name in names]  # type: ignore[union-attr]
+    return [os.fspath(name) for name in names]
 
 
 def load_plugin(imports: Sequence[str]) -> None:

@@ -66,7 +66,8 @@ class Predictor:
         if tile_size and large != "tile":
             raise UserError("--tile-size has no effect without tiles: add --large tile.")
 
-        models: list[str | Path] = [*map(fspath, [model] if isinstance(model, str | PathLike) else model or ())]
+        given = [model] if isinstance(model, str | PathLike) else model or ()
+        models: list[str | Path] = [fspath(each) for each in given]
         models = presets.orddc2024_models(models) if preset else models or [zoo.DEFAULT_MODEL]
         paths = [find_model(each) for each in models]
         runtimes, infos = zip(*(load_runtime(path, runtime, device, precision, imports) for path in paths), strict=True)

@@ -53,8 +53,10 @@ class Numbering:
         self.by_number = {int(stem): stem for stem in self.by_stem if stem.isdecimal()}
 
     def truth_of(self, stem: str) -> Detections | None:
-        first, *others = self.by_stem.get(stem) or [None]
-        if first is not None and others:
+        if stem not in self.by_stem:
+            return None
+        first, *others = self.by_stem[stem]
+        if others:
             raise UserError(f"The predictions for {stem} could be of {first.image} or {others[0].image}: rename one.")
         return first
 

@@ -21,6 +21,7 @@ def measure_cost(weights: Path, img_size: int) -> Cost:
     model, _ = load_model(weights)
     size = count_parameters(model), count_gflops(model, img_size)
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    network: torch.nn.Module
     try:
         network, image = DeployedNetwork(model), torch.randint(256, (1, img_size, img_size, 3), dtype=torch.uint8)
         run = partial(network, image.to(device))

@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from mmengine.config import Config
 
@@ -20,7 +21,7 @@ def add_tracker(cfg: Config, name: str) -> None:
     """The run is called after its folder. Where the tracker stores it is a matter of the tracker's own settings."""
     require_tracker(name)
     run = "/".join(Path(cfg.work_dir).parts[-2:])
-    naming = {
+    naming: dict[str, Any] = {
         "wandb": {"init_kwargs": {"project": PROJECT, "name": run}},
         "mlflow": {"exp_name": PROJECT, "run_name": run},
     }
