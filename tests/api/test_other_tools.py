@@ -131,9 +131,9 @@ def test_such_a_file_teaches_the_classes_that_it_knows(tmp_path, tiny_config):
 
 
 # Of those that onnx-tensorrt's operators.md marks as supported, the ones that our YOLOs need.
-TENSORRT = """Add Cast Concat Constant ConstantOfShape Conv Div Equal Expand Gather GatherND Identity MatMul MaxPool Mul
-NonMaxSuppression Pad Pow Range ReduceMax ReduceMean ReduceSum Relu Reshape Resize Shape Sigmoid Slice Softmax Split
-Squeeze Sub TopK Transpose Unsqueeze Where"""
+TENSORRT = """Add Cast Concat Constant ConstantOfShape Conv CumSum Div Equal Expand Gather GatherND Identity MatMul
+MaxPool Mul NonMaxSuppression Pad Pow Range ReduceMax ReduceMean ReduceSum Relu Reshape Resize Shape Sigmoid
+Slice Softmax Split Squeeze Sub TopK Transpose Unsqueeze Where"""
 
 
 @pytest.mark.parametrize("static", ["64x96", None])

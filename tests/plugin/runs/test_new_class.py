@@ -33,4 +33,4 @@ def test_it_is_learnt_and_scored_beside_a_teacher_that_lacks_it(tmp_path, tiny_c
     report = rdd.train(config, teacher=learnt_run, epochs=1, work_dir=tmp_path / "run", device="cpu").report
     assert report.overall.images == 7 + 6 and report.per_class["cover"].boxes > 0
     # The added set's potholes are called covers, and finding them as potholes is no mistake.
-    assert report.per_class["D40"].map50 > 0.9
+    assert report.per_class["D40"].precision == 1
