@@ -12,20 +12,13 @@ from rdd.plugin.compat import (
     model_zoo,
     noise,
     slow_imports,
+    ssd,
     zoo_detector,
 )
 
 with slow_imports.deferred():
-    for _patch in (
-        mmcv_ops,
-        noise,
-        config_links,
-        checkpoints,
-        model_zoo,
-        zoo_detector,
-        dataset_wrappers,
-        environment,
-        channels_last,
-    ):
+    for _patch in (mmcv_ops, noise, config_links, checkpoints, model_zoo, zoo_detector):  # in this order
+        _patch.apply()
+    for _patch in (channels_last, dataset_wrappers, environment, ssd):
         _patch.apply()
     import_module("mmdet.visualization")  # which any Runner would import later

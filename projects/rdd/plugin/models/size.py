@@ -4,6 +4,7 @@ import copy
 
 import torch
 from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
 from mmyolo.models import YOLODetector
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
@@ -19,7 +20,8 @@ def count_parameters(model: nn.Module) -> int:
 def run_network(model: nn.Module, image: torch.Tensor) -> None:
     """Without the final choice of boxes. Detectors with proposals or queries need to know the picture's size."""
     sizes = dict.fromkeys(("img_shape", "batch_input_shape", "pad_shape"), tuple(image.shape[2:]))
-    model(image, [DetDataSample(metainfo=sizes)], mode="tensor")
+    no_boxes = InstanceData(bboxes=image.new_zeros(0, 4), labels=image.new_zeros(0, dtype=torch.long))
+    model(image, [DetDataSample(metainfo=sizes, gt_instances=no_boxes)], mode="tensor")
 
 
 def count_gflops(model: nn.Module, img_size: int) -> float:

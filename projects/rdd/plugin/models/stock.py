@@ -86,7 +86,7 @@ def undo_letterboxes(detector: nn.Module) -> None:
 
 
 def hide_later_aliases(detector: nn.Module) -> None:
-    """DDQ gives some layers a second name in its first training step. Weights under that name would fit no new model."""
+    """DDQ gives some layers a second name in its first step. Weights under that name would fit no new model."""
     first = set(detector.state_dict())
 
     def drop(module: nn.Module, state: dict[str, torch.Tensor], prefix: str, metadata: Any) -> None:

@@ -15,6 +15,7 @@ from rdd.plugin.compat.config_links import Keys, replaced, walk
 from rdd.plugin.models.overrides import is_known, known_base, own_methods
 
 ROI_LAYERS = ("RoIAlign", "RoIPool")
+FPG_TRANSITIONS = ("conv", "interpolation_conv", "last_conv")
 SOURCES = ("custom_imports", "init_cfg", "pretrained")
 TRAINING_METHODS = ("loss", "loss_by_feat", "loss_by_feat_single", "get_targets", "mean_losses", "init_weights")
 SCOPES = {"mmyolo": mmyolo.registry, "mmdet": mmdet.registry, "mmengine": mmengine.registry}
@@ -114,6 +115,12 @@ def is_component(name: Any) -> bool:
     return bool(modules) and all(MMDET_PARTS.match(module) or not module.startswith("mmdet.") for module in modules)
 
 
+def is_looked_up_elsewhere(keys: Keys, name: Any) -> bool:
+    """Suppression and RoI pooling are among mmcv's operators, and FPG has its own table of transitions."""
+    owner = str(keys[-2]) if len(keys) > 1 else ""
+    return owner in ("nms", "dqs_cfg") or name in ROI_LAYERS or (owner.endswith("_trans") and name in FPG_TRANSITIONS)
+
+
 def check_model_config(model: dict[str, Any], source: object) -> None:
     for keys, value in walk(model):
         key = keys[-1] if keys else None
@@ -122,13 +129,7 @@ def check_model_config(model: dict[str, Any], source: object) -> None:
         # mmcv passes this type to eval.
         if key in ("nms", "dqs_cfg") and not (isinstance(value, dict) and value.get("type") == "nms"):
             raise UserError(f"{source} asks for the suppression {value!r}: a model file may only use 'nms'.")
-        # A layer of RoI pooling is looked up among mmcv's operators.
-        if (
-            key == "type"
-            and keys[-2:-1] not in (("nms",), ("dqs_cfg",))
-            and value not in ROI_LAYERS
-            and not is_component(value)
-        ):
+        if key == "type" and not is_looked_up_elsewhere(keys, value) and not is_component(value):
             raise UserError(
                 f"{source} needs {value!r}, not a registered component: pass --import MODULE if it is yours."
             )
