@@ -171,3 +171,12 @@ def test_a_layers_later_second_name_is_not_saved():
     hide_later_aliases(model)
     model.update({"alias": model.first, "new": torch.nn.Linear(2, 2, bias=False)})
     assert list(model.state_dict()) == ["first.weight", "new.weight"]
+
+
+def test_a_strided_pointwise_filter_on_three_channels_has_its_gradient():
+    from rdd.plugin.models.blocks.fast_backward import speed_up_training
+
+    layer, pixels = torch.nn.Conv2d(3, 16, 1, 2, bias=False), torch.rand(2, 3, 128, 128)
+    speed_up_training(layer)
+    layer(pixels.to(memory_format=torch.channels_last)).sum().backward()
+    torch.testing.assert_close(layer.weight.grad[0, :, 0, 0], pixels[..., ::2, ::2].sum((0, 2, 3)), rtol=1e-4, atol=0)

@@ -90,7 +90,16 @@ class FastPointwiseConv(nn.Conv2d):
         return PointwiseFunction.apply(x, self.weight, self.bias)
 
 
-FAST_CONVOLUTIONS = (FastDepthwiseConv, FastPointwiseConv)
+class StridedPointwiseConv(nn.Conv2d):
+    """For few channels, as in YOLOv6's stem, PyTorch 2.14's own channels-last gradient writes outside its memory."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if not torch.is_grad_enabled() or x.device.type != "cpu":
+            return super().forward(x)
+        return F.conv2d(packed(x[..., :: self.stride[0], :: self.stride[1]]), self.weight, self.bias)
+
+
+FAST_CONVOLUTIONS = (FastDepthwiseConv, FastPointwiseConv, StridedPointwiseConv)
 
 
 def packed(x: torch.Tensor) -> torch.Tensor:
@@ -121,5 +130,7 @@ def speed_up_training(model: nn.Module) -> None:
         is_depthwise = 1 < layer.groups == layer.in_channels == layer.out_channels
         if (layer.kernel_size, layer.stride, layer.padding, layer.groups) == ((1, 1), (1, 1), (0, 0), 1):
             layer.__class__ = FastPointwiseConv
+        elif (layer.kernel_size, layer.padding, layer.groups) == ((1, 1), (0, 0), 1) and layer.in_channels % 16:
+            layer.__class__ = StridedPointwiseConv
         elif is_depthwise and layer.bias is None and (layer.dilation, layer.padding_mode) == ((1, 1), "zeros"):
             layer.__class__ = FastDepthwiseConv
