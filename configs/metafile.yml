@@ -15,7 +15,7 @@ Models:
       - Task: Object Detection
         Dataset: RDD2022
         Source: "measured: 580 images of China, Czechia, India and Japan; see docs/model_card.md"
-        Metrics: {mAP50: 0.656, mAP50-95: 0.307, F1: 0.649}
+        Metrics: {mAP50: 0.660, mAP50-95: 0.315, F1: 0.659}
   - Name: rdd_yolo_dino
     In Collection: RDD-YOLO
     Config: configs/rdd_yolo_dino.py

@@ -14,7 +14,7 @@ mosaic_prob = 0.7
 mosaic_tries = 2
 affine_scale = 0.35
 batch_size = 4
-max_epochs = val_interval = 6
+max_epochs = val_interval = 4
 plain_epochs = 0
 optim_wrapper = dict(
     optimizer=dict(lr=0.0002),
