@@ -54,13 +54,14 @@ def test_a_rating_stays_on_its_side_of_its_road_through_merges_and_new_cuts(rdd,
 
 
 def test_a_later_drive_replaces_a_rating_where_it_could_see(rdd, town, tmp_path):
-    rate("a.csv", "2025-03-20T00:00:00Z", s2="heavy", s3="heavy")
+    rate("a.csv", "2025-03-20T00:00:00Z", s1="heavy", s2="heavy", s3="heavy")
     rdd("review town a.csv")
     later = drive(30)
+    later.routes[0].readings[:34, 2] = 1  # the first stretch was dark
     later.recordings = [outings.RECORDING | {"start": "2025-04-13T07:00:00Z"}]
     outings.store(tmp_path / "later", later)
     rdd("survey later --out town")
-    assert conditions() == ["moderate", "moderate", "heavy", "moderate"]
+    assert conditions() == ["heavy", "moderate", "heavy", "moderate"]
 
 
 @pytest.mark.parametrize(

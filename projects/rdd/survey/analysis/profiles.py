@@ -19,8 +19,8 @@ class Profile:
 
     `cracked` is the sum of the `good` readings, and `fault` the index of a bad one's visibility. An imported pass has
     no readings, and leaves its metres `unread`. `searches` counts the passes that could have found a defect.
-    It is `dense` where a pass has good pictures that overlap, or is imported. `drives`
-    has when each pass with readings began, and the metres that it covers.
+    It is `dense` where a pass has good pictures that overlap, or is imported. `good_at` is when the latest
+    drive with a good reading began.
     """
 
     def __init__(self, length: float) -> None:
@@ -29,7 +29,7 @@ class Profile:
         self.good, self.searches = np.zeros((2, count), np.uint16)
         self.dense = np.zeros(count, bool)
         self.fault = np.zeros(count, np.uint8)
-        self.drives: list[tuple[float, slice]] = []
+        self.good_at = np.zeros(count, np.uint32)
 
     def is_viewed(self, part: slice) -> np.ndarray:
         return (self.good[part] > 0) | self.unread[part]
@@ -66,7 +66,7 @@ def find_profiles(runs: Sequence[SurveyRun], layout: Layout) -> dict[DirectedRoa
     read_again = {source.id for run in runs if run.surface_only for source in run.sources}
     for run in runs:
         is_unread = not run.sources or not read_again.issuperset(source.id for source in run.sources)
-        began = min(run.starts, default=0)
+        began = np.uint32(np.clip(min(run.starts, default=0), 0, 2**32 - 1))
         for route in run.routes:
             metres, cracked, visibility = np.zeros((3, 0)) if route.readings is None else route.readings.T
             borders = (metres[1:] + metres[:-1]) / 2
@@ -88,5 +88,5 @@ def find_profiles(runs: Sequence[SurveyRun], layout: Layout) -> dict[DirectedRoa
                 profile.searches[part] += is_good & (not run.surface_only)
                 profile.dense[part] |= is_good & (steps[nearest] <= DENSE_METRES)
                 profile.fault[part] = np.maximum(profile.fault[part], visibility[nearest])
-                profile.drives.append((began, part))
+                profile.good_at[part] = np.maximum(profile.good_at[part], began * is_good)
     return profiles

@@ -25,7 +25,7 @@ class View:
 
     `cracked` is None without readings. An earlier survey saw `compared_m` of it too. `cracked_change` is how much
     the cracking on those metres has moved the stretch's own, and None unless both surveys have readings.
-    `driven_at` is when its latest pass with readings began.
+    `driven_at` is when the latest drive with a good view of half of it began.
     """
 
     fault: Visibility | None = Visibility.NO_PICTURES
@@ -231,8 +231,8 @@ def _view(profile: Profile, earlier: Profile | None, part: slice) -> View:
     is_read = 2 * good_m >= viewed_m > 0
     if not viewed_m:  # a few metres between two passes
         return View()
-    covering = (time for time, own in profile.drives if own.start <= (part.start + part.stop) // 2 < own.stop)
-    view = View(None, float(cracked.sum() / good_m) if is_read else None, max(covering, default=0))
+    driven_at = float(np.sort(profile.good_at[part])[len(good) // 2])
+    view = View(None, float(cracked.sum() / good_m) if is_read else None, driven_at)
     if not earlier or 2 * (compared_m := np.count_nonzero(viewed & earlier.is_viewed(part))) < viewed_m:
         return view
     both = good & (earlier.good[part] > 0)
