@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rdd.errors import UserError
-from rdd.survey.footage.finding import find_footage, source_id
+from rdd.survey.footage.finding import find_footage, source_ids
 from rdd.survey.footage.reading import read_footage
 from rdd.survey.footage.recordings import Footage
 from rdd.survey.formats.importing import import_scan, recognise_sources, unfinished_pictures
@@ -50,7 +50,7 @@ class Intake:
 
     def add_to(self, survey: Survey, pictures: IncomingPictures, on_read: Callable[[Footage], object]) -> None:
         """`on_read` may refuse the footage before the long work."""
-        out, ids = pictures.out, {path: source_id(path) for path in find_footage(self.sources)}
+        out, ids = pictures.out, source_ids(find_footage(self.sources))
         detector, searched = self.load_detector(), [run for run in survey.runs if not run.surface_only]
         if not _repeated(searched, ids):
             self._import_scan(survey, out, ids, detector)

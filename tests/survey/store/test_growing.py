@@ -42,6 +42,15 @@ def film(name, day, start=0):
     return path
 
 
+def test_chapters_of_one_video_are_no_copies_but_a_chapter_in_two_folders_is(rdd):
+    first = film("card", 0).rename("card/GX010057.MP4")
+    Path("card/backup").mkdir()
+    for name in ("card/GX020057.MP4", "card/backup/GX010057.MP4"):
+        shutil.copy(first, name)
+    assert "Passed over" in rdd("survey card --out town")[1]
+    assert sorted(Path(row["source"]).name for row in rows("town/defects.csv")) == ["GX010057.MP4", "GX020057.MP4"]
+
+
 def write_roads(**streets):
     lines = {name: [outings.place(*corner) for corner in corners] for name, corners in streets.items()}
     features = [

@@ -12,6 +12,7 @@ from rdd.errors import UserError
 from rdd.inference.sources import SUFFIXES, expand_wildcards
 from rdd.io.images import IMAGE_SUFFIXES, find_files
 from rdd.io.video import UnreadableVideo, read_video_header
+from rdd.survey.footage.naming import gopro_chapter
 from rdd.survey.gps.formats import TRACK_SUFFIXES
 from rdd.survey.names import PICTURES, WORK, is_survey_folder
 
@@ -47,6 +48,17 @@ def footage_in(path: Path) -> list[Path]:
 
     files = find_files(path, SUFFIXES) if path.is_dir() else [path]
     return [file for file in files if file.suffix.lower() in SUFFIXES and not is_of_a_survey(file.parent)]
+
+
+def source_ids(paths: Sequence[Path]) -> dict[Path, str]:
+    """Two chapters of one video are never copies of each other, however alike they are."""
+    ids, first_chapters = {path: source_id(path) for path in paths}, dict[object, int]()
+    for path in paths:
+        if (chapter := gopro_chapter(path)) and first_chapters.setdefault(
+            (ids[path], chapter[0]), chapter[1]
+        ) != chapter[1]:
+            ids[path] += f"-{chapter[1]}"
+    return ids
 
 
 def source_id(path: Path) -> str:
