@@ -6,7 +6,6 @@ import pytest
 
 from rdd.cli import main
 from rdd.cli import survey as survey_command
-from rdd.detections import Detections
 from survey import painted, simulation
 
 
@@ -68,7 +67,7 @@ def test_tta_and_large_reach_the_predictor_and_only_frames_are_shrunk(tmp_path, 
     asked, sources = {}, []
 
     def predict(given):
-        return (sources.append(source) or Detections(np.zeros((0, 4)), np.zeros(0, int), None, ()) for source in given)
+        return (sources.append(source) or painted.find_surface(np.zeros((8, 8, 3), np.uint8)) for source in given)
 
     def predictor(model, **options):
         asked.update(options)
@@ -82,3 +81,21 @@ def test_tta_and_large_reach_the_predictor_and_only_frames_are_shrunk(tmp_path, 
         main(["survey", str(tmp_path), "--out", str(tmp_path / "out"), *args])
     assert (asked["tta"], asked["large"]) == ((True, "tile") if args else (False, None))
     assert sources[0].shape[1] == frame_side and sources[-1] == photo
+
+
+def test_a_model_without_a_surface_head_is_helped_by_the_bundled_one(monkeypatch):
+    def predictor(model=None, **options):
+        find = painted.find_paint if model else painted.find_surface
+        loaded = SimpleNamespace(predict=lambda given: map(find, given), classes=painted.CLASSES, img_size=64)
+        return SimpleNamespace(**vars(loaded), score_thr=0.3, has_surface=not model, with_score_thr=lambda _: loaded)
+
+    monkeypatch.setattr("rdd.predictor.Predictor", predictor)
+    options = dict.fromkeys(("score_thr", "img_size", "large")) | {"tta": False}
+    detector = survey_command.load_detector("rdd_yolo_mobile", options, "cpu", [])
+    road = simulation.Road(30)
+    painted.paint(road, painted.CRACK, 0, 5)
+    cracked, sound = detector.predict_all(simulation.Camera().shoot(road, along) for along in (0, 10))
+    assert (cracked.names, sound.names) == (
+        ["D00"],
+        [],
+    ) and cracked.surface.cracked_share > 0 == sound.surface.cracked_share

@@ -57,7 +57,7 @@ def detector(find=find_paint, classes=CLASSES, surface=find_surface):
     def over(function):
         return lambda sources: (function(read_image(s).pixels if isinstance(s, Path) else s) for s in sources)
 
-    return DefectFinder(over(find), classes, 640, "paint finder", predict_surface=over(surface))
+    return DefectFinder(over(find), over(surface), classes, 640, "paint finder")
 
 
 def survey(sources, out, gpx=None, using=None, spacing=3, since=None, stretch_length=None, **options):

@@ -185,6 +185,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
     helper = predictor if predictor.has_surface else Predictor(device=device, large="resize")
     return DefectFinder(
         predictor.with_score_thr(WEAK_SHARE * predictor.score_thr).predict,
+        helper.predict,
         classes,
         img_size,
         name=f"{path.name} ({', '.join(facts)})",
@@ -194,7 +195,6 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
         score_thr=predictor.score_thr,
         gpu=int((device or "").partition(":")[2] or 0) if device != "cpu" and has_gpu() else None,
         road_only=not full_frames,
-        predict_surface=helper.predict if helper.has_surface else None,
         has_surface=predictor.has_surface,
     )
 

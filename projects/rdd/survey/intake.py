@@ -62,7 +62,7 @@ class Intake:
         searched = [run for run in survey.runs if not run.surface_only]
         unread = {each.id for run in searched if not run.has_readings for each in run.sources}
         unread -= {each.id for run in searched if run.has_readings for each in run.sources}
-        if detector.predict_surface and (old := {path: each for path, each in ids.items() if each in unread}):
+        if old := {path: each for path, each in ids.items() if each in unread}:
             used += self._take(survey, old, detector.without_boxes(), True, pictures, on_read)
         self.passed_over = sorted(ids.keys() - set(used))
 

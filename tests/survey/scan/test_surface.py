@@ -8,7 +8,7 @@ import pytest
 
 from rdd.detections import Detections
 from rdd.surface import Surface
-from rdd.survey.scan.horizon import find_horizon
+from rdd.survey.scan.horizon import find_vanishing_point
 from rdd.survey.scan.surface import read_surface
 from survey import outings, painted, simulation
 from survey.painted import find_surface, properties
@@ -49,7 +49,7 @@ def test_only_the_road_ahead_counts():
     grey, road = grey_of(LEVEL.shoot(simulation.Road(30), 0)), np.zeros((40, 80))
     road[20:36] = 1
     left, corner = np.zeros((2, 40, 80))
-    left[:, :40], corner[:26, :15] = 0.9, 0.9
+    left[:, :40], corner[:26, :12] = 1, 1
     assert [read_surface(Surface(road, cracked), grey)[0] for cracked in (left, corner, road / 10)] == [50, 0, 0]
 
 
@@ -111,7 +111,21 @@ def test_the_horizon_is_where_the_roads_edges_meet(pitch):
     """At 25 degrees it lies above the picture."""
     pixels = Camera((640, 360), 2.5, pitch, 70).shoot(simulation.Road(60), 5)
     truth = -np.tan(np.radians(pitch)) * 0.5 / np.tan(np.radians(35))
-    assert find_horizon(find_surface(pixels).surface, grey_of(pixels)) == pytest.approx(truth, abs=0.015)
+    assert find_vanishing_point(find_surface(pixels).surface, grey_of(pixels)) == pytest.approx((0, truth), abs=0.015)
+
+
+def test_the_road_ahead_is_where_the_road_leads_and_not_the_middle_of_the_picture(tmp_path):
+    road = simulation.Road(80)
+    for near in range(60):
+        painted.paint(road, painted.CRACK, 0.6, near, width=0.8)
+    shares = []
+    for left in (80, 0):
+        for along in range(0, 25, 5):
+            pixels = Camera((800, 400), 2.5, 18, 80).shoot(road, along)[:, left : left + 640]
+            painted.save_photo(tmp_path / f"{left}/{along}.jpg", pixels, simulation.position(along))
+        shares += [painted.survey([tmp_path / str(left)], tmp_path / f"out{left}").stretches[0]["properties"]]
+    straight, askew = (each["cracked_percent"] for each in shares)
+    assert straight > 10 and askew == pytest.approx(straight, rel=0.08)
 
 
 def test_photos_get_sizes_from_the_horizon_and_the_survey_says_so(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from math import dist
+from math import dist, hypot, log2
 
 import numpy as np
 import scipy  # which loads each part, slowly, at its first use
@@ -22,6 +22,8 @@ SAME_DIRECTION = 0.3
 DRIFT_METRES = 100
 # A metre across the road, as the camera measures it, says as much as this many along it by GPS.
 ACROSS_WEIGHT = 5
+# And twice the width says as much as this many.
+WIDTH_WEIGHT = 5
 LAP_SECONDS = 30
 # Between two cracks, lying on other sides of the road or not covering the same metres counts as this far.
 MISMATCH_METRES = 8
@@ -166,6 +168,9 @@ def gap_between(spot: LocatedObservation, other: LocatedObservation) -> tuple[fl
         return None
     mine, theirs = spot.observation.right, other.observation.right
     aside = 0 if mine is None or theirs is None else ACROSS_WEIGHT * min(abs(mine - theirs), 3)
+    if (extent := spot.observation.extent) and (other_extent := other.observation.extent):
+        ratio = max(extent[1], 0.01) / max(other_extent[1], 0.01)
+        aside = hypot(aside, WIDTH_WEIGHT * min(abs(log2(ratio)), 2))
     if not (spot.heading and other.heading):
         return (0, distance) if distance <= ACROSS_METRES else None
     if spot.way is other.way and abs(spot.along - other.along) <= REACH_METRES:

@@ -12,6 +12,7 @@ import numpy as np
 import scipy  # which loads each part, slowly, at its first use
 
 from rdd.survey.footage.recordings import Footage, Recording
+from rdd.survey.records import Visibility
 from rdd.survey.scan.log import ScanLog
 from rdd.survey.scan.tracklet import Sighting
 
@@ -24,6 +25,8 @@ MAX_MISFIT = 0.25
 MAX_DOUBT = 0.1
 # Further off, in camera heights, the car's nodding changes a length by a fifth.
 MAX_HEIGHTS = 14
+# Of its box's width. A box that is too tall would otherwise leave a patch at the roadside no width at all.
+LEAST_WIDTH_SHARE = 0.4
 PITCHES = (-0.4, pi / 2 + 0.2)
 FOCAL_LENGTHS = (0.2, 4)
 ASSUMED_DEGREES = 70  # of the picture's width
@@ -76,7 +79,7 @@ class RoadCamera:
         # Perspective slants a patch, which widens its box: by the whole slant if it is square, by less if it is round.
         across, slants = np.mean([np.ptp(near[:, 0]), np.ptp(far[:, 0])]), np.abs(far[:, 0] - near[:, 0])
         slant = min(slants.mean(), across)
-        width = (across - slant + np.sqrt(across**2 - slant**2)) / 2
+        width = max((across - slant + np.sqrt(across**2 - slant**2)) / 2, LEAST_WIDTH_SHARE * across)
         ahead, aside = front * cos(self.yaw) + right * sin(self.yaw), right * cos(self.yaw) - front * sin(self.yaw)
         return Patch(*(round(float(metres), 2) for metres in (ahead, aside, length, width)))
 
@@ -91,8 +94,8 @@ def fit_cameras(footage: Footage, log: ScanLog, height: float) -> dict[Recording
                 steps.setdefault(recording, []).append([driven, *step.start, *step.end])
     horizons: dict[Recording, list[float]] = {}
     for file, reading in log.surfaces():
-        if reading.horizon is not None:
-            horizons.setdefault(footage.recording_of[file], []).append(reading.horizon)
+        if reading.vanishing_point and reading.visibility is Visibility.GOOD:
+            horizons.setdefault(footage.recording_of[file], []).append(reading.vanishing_point[1])
     cameras = {}
     for recording in footage.recordings:
         rows = np.reshape(steps.get(recording, []), (-1, 9))

@@ -24,6 +24,7 @@ class DefectFinder:
     """
 
     predict: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]]
+    predict_surface: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]]
     classes: tuple[str, ...]
     img_size: int
     name: str
@@ -33,22 +34,18 @@ class DefectFinder:
     score_thr: float = 0
     gpu: int | None = None
     road_only: bool = False
-    predict_surface: Callable[[Iterable[np.ndarray | Path]], Iterable[Detections]] | None = None
     has_surface: bool = False
 
     def predict_all(self, sources: Iterable[np.ndarray | Path]) -> Iterable[Detections]:
         """Boxes and surface."""
-        if self.has_surface or not self.predict_surface:
+        if self.has_surface:
             return self.predict(sources)
         own, helpers = tee(sources)
         both = zip(self.predict(own), self.predict_surface(helpers), strict=True)
         return (replace(found, surface=helper.surface) for found, helper in both)
 
     def without_boxes(self) -> Self:
-        predict_surface = self.predict_surface
-        assert predict_surface
-
         def predict(sources: Iterable[np.ndarray | Path]) -> Iterable[Detections]:
-            return (found[np.zeros(len(found), bool)] for found in predict_surface(sources))
+            return (found[np.zeros(len(found), bool)] for found in self.predict_surface(sources))
 
         return replace(self, predict=predict, has_surface=True)

@@ -1,4 +1,4 @@
-"""The horizon, as the row at which the road's edges and lane lines meet."""
+"""Where the road's edges and lane lines meet. That gives the horizon, and the way that the road leads."""
 
 import cv2
 import numpy as np
@@ -12,8 +12,8 @@ SHORTEST_LINE, MOST_ASIDE, AGREEMENT = 0.08, 0.3, 0.015
 MOST_LINES = 12
 
 
-def find_horizon(surface: Surface, grey: np.ndarray) -> float | None:
-    """In picture widths below the picture's middle. It may lie above the picture."""
+def find_vanishing_point(surface: Surface, grey: np.ndarray) -> tuple[float, float] | None:
+    """In picture widths to the right of and below the picture's middle. It may lie above the picture."""
     small = cv2.pyrDown(grey)
     height, width = small.shape
     road = (cv2.resize(np.float32(surface.road), (width, height)) > THRESHOLD).astype(np.uint8)
@@ -35,4 +35,5 @@ def find_horizon(surface: Surface, grey: np.ndarray) -> float | None:
         return None
     rows, columns = rows[is_ahead], columns[is_ahead]
     misses = np.abs(at_middle + slope * rows[:, None] - columns[:, None]) / np.hypot(1, slope)
-    return round(float(rows[((misses < AGREEMENT) @ lengths).argmax()]), 4)
+    best = ((misses < AGREEMENT) @ lengths).argmax()
+    return round(float(columns[best]), 4), round(float(rows[best]), 4)

@@ -22,7 +22,7 @@ class SurfaceReading(NamedTuple):
     visibility: Visibility
     picture: str = ""
     cracked_picture: str = ""
-    horizon: float | None = None
+    vanishing_point: tuple[float, float] | None = None
 
 
 @dataclass

@@ -56,7 +56,8 @@ class PictureWriter:
                 break
         with atomic_path(self.folder / f"{name}.jpg") as partial:
             partial.write_bytes(content)
-        if not sample.surface or not (cracked := (4 * cracked_cells(sample.surface)).round() / 4).any():
+        assert sample.surface
+        if not (cracked := (4 * cracked_cells(sample.surface)).round() / 4).any():
             return f"{name}.jpg", ""
         tint = np.dstack([np.full((*cracked.shape, 3), CRACKED_BGR), 255 * CRACKED_OPACITY * cracked])
         write_image(self.folder / f"{name}.png", tint.astype(np.uint8))
@@ -65,7 +66,8 @@ class PictureWriter:
     def _pixels(self, sample: Sample, long_side: int | None) -> np.ndarray:
         pixels = sample.picture(long_side).pixels
         pixels = shrink(pixels, long_side) if long_side else pixels
-        return blurred(pixels, sample.surface) if self.blur and sample.surface else pixels
+        assert sample.surface
+        return blurred(pixels, sample.surface) if self.blur else pixels
 
     def _name(self, sample: Sample, kind: str) -> str:
         return f"{PICTURES}/{kind}-{fingerprint([self.salt, sample.file, round(sample.video_time or 0, 3)])}"

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import accumulate, groupby
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from rdd.survey.footage.clips import Clip
 from rdd.survey.footage.photos import Photo
 from rdd.survey.footage.recordings import Footage, Recording
 from rdd.survey.footage.syncing import set_clocks, watch_ahead
-from rdd.survey.records import Visibility, fingerprint
+from rdd.survey.records import fingerprint
 from rdd.survey.scan.finder import DefectFinder
-from rdd.survey.scan.horizon import find_horizon
+from rdd.survey.scan.horizon import find_vanishing_point
 from rdd.survey.scan.identity import model_fingerprint
 from rdd.survey.scan.log import ScanLog, SurfaceReading
 from rdd.survey.scan.pictures import STREET_METRES, PictureWriter
@@ -31,6 +32,8 @@ from rdd.survey.settings import SurveySettings
 PHOTO_SECONDS = 0.5  # the video that takes as long as a photo
 SAMPLES_PER_ENTRY = 25
 SAMPLES_AHEAD = 3
+# The road leads to the median of this many vanishing points, one from each street picture.
+LEADS = 9
 # Frames that were chosen by another clock or track are good enough, unless they skip this much road.
 SKIPPED_METRES = 10
 SKIPPED_SHARE = 0.05
@@ -110,8 +113,9 @@ def _scan(
     """Takes the log's last scan to its end. Yields the file and video time of each sample that is done."""
 
     def off_road(pixels: np.ndarray) -> tuple[float, float]:
-        (found,) = (detector.predict_surface or detector.predict)([pixels])
-        return sky_and_bonnet(found.surface) if found.surface else (0, 0)
+        (found,) = detector.predict_surface([pixels])
+        assert found.surface
+        return sky_and_bonnet(found.surface)
 
     def take(tracklets: list[Tracklet]) -> None:
         passed.extend(tracklets)
@@ -147,6 +151,7 @@ def _scan(
     looks: list[tuple[int, float | None]] = []
     weak: list[tuple[int, float | None, int, float]] = []
     surfaces: list[SurfaceReading] = []
+    leads = deque((each.vanishing_point[0] for each in this.surfaces if each.vanishing_point), LEADS)
     counted = _best_sightings(log)
     with _reading_ahead(sampler, Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark()) as samples:
         if this.resume and (last := next(samples, None)):
@@ -161,7 +166,7 @@ def _scan(
                 driven = tracker.metres if looks or this.looks else -STREET_METRES
                 take(tracker.update(sample, detections[sure]))
                 is_due = (driven + 1) // STREET_METRES < (tracker.metres + 1) // STREET_METRES
-                surfaces += _read(sample, writer if is_due else None)
+                surfaces.append(_read(sample, writer if is_due else None, leads))
                 for label in np.unique(detections.labels[~sure]).tolist():
                     score = float(scores[~sure & (detections.labels == label)].max())
                     weak.append((sample.file, video_time, label, round(score, 3)))
@@ -178,17 +183,15 @@ def _scan(
     store(None)
 
 
-def _read(sample: Sample, writer: PictureWriter | None) -> Iterator[SurfaceReading]:
-    """With a `writer`, it keeps a street picture."""
-    if not sample.surface:
-        return
-    cracked, visibility = read_surface(sample.surface, sample.approach[-1])
-    reading = SurfaceReading(sample.file, sample.video_time and round(sample.video_time, 3), cracked, visibility)
-    if writer:
-        picture, cracked_picture = writer.write_street(sample)
-        horizon = find_horizon(sample.surface, sample.approach[-1]) if visibility is Visibility.GOOD else None
-        reading = reading._replace(picture=picture, cracked_picture=cracked_picture, horizon=horizon)
-    yield reading
+def _read(sample: Sample, writer: PictureWriter | None, leads: deque[float]) -> SurfaceReading:
+    """With a `writer`, it keeps a street picture, and adds to the `leads`."""
+    assert sample.surface
+    grey, video_time = sample.approach[-1], sample.video_time and round(sample.video_time, 3)
+    if point := find_vanishing_point(sample.surface, grey) if writer else None:
+        leads.append(point[0])
+    cracked, visibility = read_surface(sample.surface, grey, median(leads or [0]))
+    picture, cracked_picture = writer.write_street(sample) if writer else ("", "")
+    return SurfaceReading(sample.file, video_time, cracked, visibility, picture, cracked_picture, point)
 
 
 def _best_sightings(log: ScanLog) -> dict[tuple[Clip | Photo, float | None], list[Sighting]]:
@@ -242,7 +245,6 @@ def _detect(samples: Iterator[Sample], detector: DefectFinder) -> Iterator[tuple
 def _in_whole_picture(sample: Sample, detections: Detections) -> tuple[Sample, Detections]:
     """The sample gets its surface, and boxes that are not on the road are dropped."""
     detections = replace(detections, boxes=detections.boxes + np.array([0, sample.cut[0]] * 2, np.float32))
-    if not detections.surface:
-        return sample, detections
+    assert detections.surface
     surface = in_whole_picture(detections.surface, *(rows / sample.size[1] for rows in sample.cut))
     return replace(sample, surface=surface), on_road(detections, surface, sample.size)

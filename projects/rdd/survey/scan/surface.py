@@ -10,9 +10,11 @@ from rdd.survey.records import Visibility
 # A row of cells shows road if this share of it does.
 ROW_SHARE = 0.1
 # The road ahead is a wedge, about a lane wide: its width at the far and the near end, in picture widths.
-FAR_WIDTH, NEAR_WIDTH = 0.16, 1.0
+FAR_WIDTH, NEAR_WIDTH = 0.2, 1.05
+# It is moved to where the road leads, by at most this many picture widths.
+MOST_ASIDE = 0.2
 # A cell counts as cracked in proportion between these probabilities. Sound road stays under the first.
-CRACKED_RANGE = (0.25, 0.6)
+CRACKED_RANGE = (0.1, 0.9)
 # A good view has this much of the wedge free, which is at least this much of the picture.
 LEAST_FREE, LEAST_AHEAD = 0.55, 0.04
 DARKEST_GREY = 25
@@ -33,9 +35,9 @@ def road_rows(surface: Surface) -> tuple[float, float]:
     return top / len(is_road), bottom / len(is_road)
 
 
-def read_surface(surface: Surface, grey: np.ndarray) -> tuple[float, Visibility]:
-    """The cracked percentage of the road ahead, which is 0 without a good view."""
-    wedge = _wedge(surface)
+def read_surface(surface: Surface, grey: np.ndarray, aside: float = 0) -> tuple[float, Visibility]:
+    """The cracked percentage of the road ahead, which is 0 without a good view. It leads `aside` of the middle."""
+    wedge = _wedge(surface, min(max(aside, -MOST_ASIDE), MOST_ASIDE))
     ahead = wedge & (surface.road > THRESHOLD)
     has_road = ahead.mean() >= LEAST_AHEAD
     small = cv2.pyrDown(grey)
@@ -81,11 +83,11 @@ def on_road(detections: Detections, surface: Surface, size: tuple[int, ...]) -> 
     return detections[np.array([is_road[y1:y2, x1:x2].mean() >= LEAST_ON_ROAD for x1, y1, x2, y2 in corners], bool)]
 
 
-def _wedge(surface: Surface) -> np.ndarray:
+def _wedge(surface: Surface, aside: float = 0) -> np.ndarray:
     (rows, columns), widths = surface.road.shape, np.zeros(len(surface.road))
     top, bottom = (round(rows * share) for share in road_rows(surface))
     widths[top:bottom] = np.linspace(FAR_WIDTH, NEAR_WIDTH, bottom - top)
-    return np.abs((np.arange(columns) + 0.5) / columns - 0.5) < widths[:, None] / 2
+    return np.abs((np.arange(columns) + 0.5) / columns - 0.5 - aside) < widths[:, None] / 2
 
 
 def _edge_strength(grey: np.ndarray) -> float:
