@@ -80,9 +80,11 @@ def _way(footage: Footage) -> Iterator[list[float] | None]:
     for (file, recording), done, seconds in zip(
         footage.recording_of.items(), accumulate(work, initial=0), work, strict=False
     ):
-        if recording is not last:
-            yield None
         for video_time in np.arange(-done % step, seconds, step).tolist():
-            place = recording.moment(file, video_time)[1]
-            yield [place.longitude, place.latitude, (done + video_time) / total] if place else None
-        last = recording
+            if not (place := recording.moment(file, video_time)[1]):
+                last = None
+                continue
+            if place.route is None or last != (recording, place.route):
+                yield None
+            yield [place.longitude, place.latitude, (done + video_time) / total]
+            last = recording, place.route

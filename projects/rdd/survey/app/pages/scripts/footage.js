@@ -19,6 +19,7 @@ class WayMap {
     L.control.scale({ imperial: false }).addTo(this.leaflet);
     [this.whole, this.done] = ["#b4bcc3", "#17578c"].map((color) => L.polyline([], { color, weight: 5, interactive: false }).addTo(this.leaflet));
     this.parts = [];
+    addEventListener("resize", () => this.fit());
   }
 
   // Each point of the `way` is a longitude, a latitude and a share of the work. Null breaks the line.
@@ -29,7 +30,11 @@ class WayMap {
     find("#way").hidden = !way.some(Boolean);
     if (find("#way").hidden) return;
     this.whole.setLatLngs(this.upTo(1));
-    this.leaflet.invalidateSize().fitBounds(this.whole.getBounds(), { padding: [24, 24], maxZoom: 17, animate: false });
+    this.fit();
+  }
+
+  fit() {
+    if (!find("#way").hidden) this.leaflet.invalidateSize().fitBounds(this.whole.getBounds(), { padding: [24, 24], maxZoom: 17, animate: false });
   }
 
   upTo(share) {

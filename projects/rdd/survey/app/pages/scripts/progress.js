@@ -26,7 +26,7 @@ function showFound() {
   }
   const present = classes.filter((kind) => counts.has(kind.name));
   const figures = present.map((kind) => figure(formatCount(counts.get(kind.name)), dot(kind.colour), kind.description));
-  find("#tally").replaceChildren(...(figures.length ? [element("li", { className: "muted" }, "Sightings so far, before they are joined:"), ...figures] : []));
+  find("#tally").replaceChildren(...(figures.length ? [element("li", { className: "muted" }, "Seen so far, some of them twice:"), ...figures] : []));
 }
 
 const restart = async (changes) => {
