@@ -38,7 +38,7 @@ COMMANDS = {
     "import": "import_",
 }
 # Training and surveys save their own state, and clear up when they go on.
-WRITERS = ("predict", "explain", "data", "calibrate", "export", "import", "plan", "worklist", "review")
+WRITERS = ("app", "report", "predict", "explain", "data", "calibrate", "export", "import", "plan", "worklist", "review")
 
 
 def build_app(names: Sequence[str]) -> typer.Typer:

@@ -103,6 +103,9 @@ def test_the_programmes_form_gives_what_rdd_plan_gives(page, app, example, rdd, 
     expect(page.locator("#sections tbody tr")).to_have_count(len(outings.rows("plan.csv")))
     assert page.locator("#plan-map path").count() > 2
     assert save(page, "#planned [value=csv]") == (tmp_path / "plan.csv").read_bytes()
+    page.reload()
+    page.click("#plan")
+    expect(page.get_by_label("resurfacing: Your rate")).to_have_value("22.5")
 
 
 @pytest.mark.slow

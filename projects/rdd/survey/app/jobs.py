@@ -3,8 +3,8 @@
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -129,7 +129,7 @@ class Job:
         if intake := given.footage:
             intake.on_placed, intake.on_progress = self._on_placed, self._on_progress
             intake.on_found = lambda name, position: self._found.append((name, position))
-        with _ONE_SCAN if intake else nullcontext(), publisher.holding_off():
+        with self._turn_to_scan() if intake else nullcontext(), publisher.holding_off():
             self._check_stop()
             self.record.state = State.RUNNING
             published = update_survey(self._out, given)
@@ -141,6 +141,15 @@ class Job:
         for path, copy in published.copies.items():
             messages.append(f"{path.name} had been edited, and was written anew. That version is kept as {copy.name}.")
         return list(map(reword, messages))
+
+    @contextmanager
+    def _turn_to_scan(self) -> Iterator[None]:
+        while not _ONE_SCAN.acquire(timeout=0.5):
+            self._check_stop()
+        try:
+            yield
+        finally:
+            _ONE_SCAN.release()
 
     def _doubt(self) -> ClockQuestion | None:
         order, recordings = self.record.order, self._footage.recordings if self._footage else []

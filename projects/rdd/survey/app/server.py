@@ -60,7 +60,7 @@ class Server:
 def serve_folder(workspace: Workspace, port: int) -> Server:
     server = Server(port, workspace.close)
     server.app.include_router(start_routes(workspace, server.stop))
-    server.app.include_router(survey_routes(workspace.open, has_start=True), prefix="/surveys/{name}")
+    server.app.include_router(survey_routes(workspace.open, workspace.folder), prefix="/surveys/{name}")
     return server
 
 
@@ -68,7 +68,7 @@ def serve_survey(folder: Path, port: int) -> Server:
     live = LiveSurvey(folder)
     live.catch_up()
     server = Server(port, live.close)
-    server.app.include_router(survey_routes(lambda: live, has_start=False))
+    server.app.include_router(survey_routes(lambda: live, None))
     return server
 
 

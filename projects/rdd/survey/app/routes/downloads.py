@@ -1,8 +1,9 @@
 """What is made from a survey: its exports, the crew's list and the programme."""
 
+import json
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +12,7 @@ from fastapi import APIRouter, Depends, Response
 from pydantic import BaseModel, Field
 
 from rdd.errors import UserError
+from rdd.io.atomic import write_text
 from rdd.survey.amounts import parse_amount
 from rdd.survey.app.live import LiveSurvey
 from rdd.survey.app.pages import to_json
@@ -53,7 +55,8 @@ class PlanTerms(Terms):
             return make_programme(analysis, rules_from_rows(self.rules), self.amount, self.years)
 
 
-def download_routes(find: Callable[..., LiveSurvey]) -> APIRouter:
+def download_routes(find: Callable[..., LiveSurvey], kept_rules: Path | None) -> APIRouter:
+    """`kept_rules` is the file in which the rules that were used last are kept."""
     router, found = APIRouter(prefix="/api"), Depends(find)
 
     @router.get(f"/exports/{REPORT}")
@@ -104,14 +107,20 @@ def download_routes(find: Callable[..., LiveSurvey]) -> APIRouter:
 
     @router.post("/plan")
     def plan(terms: PlanTerms, live: LiveSurvey = found) -> Response:
-        return to_json(programme_data(terms.programme(live)))
+        programme = terms.programme(live)
+        if kept_rules:
+            write_text(kept_rules, json.dumps(terms.rules))
+        return to_json(programme_data(programme))
 
     @router.post("/plan.{ending}")
     def plan_file(ending: Literal["xlsx", "csv", "gpkg"], terms: PlanTerms, live: LiveSurvey = found) -> Response:
         return download(f"plan.{ending}", lambda out: write_plan(out, terms.programme(live)))
 
     @router.get("/rules")
-    def example_rules() -> Response:
+    def first_rules() -> Response:
+        if kept_rules and kept_rules.exists():
+            with suppress(ValueError, UserError):
+                return to_json(rule_rows(rules_from_rows(json.loads(kept_rules.read_bytes()))))
         return to_json(rule_rows(EXAMPLE))
 
     @router.post("/rules")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from http import HTTPStatus
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Response
@@ -17,11 +18,13 @@ from rdd.survey.records import Field
 from rdd.survey.review.applying import Effect
 from rdd.survey.store.pictures import read_picture
 
+KEPT_RULES = ".rdd-rules.json"
 
-def survey_routes(find: Callable[..., LiveSurvey], has_start: bool) -> APIRouter:
-    """`has_start` says whether there are other surveys, and files to choose."""
-    router, found = APIRouter(), Depends(find)
-    router.include_router(download_routes(find))
+
+def survey_routes(find: Callable[..., LiveSurvey], workspace: Path | None) -> APIRouter:
+    """Without a `workspace` there are no other surveys, and no files to choose."""
+    router, found, has_start = APIRouter(), Depends(find), workspace is not None
+    router.include_router(download_routes(find, workspace and workspace / KEPT_RULES))
 
     @router.get("/")
     @router.get(f"/{REPORT}")

@@ -1,7 +1,7 @@
 // The programme: its rules in a form, and the sections that the server makes of them.
 
 const RULE_HEADINGS = {
-  ...{ cracked_percent: "From cracked %", potholes_per_100m: "Or potholes/100 m", unit: "Unit", rate: "Your rate for a unit" },
+  ...{ rate: "Your rate", unit: "For each", cracked_percent: "From cracked %", potholes_per_100m: "Or potholes in 100\u00a0m" },
   ...{ least_length_m: "Least length, m", longest_gap_m: "Longest gap, m", score_removed_percent: "Score removed, %" },
 };
 const CLASS_HEADINGS = { width_m: "Width, m", weight: "Weight" };
@@ -12,7 +12,7 @@ const formatAmount = (amount) => (amount === null ? "–" : formatCount(Math.rou
 
 class Programme {
   constructor() {
-    Object.assign(this, { form: find("#programme form"), rules: readStored("localStorage", "rdd-rules") });
+    Object.assign(this, { form: find("#programme form"), rules: null });
     find("#plan").onclick = async () => {
       await attempt(this.form, async () => this.showRules(this.rules ?? (await ask("api/rules"))));
       find("#programme").showModal();
@@ -34,11 +34,11 @@ class Programme {
   }
 
   showRules(rules) {
-    const keep = () => store("localStorage", "rdd-rules", (this.rules = rules));
+    this.rules = rules;
     const column = (key) => ([name, heading]) => ({
       heading,
       cell: (row) => {
-        const oninput = ({ target }) => keep((row[name] = target.value));
+        const oninput = ({ target }) => (row[name] = target.value);
         const field = element("input", { value: row[name] ?? "", ariaLabel: `${row[key]}: ${heading}`, inputMode: name === "unit" ? "text" : "decimal", oninput });
         field.dataset.column = name;
         return field;
@@ -49,7 +49,6 @@ class Programme {
       find(table).replaceChildren(...tableParts(columns, rules.filter((row) => row[key])));
     }
     find("#planned").hidden = true;
-    keep();
   }
 
   show({ sections, not_seen: unseen, totals, condition, notes }, hasBudget) {

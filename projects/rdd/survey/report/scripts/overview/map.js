@@ -3,6 +3,7 @@
 const MAX_ZOOM = 21;
 const FIT_ZOOM = 18;
 const NAMES_FROM_ZOOM = 15;
+const LEAST_NAMED_PIXELS = 20;
 const HIT_PIXELS = 12;
 const STEP_PIXELS = 4;
 // Up to this many defects in a cluster are offered as a choice. More are zoomed in on, as long as that parts them.
@@ -163,14 +164,18 @@ class SurveyMap {
 
   drawNames() {
     if (this.leaflet.getZoom() < NAMES_FROM_ZOOM) return;
-    const [bounds, taken] = [this.leaflet.getBounds().pad(-0.05), new Map()];
+    const [bounds, taken] = [this.leaflet.getPixelBounds().pad(-0.05), new Map()];
     for (const road of this.inView(this.survey.roads, 0).sort((first, second) => second.driven_m - first.driven_m)) {
       // A nameless road that was not driven is not among the streets.
       if (!this.view.streetNames.has(road.street) || taken.has(road.street)) continue;
-      const inside = this.shapes.get(road).parts.flat().map((position) => this.latLng(position)).filter((point) => bounds.contains(point));
-      if (!inside.length) continue;
-      // Between two points, which are often junctions, and beside the line, which has marks on it.
-      const [first, second] = [(inside.length - 1) >> 1, (inside.length + 1) >> 1].map((index) => this.leaflet.project(inside[index] ?? inside[0]));
+      const segments = this.shapes.get(road).parts.flatMap((part) => {
+        const pixels = part.map((position) => this.leaflet.project(this.latLng(position)));
+        return pixels.slice(1).map((pixel, index) => L.LineUtil.clipSegment(pixels[index], pixel, bounds)).filter(Boolean);
+      });
+      // At the middle of what is in view, and beside the line, which has marks on it.
+      let toGo = sum(segments, ([from, to]) => from.distanceTo(to)) / 2;
+      if (toGo < LEAST_NAMED_PIXELS / 2) continue;
+      const [first, second] = segments.find(([from, to]) => (toGo -= from.distanceTo(to)) <= 0);
       const half = L.point(3.5 * road.street.length, 10);
       const isUpright = Math.abs(second.y - first.y) > Math.abs(second.x - first.x);
       const centre = first.add(second).divideBy(2).add(isUpright ? [half.x + 16, 0] : [0, 24]);
@@ -190,7 +195,7 @@ class SurveyMap {
       const [west, south, east, north] = this.box(1);
       const isNear = ({ position }) => position[1] >= south && position[1] <= north && this.unwrap(position[0]) >= west && this.unwrap(position[0]) <= east;
       const points = this.clustered.filter(isNear).map((defect) => ({ geometry: { type: "Point", coordinates: defect.position }, properties: defect }));
-      this.clusters = new Supercluster({ minZoom: zoom, maxZoom: zoom, extent: 256, radius: zoom < FIT_ZOOM ? 56 : 26 }).load(points);
+      this.clusters = new Supercluster({ minZoom: zoom, maxZoom: zoom, extent: 256, radius: zoom < FIT_ZOOM && !this.view.placeName ? 56 : 26 }).load(points);
     }
     for (const { geometry, properties } of this.clusters.getClusters(this.box(0.1), zoom)) {
       const marker = properties.cluster ? this.clusterMarker(properties) : this.defectMarker(properties);
@@ -215,7 +220,10 @@ class SurveyMap {
       if (count > MAX_CHOICES && closer > this.leaflet.getZoom()) this.leaflet.setView(bounds.getCenter(), closer);
       else this.offer(defects, place);
     };
-    return { icon: { className: "mark cluster", iconSize: [side, side], html: String(label) }, title: counted(count, "defect"), onclick };
+    const html = element("div", {}, String(label));
+    const numbers = this.view.placeName ? this.clusters.getLeaves(id, MAX_CHOICES).map((leaf) => numberOf(leaf.properties)).sort((first, second) => first - second) : [];
+    html.dataset.number = `#${numbers.join(", ")}${count > MAX_CHOICES ? " and more" : ""}`;
+    return { icon: { className: "mark cluster", iconSize: [side, side], html }, title: counted(count, "defect"), onclick };
   }
 
   offer(defects, place) {

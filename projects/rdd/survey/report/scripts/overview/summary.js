@@ -43,7 +43,7 @@ function showConditions() {
 function showChange(open) {
   if (!survey.isCompared) return showFigures("#since", []);
   const counts = tally(survey.missing.filter(isOpen), "comparison", tally(open, "comparison"));
-  const trend = (name) => figure(formatLength(metresOf(survey.seen.filter((stretch) => trendOf(stretch) === name))), name);
+  const trend = (name) => figure(formatLength(metresOf(survey.seen.filter((stretch) => trendOf(stretch) === name))), `road ${name}`);
   const changes = Object.entries(CHANGES).filter(([change]) => change === "new" || counts.has(change));
   showFigures("#since", [...changes.map(([change, words]) => figure(formatCount(counts.get(change) ?? 0), words)), trend("worse"), trend("better")]);
 }

@@ -81,7 +81,7 @@ class Viewer {
     this.overlay.getElement().alt = this.alt;
     for (const { box, colour, overlay } of [...this.shapes, ...more]) {
       const frame = () => L.rectangle(this.bounds(box), { color: colour, weight: 2, fill: false, interactive: false, className: "box" });
-      (box ? frame() : L.imageOverlay(addressOf(overlay), this.bounds([0, 0, 1, 1]), { alt: "The cracked area" })).addTo(this.layers);
+      (box ? frame() : L.imageOverlay(addressOf(overlay), this.bounds([0, 0, 1, 1]), { alt: "The cracked area", opacity: 0.75 })).addTo(this.layers);
     }
   }
 }

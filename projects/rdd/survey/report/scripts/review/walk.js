@@ -83,7 +83,8 @@ class Walk extends FullWindow {
     const facts = [
       ["This picture", picture.visibility === "good" ? percent(picture.cracked_percent) : `${picture.visibility}, so it does not count`],
       ["Taken", picture.time && formatDay(picture.time)],
-      ["Stretch", stretch && joined(stretchSpan(stretch), percent(stretch.cracked_percent))],
+      ["Stretch", stretch && stretchSpan(stretch)],
+      ["On it", stretch && joined(percent(stretch.cracked_percent), stretch.defects !== null && counted(stretch.defects, "open defect"))],
       ["Score", stretch && element("span", {}, scoreCell(stretch), " ", describeCondition(stretch))],
     ];
     find("dl", this.dialog).replaceChildren(...terms(facts));
