@@ -93,13 +93,18 @@ def time_page(address):
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         timed, openings = partial(time_step, browser.new_browser_cdp_session()), []
-        for _ in range(4):
+        began = time.perf_counter()
+        for _ in range(3):
             for context in browser.contexts:
                 context.close()
             page = browser.new_page(viewport={"width": 1440, "height": 1100})
             openings.append(timed(open_page, page, address))
         show("open the first time", openings[:1])
         show("open again", openings[1:])
+        if (reading := page.get_by_text("this large survey")).count():
+            show("reject a defect while the app reads the survey", [timed(reject, page) for _ in range(REPEATS // 2)])
+            reading.wait_for(state="detached", timeout=600_000)
+            print(f"scores follow {time.perf_counter() - began:.0f} s after the first opening")
         show("reject a defect", [timed(reject, page) for _ in range(REPEATS)])
         zooms = [f".leaflet-control-zoom-{way}" for way in ("in", "out") for _ in range(ZOOM_STEPS)]
         show("zoom the map", [timed(click, page, button) for button in zooms])
