@@ -38,6 +38,17 @@ def test_the_footage_is_described_before_anything_is_written(client, days, tmp_p
     assert "“GPS track”" in message and "--" not in message
 
 
+def test_the_previewed_way_does_not_join_separate_drives(client, tmp_path):
+    seconds = [0, 1, 2, 600, 601, 602]
+    for second in seconds:
+        painted.save_photo(
+            tmp_path / f"card/{second}.jpg", taken=f"2025:03:14 07:{second // 60:02}:{second % 60:02}", zone="+00:00"
+        )
+    track = simulation.write_gpx(tmp_path / "log.gpx", seconds, [simulation.position(10 * each) for each in seconds])
+    way = client.ask("/api/preview", {"name": "", "sources": [str(tmp_path / "card")], "tracks": [str(track)]})["way"]
+    assert [bool(point) for point in way] == [False, True, True, True] * 2
+
+
 def test_a_stopped_survey_goes_on_and_gives_what_the_command_gives(running, days, by_command, tmp_path):
     looked, reached, go_on = [], threading.Event(), threading.Event()
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from rdd.machine import collector_paused
 from rdd.survey.analysis.analysing import Analysis, reanalyse
 from rdd.survey.analysis.defects import Defect
 from rdd.survey.analysis.streets import Street
@@ -103,9 +104,10 @@ class LiveSurvey:
             loaded = self._loaded
             records, last, corrections = _look_at(self.folder, loaded.last_correction if loaded else None)
             if not loaded or records != loaded.records:
-                began, analysis = time.monotonic(), open_analysis(self.folder)
-                results = compile_results(analysis)
-                loaded = self._loaded = _Loaded(analysis, _Page(page_values(results)), results.pictures, records, last)
+                with collector_paused():
+                    began, analysis = time.monotonic(), open_analysis(self.folder)
+                    page = _Page(page_values(results := compile_results(analysis)))
+                loaded = self._loaded = _Loaded(analysis, page, results.pictures, records, last)
                 self.publisher.resume(time.monotonic() - began)
             elif corrections:
                 loaded.step, loaded.last_correction = loaded.step + 1, last

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+import shapely
+
 from rdd.io.drawing import class_colour
 from rdd.io.spreadsheet import NEEDS_MARK
 from rdd.survey.analysis.analysing import Analysis
@@ -23,6 +26,9 @@ SHOWN = (
     *("time", "source", "video_time", "picture", "picture_box", "frame", "box"),
 )
 OF_EARLIER = ("earlier_id", "earlier_time", "earlier_picture", "earlier_picture_box", "earlier_frame", "earlier_box")
+NOT_SHOWN = ("line", "road_class", "width_m", "seen_m", "potholes", "earlier_score")
+# A line is drawn to within this many degrees, which is 20 cm.
+TOLERANCE = 2e-6
 
 
 def page_data(results: SurveyResults) -> dict[str, Any]:
@@ -91,13 +97,26 @@ def _properties(features: Iterable[Feature]) -> list[dict[str, Any]]:
 
 
 def _columns(rows: Sequence[dict[str, Any]], names: Iterable[str] = ()) -> Columns:
-    return {name: [row.get(name) for row in rows] for name in names or (rows[0] if rows else ())}
+    return {
+        name: [row.get(name) for row in rows] for name in names or (rows[0] if rows else ()) if name not in NOT_SHOWN
+    }
 
 
 def _point_columns(features: Sequence[Feature], names: Iterable[str]) -> Columns:
     positions = [each["geometry"] and each["geometry"]["coordinates"] for each in features]
-    return _columns(_properties(features), names) | {"position": positions}
+    columns = _columns(_properties(features), names)
+    # As text, a box is quicker for the browser to take in, and only those on the screen are unpacked.
+    for name in (name for name in columns if name.endswith("box")):
+        columns[name] = [box and "{:.3f} {:.3f} {:.3f} {:.3f}".format(*box).replace("0.", ".") for box in columns[name]]
+    return columns | {"position": positions}
 
 
 def _line_columns(features: Sequence[Feature]) -> Columns:
-    return _columns(_properties(features)) | {"geometry": [feature["geometry"] for feature in features]}
+    return _columns(_properties(features)) | {"geometry": [_thinned(each["geometry"]) for each in features]}
+
+
+def _thinned(line: dict[str, Any]) -> dict[str, Any]:
+    if line["type"] != "LineString" or len(line["coordinates"]) < 3:
+        return line
+    simple = shapely.simplify(shapely.linestrings(np.array(line["coordinates"])), TOLERANCE)
+    return line | {"coordinates": shapely.get_coordinates(simple).tolist()}

@@ -13,7 +13,7 @@ from rdd.survey.report.data import page_data
 
 PAGE = Path(__file__).parent
 # Raise it when the scripts need other data, so that the app does not take those of an older report.
-DATA_VERSION = 1
+DATA_VERSION = 2
 
 
 def fill_page(results: SurveyResults, inside: dict[str, str] | None = None) -> str:

@@ -2,7 +2,7 @@
 
 const RULE_HEADINGS = {
   ...{ rate: "Your rate", unit: "For each", cracked_percent: "From cracked %", potholes_per_100m: "Or potholes in 100\u00a0m" },
-  ...{ least_length_m: "Least length, m", longest_gap_m: "Longest gap, m", score_removed_percent: "Score removed, %" },
+  ...{ least_length_m: "Least length, m", greatest_length_m: "Greatest length, m", longest_gap_m: "Longest gap, m", score_removed_percent: "Score removed, %" },
 };
 const CLASS_HEADINGS = { width_m: "Width, m", weight: "Weight" };
 const TREATMENT_COLOURS = { "crack sealing": "#1b8a6b", patching: "#e0a100", resurfacing: "#17578c", reconstruction: "#8a2d8f" };

@@ -75,7 +75,7 @@ class Detail extends FullWindow {
     const { colour } = kindOf(defect);
     showDefect(defect, dialog);
     dialog.style.setProperty("--class", colour);
-    this.viewer.show(picture.name, `${nameDefect(defect)}. ${picture.title}`, picture.box ? [{ box: picture.box, colour }] : []);
+    this.viewer.show(picture.name, `${nameDefect(defect)}. ${picture.title}`, picture.box ? [{ box: unpackBox(picture.box), colour }] : []);
     const facts = [
       ["Where", formatWhere(defect)],
       ["Position", mapLink(defect)],

@@ -3,6 +3,7 @@
 const PICTURES = JSON.parse(find("#pictures").textContent);
 const addressOf = (name) => (PICTURES ? PICTURES[name] : name) ?? "data:,";
 const hasPicture = (name) => Boolean(name) && addressOf(name) !== "data:,";
+const unpackBox = (text) => (text ? text.split(" ").map(Number) : null);
 
 // The picture fitted into its place, and the box over it. An SVG of the picture's shape is fitted in the same way.
 function boxedPicture(name, box, properties) {
@@ -11,7 +12,7 @@ function boxedPicture(name, box, properties) {
   picture.onload = () => {
     if (!box) return;
     const [overlay, frame] = ["svg", "rect"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-    const [{ naturalWidth: width, naturalHeight: height }, [left, top, right, bottom]] = [picture, box];
+    const [{ naturalWidth: width, naturalHeight: height }, [left, top, right, bottom]] = [picture, unpackBox(box)];
     const sides = { x: left * width, y: top * height, width: (right - left) * width, height: (bottom - top) * height };
     for (const [side, value] of Object.entries(sides)) frame.setAttribute(side, value);
     overlay.setAttribute("viewBox", `0 0 ${width} ${height}`);

@@ -71,7 +71,7 @@ class Walk extends FullWindow {
     const { picture, index } = this;
     const stretch = this.stretchOf(picture);
     const place = joined(stretch?.street ?? (stretch && `Stretch ${stretch.id}`), picture.chainage_m !== null && `at ${Math.round(picture.chainage_m)} m`) || "Along the road";
-    const boxes = survey.defects.filter((defect) => defect.frame === picture.picture && isOpen(defect)).map((defect) => ({ box: defect.box, colour: kindOf(defect).colour }));
+    const boxes = survey.defects.filter((defect) => defect.frame === picture.picture && isOpen(defect)).map((defect) => ({ box: unpackBox(defect.box), colour: kindOf(defect).colour }));
     const cracked = find("#show-cracked").checked && hasPicture(picture.cracked_picture) ? [{ overlay: picture.cracked_picture }] : [];
     this.viewer.show(picture.picture, `The road: ${place}`, [...cracked, ...boxes]);
     find("#walk-heading").textContent = place;
