@@ -3,7 +3,9 @@
 import json
 import shutil
 import threading
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -17,7 +19,7 @@ from rdd.survey.report.data import page_data
 from survey import outings
 from survey.app import visiting
 from survey.app.visiting import until, visit
-from survey.browsing import both_browsers, card, expect, judge, load, press, rows_of, save, total
+from survey.browsing import both_browsers, card, expect, judge, listed, load, press, rows_of, save, total
 
 
 def statuses(folder):
@@ -102,9 +104,9 @@ def test_a_crews_older_file_adds_its_repairs_and_reverses_nothing(page, app, tow
     card(page, 3).locator("select").select_option("D20")
     expect(card(page, 3).locator("h3")).to_contain_text("Alligator")
     page.click("#export")
-    listed = save(page, "text=Defects (CSV)")
+    untouched = save(page, "text=Defects (CSV)")
     press(page, "Escape")
-    assert "Loaded 0" in load(page, listed)
+    assert "Loaded 0" in load(page, untouched)
     outings.write_rows(town / "crew.csv", [row | {"status": "repaired"} if row["id"] in "345" else row for row in rows])
     assert "Loaded 3" in load(page, (town / "crew.csv").read_bytes())
     assert statuses(town) == {1: "rejected", 2: "confirmed"} | dict.fromkeys((3, 4, 5), "repaired")
@@ -164,6 +166,32 @@ def test_only_the_stores_own_report_stands_in_and_an_analysis_agrees_with_it(tow
     assert first["note"] and live.changes(first["version"]) == first | {"note": ""}
     (town / "report.html").write_bytes((town / "report.html").read_bytes().replace(b"High Street", b"Edited"))
     assert "Edited" not in LiveSurvey(town).page()["data"]
+
+
+@pytest.mark.parametrize(("archive", "name"), [("format_1", "finished"), ("format_2", "town")])
+def test_a_survey_of_an_earlier_release_is_shown_untouched_and_can_be_reviewed(page, app, tmp_path, archive, name):
+    with ZipFile(Path(__file__).parents[1] / f"formats/{archive}.zip") as stored:
+        stored.extractall(tmp_path / "surveys")
+    folder = tmp_path / "surveys" / name
+    visit(page, app.address)
+    page.click(f"#surveys strong:text-is('{name}')")
+    expect(page.locator(".card img").first).not_to_have_js_property("naturalWidth", 0)
+    before, number = statuses(folder), listed(page)[-1]
+    assert not (folder / "survey.gpkg").exists()
+    judge(page, number, "repaired")
+    expect(total(page, "Repaired")).to_have_text(str(list(before.values()).count("repaired") + 1))
+    assert statuses(folder) == before | {number: "repaired"}
+
+
+def test_the_crews_workbook_comes_back_filled_in(client, town):
+    openpyxl = pytest.importorskip("openpyxl")
+    book = openpyxl.load_workbook(BytesIO(client.request("/surveys/town/api/worklist.xlsx", {"top": 1}).content))
+    headings, cells = list(book.worksheets[0].rows)[:2]
+    row = {str(heading.value).lower(): cell for heading, cell in zip(headings, cells, strict=True)}
+    row["status"].value = "repaired"
+    book.save(filled := BytesIO())
+    assert client.ask("/surveys/town/api/loaded?version=&filename=crew.xlsx", filled.getvalue())["count"] >= 1
+    assert statuses(town)[row["id"].value] == "repaired"
 
 
 def test_what_the_browser_held_for_a_served_report_goes_into_the_store(page, app, town):

@@ -9,7 +9,7 @@ let latestLook = 0;
 function readOrder() {
   const typed = Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim() || null]));
   const start = typed.start && new Date(typed.start).toISOString();
-  return { since: data.order?.since, ...typed, name: typed.name ?? "", start, ...paths, roads: paths.roads[0] ?? null };
+  return { ...typed, name: typed.name ?? "", start, ...paths, roads: paths.roads[0] ?? null };
 }
 
 async function look() {

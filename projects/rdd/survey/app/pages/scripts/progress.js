@@ -49,7 +49,7 @@ async function showJob() {
   find("#messages").hidden = !messages.length;
   find("#messages").replaceChildren(...messages.map((message) => element("li", {}, message)));
   const offered = { open: job.canOpen && !isActive, "go-on": state === "stopped" || state === "failed", stop: isActive };
-  Object.assign(offered, { change: !isActive && state !== "done", dismiss: !isActive && state !== "done" });
+  Object.assign(offered, { change: !isActive && state !== "done" && !job.order.since, dismiss: !isActive && state !== "done" });
   for (const [id, isOffered] of Object.entries(offered)) find(`#${id}`).hidden = !isOffered;
   find("#open").classList.toggle("primary", state === "done");
   find("#go-on").textContent = state === "failed" ? "Try again" : "Go on";
