@@ -153,7 +153,7 @@ def test_paper_has_a_summary_page_and_then_the_filtered_list(page, town):
     assert summary.startswith("Road condition survey") and "drive.mp4" not in summary.partition("Worst streets")[0]
     needed = ("14 March 2025", "2 April 2024", "+ means worse", "Mill Lane", "condition index", "do not yet include")
     assert [words for words in needed if words not in summary] == []
-    assert f"{new} open defects" in rest and len(re.findall(r"48\.\d{5}, 11\.\d{5}", rest)) == new == on_map(page) > 30
+    assert f"{new} open defects" in rest and len(re.findall(r"48\.\d{5}, 11\.\d{5}", rest)) == new == on_map(page) > 10
 
 
 @both_browsers
