@@ -46,14 +46,12 @@ def contents(folder):
 
 
 def test_repeating_the_command_keeps_defects_pictures_and_the_key_of_the_rejections(stored):
-    def key():
-        return re.search(r'"key":"\w+"', (stored / "finished/report.html").read_text(encoding="utf-8"))[0]
-
-    before, old_key, pictures = stored_defects(stored), key(), contents(stored / "finished/pictures")
+    old_key = re.search(r'"key":"(\w+)"', (stored / "finished/report.html").read_text(encoding="utf-8"))[1]
+    before, pictures = stored_defects(stored), contents(stored / "finished/pictures")
     results = repeat(stored)
     after = stored_defects(stored)
     assert len(before) == 9 and kept(after) == kept(before)
-    assert key() == old_key and pictures.items() <= contents(stored / "finished/pictures").items()
+    assert results.survey_id == old_key and pictures.items() <= contents(stored / "finished/pictures").items()
     assert "version 0.1.0" in results.models[0] and repeat(stored) == results
     assert "not seen" not in [stretch["condition"] for stretch in properties(results.stretches)[:2]]
     for old, new in zip(before, after, strict=True):
