@@ -1,6 +1,8 @@
 """A survey that is open in the app: its analysis, kept up with the store whoever writes to that."""
 
+import gc
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -27,6 +29,8 @@ from rdd.survey.store.tables import read_settings
 
 # A survey with a larger report takes over a second to analyse.
 LARGE_REPORT_BYTES = 2_000_000
+# A request that comes during an analysis waits this long for its turn, after each read or write.
+SWITCH_SECONDS = 0.0002
 LOADING = "Corrections are saved at once. Scores follow when this large survey has been read."
 
 
@@ -107,6 +111,7 @@ class LiveSurvey:
                 with collector_paused():
                     began, analysis = time.monotonic(), open_analysis(self.folder)
                     page = _Page(page_values(results := compile_results(analysis)))
+                    gc.collect()  # now, or the first corrections would each wait for it
                 loaded = self._loaded = _Loaded(analysis, page, results.pictures, records, last)
                 self.publisher.resume(time.monotonic() - began)
             elif corrections:
@@ -127,10 +132,14 @@ class LiveSurvey:
 
     def _load_quietly(self) -> None:
         """If it fails, the next request meets the same error, and tells it."""
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(SWITCH_SECONDS)
         try:
             self.catch_up()
         except Exception:
             self._may_stand_in = False
+        finally:
+            sys.setswitchinterval(usual)
 
     def release(self) -> None:
         """Frees its memory, until it is next asked for."""
