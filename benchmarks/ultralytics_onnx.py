@@ -3,11 +3,13 @@
     python benchmarks/ultralytics_onnx.py PHOTOS...                  # YOLO11n, YOLO26n and RT-DETR-l
     python benchmarks/ultralytics_onnx.py --val WEIGHTS.pt DATA      # a detector that was trained on DATA's classes
 
-The three networks have random weights, with BatchNorm statistics from the photos, so that their scores differ.
+The three networks have random weights, with BatchNorm statistics from the photos, so that their scores differ. NMS is
+off for them, since rounding would choose among their near ties. The trained detector is compared with NMS.
 """
 
 import json
 import os
+import shutil
 import sys
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -28,7 +30,7 @@ from rdd.cli import main as command
 SIZE, BOXES = 320, 20
 
 
-def exported(name, photos):
+def exported(name, photos, **options):
     torch.manual_seed(0)
     model = (RTDETR if "detr" in name else YOLO)(f"{name}.yaml")
     for layer in model.model.modules():
@@ -40,26 +42,44 @@ def exported(name, photos):
     pixels = np.stack([cv2.resize(cv2.imread(photo), (SIZE, SIZE))[..., ::-1] for photo in photos])
     with torch.no_grad():
         model.model.train()(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255)
-    return type(model), model.export(format="onnx", imgsz=SIZE, simplify=False)
+    return type(model), model.export(format="onnx", imgsz=SIZE, simplify=False, **options)
 
 
 def compare_boxes(photos):
-    for name in ("yolo11n", "yolo26n", "rtdetr-l"):
-        kind, path = exported(name, photos)
-        ours, theirs, errors = rdd.Predictor(path, score_thr=0.001), kind(path), []
+    for name, options in (("yolo11n", {}), ("yolo26n", {}), ("yolo26n", {"nms": False}), ("rtdetr-l", {})):
+        kind, path = exported(name, photos, **options)
+        ours, theirs, errors = rdd.Predictor(path, score_thr=0.001, nms_iou=1), kind(path), []
         for photo, found in zip(photos, ours.predict(photos), strict=True):
-            rows = theirs.predict(photo, conf=0.001, imgsz=SIZE, device="cpu")[0].boxes.data.numpy()[:BOXES]
+            rows = theirs.predict(photo, conf=0.001, iou=1.0, imgsz=SIZE, device="cpu")[0].boxes.data.numpy()[:BOXES]
             boxes = rows[:, :4].clip(0, [found.width, found.height] * 2)
             for box, label in zip(boxes, rows[:, 5], strict=True):
                 if (box[2:] > box[:2]).all():  # we drop those that lie in the padding
                     errors.append(np.abs(found.boxes[found.labels == label] - box).max(axis=1).min(initial=np.inf))
-        print(f"{name}: its {len(errors)} best boxes are among ours, to {max(errors):.3f} px", flush=True)
+        print(f"{name} {options}: its {len(errors)} best boxes are among ours, to {max(errors):.3f} px", flush=True)
 
 
 def compare_validation(weights, data):
     for form in ("yolo", "coco"):
         with suppress(SystemExit):
-            command(["data", "convert", data, "--to", form, "--out", form])
+            command(
+                [
+                    "data",
+                    "convert",
+                    data,
+                    "--to",
+                    form,
+                    "--out",
+                    form,
+                    "--classes",
+                    ",".join(YOLO(weights).names.values()),
+                ]
+            )
+    path = YOLO(shutil.copy(weights, ".")).export(format="onnx", imgsz=SIZE, simplify=False)
+    photos, errors = sorted(Path("yolo").rglob("*.jpg"))[::20], []
+    for found in rdd.Predictor(path).predict(photos):
+        boxes = YOLO(path).predict(found.image, imgsz=SIZE, device="cpu")[0].boxes.xyxy.numpy()
+        errors += np.abs(found.boxes - boxes).max(axis=1).tolist()
+    print(f"The same {len(errors)} boxes on {len(photos)} photos, to {max(errors):.3f} px")
     options = {"save_json": True, "save_txt": True, "save_conf": True, "plots": False, "workers": 0, "device": "cpu"}
     folder = YOLO(weights).val(data=next(Path("yolo").resolve().glob("*.yaml")), project=Path.cwd(), **options).save_dir
     truth = COCO(next(Path("coco").rglob("*val*.json")))

@@ -20,6 +20,7 @@ from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_chec
 from rdd.plugin.weights.model_config import (
     check_model_config,
     for_prediction,
+    with_tuples,
     without_absent_training_parts,
     without_sources,
 )
@@ -101,7 +102,7 @@ def load_model(path: str | Path) -> tuple[nn.Module, ModelInfo]:
     network, absent = without_absent_training_parts(info.model)
     check_model_config(network, path)
     try:
-        model = build_model(network)
+        model = build_model(with_tuples(network))
     except (TypeError, ValueError, KeyError, AttributeError, AssertionError) as error:
         raise UserError(f"{path} describes a network that cannot be built ({error}): get the file again.") from error
     state = {name: each for name, each in state_of(checkpoint).items() if absent.isdisjoint(name.split("."))}

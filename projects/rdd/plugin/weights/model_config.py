@@ -16,6 +16,7 @@ from rdd.plugin.models.overrides import is_known, known_base, own_methods
 
 ROI_LAYERS = ("RoIAlign", "RoIPool")
 FPG_TRANSITIONS = ("conv", "interpolation_conv", "last_conv")
+TUPLES = (("order",), ("basesize_ratio_range",))
 SOURCES = ("custom_imports", "init_cfg", "pretrained")
 TRAINING_METHODS = ("loss", "loss_by_feat", "loss_by_feat_single", "get_targets", "mean_losses", "init_weights")
 SCOPES = {"mmyolo": mmyolo.registry, "mmdet": mmdet.registry, "mmengine": mmengine.registry}
@@ -39,6 +40,13 @@ def without(node: Any, is_dropped: Callable[[str], Any]) -> Any:
 def without_sources(model: dict[str, Any]) -> dict[str, Any]:
     """A plain copy of a model config that imports and downloads nothing."""
     return without(model, SOURCES.__contains__)
+
+
+def with_tuples(model: dict[str, Any]) -> dict[str, Any]:
+    """JSON has made a list of each tuple, and a few layers insist on one."""
+    return replaced(
+        model, lambda keys, value: tuple(value) if keys[-1:] in TUPLES and isinstance(value, list) else value
+    )
 
 
 def without_defaults(part: Any) -> Any:
