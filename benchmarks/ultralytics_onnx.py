@@ -52,9 +52,10 @@ def compare_boxes(photos):
         for photo, found in zip(photos, ours.predict(photos), strict=True):
             rows = theirs.predict(photo, conf=0.001, iou=1.0, imgsz=SIZE, device="cpu")[0].boxes.data.numpy()[:BOXES]
             boxes = rows[:, :4].clip(0, [found.width, found.height] * 2)
-            for box, label in zip(boxes, rows[:, 5], strict=True):
+            for box, (score, label) in zip(boxes, rows[:, 4:], strict=True):
+                alike = (found.labels == label) | (np.abs(found.scores - score) < 1e-5)  # two classes may tie
                 if (box[2:] > box[:2]).all():  # we drop those that lie in the padding
-                    errors.append(np.abs(found.boxes[found.labels == label] - box).max(axis=1).min(initial=np.inf))
+                    errors.append(np.abs(found.boxes[alike] - box).max(axis=1).min(initial=np.inf))
         print(f"{name} {options}: its {len(errors)} best boxes are among ours, to {max(errors):.3f} px", flush=True)
 
 
