@@ -2,7 +2,7 @@
 
     python benchmarks/zoo_families.py [FAMILY...]
 
-It prints the table of docs/zoo.md. The images are generated and the weights random: this shows what runs, not how well.
+docs/zoo.md sums up its lines. The images are generated and the weights random: this shows what runs, not how well.
 """
 
 import io
