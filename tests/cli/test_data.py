@@ -52,6 +52,7 @@ def test_check_from_inside_prints_json_and_writes_nothing_there(rdd_data, tmp_pa
     (problem,) = report.pop("problems")
     assert status == 1 and problem["file"] == "a.xml" and problem["problem"].startswith("inverted box")
     boxes = {"D00": 0, "D10": 0, "D20": 0, "D40": 1}
+    assert list(report.pop("image_sizes").values()) == [{"80x40": 1}]
     assert report == {"images": 1, "boxes": boxes, "skipped_labels": {"$\\x$ 裂": 1, "Repair": 1}}
     assert snapshot(tmp_path) == before
 

@@ -27,12 +27,18 @@ def with_palette():
     return image
 
 
+def with_greys_reversed():
+    image = Image.fromarray(3 - MASK.clip(max=3))
+    image.putpalette(np.repeat([255, 2, 1, 0], 3).tolist())
+    return image
+
+
 SAVED = {
     "grey": lambda: Image.fromarray(MASK),
     "colour": lambda: Image.fromarray(MASK).convert("RGB"),
     "with alpha": lambda: Image.fromarray(MASK).convert("LA"),
     "a labelling tool's palette": with_palette,
-    "an optimiser's palette": lambda: Image.fromarray(MASK).convert("RGB").quantize(4),
+    "an optimiser's palette": with_greys_reversed,
 }
 
 

@@ -17,7 +17,7 @@ def test_boxes_that_reach_the_threshold_are_those_of_the_whole_network(model_fil
     runtime, _ = load_runtime(path, "openvino", "cpu", "fp32", ())
     best = whole["scores"][0].max(axis=0)
     for threshold in [1, *np.sort(best)[[-1, -3, -10, -100]], best[0], best[12 * 40 - 1], 0]:
-        boxes, scores = runtime(image, threshold)
+        boxes, scores, *_ = runtime(image, threshold)
         np.testing.assert_allclose(scores, whole["scores"], atol=1e-4)
         np.testing.assert_allclose(boxes[..., best >= threshold], whole["boxes"][..., best >= threshold], atol=0.01)
     skipped = ~np.isclose(runtime(image, 1)[0], whole["boxes"], atol=0.01).all(axis=1)

@@ -129,7 +129,7 @@ def test_an_unreadable_file_raises_in_its_turn_unless_it_may_be_skipped(model_fi
     assert len(skipped) == 1
 
 
-@pytest.mark.parametrize("array", [road() / 255, road()[..., 0], road()[:0], Image.fromarray(road())])
+@pytest.mark.parametrize("array", [road() / 255, road()[..., 0], road()[:0], road().tolist()])
 def test_other_arrays_are_refused(model_file, array):
     with pytest.raises(UserError, match="uint8 BGR"):
         list(Predictor(model_file).predict([array]))

@@ -38,7 +38,7 @@ def test_folded_and_converted_networks_give_the_unfolded_boxes(name, tmp_path):
 
     # In the default precision, too, the decoder must stay in fp32: bf16 would put x on a grid of 4 px out here.
     content, wide = to_checked_onnx(model, info), road(1024, 32)[None]
-    boxes, _ = openvino.OpenVINORuntime(lambda: openvino.from_onnx(content), None, fp32=False)(wide)
+    boxes, *_ = openvino.OpenVINORuntime(lambda: openvino.from_onnx(content), None, fp32=False)(wide)
     errors = np.abs(boxes - pytorch.PyTorchRuntime(network)(wide)[0])[boxes > 512]
     assert np.median(errors) < 0.5
 

@@ -181,6 +181,7 @@ def test_two_processes_train_and_score_seven_images_as_one_does(tmp_path, tiny_c
 
 def test_a_signal_during_validation_keeps_the_epoch(tmp_path, monkeypatch, tiny_config, finished_run):
     with monkeypatch.context() as patch:
+        patch.setattr("rdd.plugin.train.loop.try_validation", lambda runner: None)
         patch.setattr(
             "rdd.plugin.metric.RDDMetric.process", lambda *args, **kwargs: signal.raise_signal(signal.SIGTERM)
         )

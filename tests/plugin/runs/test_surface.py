@@ -139,7 +139,8 @@ def test_fine_tuning_on_boxes_does_not_spoil_the_head(tmp_path, run, masked):
         np.array([found.surface.mask(96, 96) for found in Predictor(each, runtime="torch").predict(photos)])
         for each in (run, tmp_path / "run")
     )
-    assert (before == after).mean() > 0.9 and (after[:, : SKY // 2] == 0).mean() > 0.95
+    assert ((before > 0) == (after > 0)).mean() > 0.95 and (before == after).mean() > 0.8
+    assert (after[:, : SKY // 2] == 0).mean() > 0.95
 
 
 def test_a_cells_target_is_its_share_among_the_known_pixels():

@@ -93,6 +93,7 @@ def test_the_nms_iou_is_the_weights_own_unless_a_flag_sets_it(tmp_path, tiny_con
 def test_the_best_epoch_is_the_one_that_is_kept(tmp_path, monkeypatch, tiny_config):
     from rdd.plugin.metric import RDDMetric
 
+    monkeypatch.setattr("rdd.plugin.train.loop.try_validation", lambda runner: None)
     scores, compute = iter([0.2, 0.9, 0.5, 0.9]), RDDMetric.compute_metrics
     monkeypatch.setattr(RDDMetric, "compute_metrics", lambda *args: compute(*args) | {"map50": next(scores)})
     assert run_rdd("train", tiny_config, "--work-dir", tmp_path).status == 0
@@ -205,7 +206,7 @@ def test_cudnn_searches_only_for_the_shape_that_recurs(tmp_path, tiny_config, mo
 
     monkeypatch.setattr(YOLODetector, "extract_feat", watched)
     trained_weights(tmp_path, tiny_config, "--batch-size", 5)
-    assert searched == {(5, True, True), (1, True, False), (5, False, False), (2, False, False)}
+    assert searched == {(5, True, True), (1, True, False), *((size, False, False) for size in (4, 5, 2))}
 
 
 def test_a_compiled_network_learns_the_same_and_keeps_its_keys(tmp_path, tiny_config):

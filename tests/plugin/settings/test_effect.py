@@ -35,7 +35,8 @@ CHANGES = {
     "labelled_classes": "dict(Synthetic=('D40',))",
     "crop_side": "64",
     **dict.fromkeys(["mixup_prob", "paste_prob", "flip_prob", "wide_prob"], "1.0"),
-    **dict.fromkeys(["blur_prob", "compress_prob", "low_light_prob", "spoil_prob"], "1.0"),
+    **dict.fromkeys(["blur_prob", "compress_prob", "low_light_prob"], "1.0"),
+    "spoil_prob": ("model = dict(type='SurfaceYOLODetector', surface_head=dict(type='SurfaceHead'))", "1.0"),
     "mosaic_prob": "0.0",
     "affine_scale": "0.9",
     "translate": "0.4",
@@ -112,7 +113,7 @@ def behaviour(tmp_path_factory, tiny_config, synthetic_data, learnt_run):
 
 
 def test_every_documented_setting_is_tried_and_a_run_repeats(behaviour):
-    assert sorted(DOCUMENTED) == sorted(CHANGES)
+    assert sorted(DOCUMENTED) == sorted([*CHANGES, "best_metric"])  # which test_best_metric_picks_the_epoch tries
     assert behaviour("") == behaviour("# again")
 
 

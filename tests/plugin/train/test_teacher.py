@@ -76,7 +76,7 @@ def test_a_student_learns_from_outputs_and_labels_and_leaves_an_ordinary_file(tm
     [
         (["unlabelled_sets=drive"], "--teacher"),
         (["teacher={teacher}", "unlabelled_sets=nowhere"], "no image"),
-        (["teacher={teacher}", "classes=D00,D44"], "does not know D44"),
+        (["teacher={teacher}", "classes=D43,D44"], "does not know D43, D44"),
         (["teacher={teacher}", "teacher_weight=0"], "unlabelled_sets"),
         (["teacher={teacher}", "model.bbox_head.head_module.reg_max=4"], "same strides and bins"),
     ],

@@ -45,6 +45,8 @@ class DeployedNetwork(nn.Module):
                     "use its model file, which runs in PyTorch only."
                 )
         self.detector = fold(detector, example) if folded else deepcopy(detector)
+        if hasattr(self.detector.bbox_head, "one_to_many"):  # YOLOv10's, which only trains
+            del self.detector.bbox_head.one_to_many
         self.decoder = _decoder_for(self.detector.bbox_head)
         self.eval()
 
