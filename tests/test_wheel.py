@@ -47,6 +47,7 @@ def run_installed(site, folder, commands):
     return done
 
 
+@pytest.mark.slow
 def test_the_bundled_model_predicts_from_the_wheel_as_from_the_checkout(installed, tmp_path, synthetic_data):
     from rdd import Predictor
     from rdd.io.predictions import read_predictions
@@ -58,6 +59,7 @@ def test_the_bundled_model_predicts_from_the_wheel_as_from_the_checkout(installe
     assert len(found) and found.scores == pytest.approx(expected.scores, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_page_on_own_modules_works_word_for_word(installed, tmp_path):
     page = (REPOSITORY / "docs/own_module.md").read_text()
     for name, code in re.findall(r"`(\S+\.py)`\n```python\n(.*?)```", page, re.S):

@@ -97,6 +97,7 @@ def assert_same_boxes(boxes, scores, expected):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_mmdets_calls_give_the_tested_boxes_of_the_bundled_model(tmp_path, monkeypatch, synthetic_data):
     from mmdet.apis import DetInferencer, inference_detector, init_detector
 

@@ -57,6 +57,7 @@ def test_a_wrong_keyword_is_a_user_error(tmp_path, wrong):
 
 
 @pytest.mark.parametrize(("metric", "epoch"), [("map50", 1), ("f1", 2)])
+@pytest.mark.slow
 def test_best_metric_picks_the_epoch(tmp_path, tiny_config, monkeypatch, metric, epoch):
     from rdd.plugin.metric import RDDMetric
     from rdd.plugin.weights.files import read_validation
@@ -83,6 +84,7 @@ def test_a_pil_image_gives_the_boxes_of_its_file(tmp_path, learnt_run, synthetic
     assert from_pil._repr_html_().count("<tr>") == len(from_pil) + 1
 
 
+@pytest.mark.slow
 def test_a_grid_has_a_row_for_each_combination(tiny_config):
     from rdd.plugin.studies.plan import Design
 

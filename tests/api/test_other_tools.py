@@ -54,6 +54,7 @@ def test_cocos_results_get_pycocotools_map(tmp_path, synthetic_data, finished_ru
     assert row["Parameters"] is None and row["mAP50"] > 0.5
 
 
+@pytest.mark.slow
 def test_ultralytics_results_and_labels_stand_beside_a_run(tmp_path, synthetic_data, finished_run):
     data, results, labels = converted(tmp_path, synthetic_data, "yolo"), [], tmp_path / "predict/labels"
     labels.mkdir(parents=True)
@@ -118,6 +119,7 @@ def test_what_such_a_file_cannot_do_is_refused(tmp_path):
         rdd.Predictor(ultralytics_file(tmp_path / "b.onnx", OUTPUTS["grid"][0]), img_size=128)
 
 
+@pytest.mark.slow
 def test_such_a_file_teaches_the_classes_that_it_knows(tmp_path, tiny_config):
     from rdd.data.sample import write_sample
 
@@ -137,6 +139,7 @@ Slice Softmax Split Squeeze Sub TopK Transpose Unsqueeze Where"""
 
 
 @pytest.mark.parametrize("static", ["64x96", None])
+@pytest.mark.slow
 def test_an_export_with_nms_gives_ready_boxes_in_bare_onnx_runtime(tmp_path, learnt_run, synthetic_data, static):
     import onnxruntime
 

@@ -140,6 +140,7 @@ FOLDERS = ["", "train/", "val/images/", "val/labels/", "splits/"]
 
 @settings(max_examples=80, derandomize=True, database=None, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from(FOLDERS), st.sampled_from(list(FILES))), min_size=6, max_size=20))
+@pytest.mark.slow
 def test_any_tree_gives_sound_data_or_a_one_line_error(tmp_path_factory, chosen):
     root = build(tmp_path_factory.mktemp("tree"), {folder + name: FILES[name] for folder, name in chosen})
     try:

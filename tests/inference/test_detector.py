@@ -210,6 +210,7 @@ def crowd(images, score_thr=0.0):
 
 
 @pytest.mark.parametrize("views", [{}, {"tta": True}, {"tta": True, "fusion": "wbf"}], ids=["plain", "nms", "wbf"])
+@pytest.mark.slow
 def test_a_limit_on_the_boxes_only_shortens_the_result(views):
     pixels = painted(160, 34)
     whole = detect(detector(runtime=crowd, nms_iou=0.1, **views), pixels)

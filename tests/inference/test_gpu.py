@@ -93,6 +93,7 @@ def test_two_runtimes_never_undo_each_others_precision():
     assert (seen, torch.backends.cudnn.allow_tf32) == ([False] * 20, before)
 
 
+@pytest.mark.slow
 def test_a_second_start_on_a_device_needs_no_openmmlab(model_file):
     (expected,) = Predictor(model_file, runtime="torch", device="cpu").predict(road(300, 100))
     assert_same_boxes(next(Predictor(model_file, device=DEVICE).predict(road(300, 100))), expected)

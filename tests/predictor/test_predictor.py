@@ -37,6 +37,7 @@ def by_mmyolo(model_file, pixels):
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "onnx", "torch"])
+@pytest.mark.slow
 def test_every_fp32_runtime_gives_mmyolos_boxes(model_file, runtime):
     predictor = Predictor(model_file, runtime=runtime, precision="fp32", multi_label=True, device="cpu", batch_size=4)
     for pixels, found in zip(SHAPES * 2, predictor.predict(SHAPES * 2), strict=True):
@@ -53,6 +54,7 @@ def test_a_gpu_is_the_default_and_agrees_with_the_cpu(model_file):
     assert next(half.predict(SHAPES[1])).scores[0] == pytest.approx(expected.scores[0], abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_result_does_not_depend_on_its_company(model_file):
     predictor = Predictor(model_file, batch_size=4, device="cpu")
     for pixels, found in zip(SHAPES * 3, predictor.predict(SHAPES * 3), strict=True):
@@ -151,6 +153,7 @@ def test_a_wrong_option_is_named(model_file, options):
         Predictor(model_file, **options)
 
 
+@pytest.mark.slow
 def test_new_weights_under_an_old_name_are_compiled_anew(model_file, tmp_path):
     path = shutil.copy(model_file, tmp_path / "best.safetensors")
     assert len(next(Predictor(tmp_path).predict(road())))
@@ -167,6 +170,7 @@ def test_another_threshold_shares_the_networks_and_leaves_the_first_alone(model_
     assert len(loosely) and not len(next(strict.predict(road())))
 
 
+@pytest.mark.slow
 def test_a_checkpoint_brings_its_classes_and_size(model_file, finished_run):
     predictor = Predictor(finished_run / "epoch_3.pth", score_thr=0)
     assert predictor.img_size == 64
@@ -185,6 +189,7 @@ finally:
 """
 
 
+@pytest.mark.slow
 def test_a_warm_run_imports_no_torch_and_sends_nothing(model_file, tmp_path):
     Predictor(model_file, device="cpu")
     cv2.imwrite(str(tmp_path / "a.png"), road())
@@ -214,6 +219,7 @@ def test_a_model_file_that_ends_in_zeros_is_refused(model_file, tmp_path):
         Predictor(tmp_path / "copy.safetensors")
 
 
+@pytest.mark.slow
 def test_a_model_without_nms_keeps_its_overlaps_but_its_views_and_its_partners_are_suppressed(model_file, tmp_path):
     from rdd.detections import box_iou
     from rdd.io.model_file import read_model_info

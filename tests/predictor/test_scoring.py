@@ -150,6 +150,7 @@ def test_files_from_a_spreadsheet(tmp_path, content):
     assert (metrics["precision"], metrics["recall"]) == (1, pytest.approx(1 / 3))
 
 
+@pytest.mark.slow
 def test_a_terminal_that_lacks_a_script_still_gets_the_table(tmp_path):
     command = [sys.executable, "-m", "rdd", "score", *one_box_each(tmp_path, "井盖", "井盖")]
     done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)

@@ -71,6 +71,7 @@ def scattered(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_counts_and_gains_are_tidecvs(seed, monkeypatch):
     monkeypatch.setattr(curves, "RECALL_POINTS", np.arange(101) / 100)  # pycocotools' differ in their last bit
     predictions, truths = scattered(seed)

@@ -100,6 +100,7 @@ def test_mmyolos_configs_are_found_as_bases(tmp_path):
     assert child_of("mmyolo::yolov8/yolov8_n_syncbn_fast_8xb16-500e_coco.py", tmp_path, {}).widen_factor == 0.25
 
 
+@pytest.mark.slow
 def test_a_stock_runner_trains_a_shipped_file_with_nothing_imported_first(tmp_path, synthetic_data):
     program = f"""
 from mmengine import Config

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 PROGRAM = """
 import builtins, sys
 sys.modules["transformers"] = None  # where it is installed, it imports them itself
@@ -19,6 +21,7 @@ assert sys.modules["matplotlib"].rcParams["figure.dpi"] == 33
 """
 
 
+@pytest.mark.slow
 def test_mmdet_gets_its_libraries_when_it_uses_them():
     run = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr

@@ -43,6 +43,7 @@ def test_mmengines_log_buffers_load_and_leave_their_class_alone(tmp_path):
     assert HistoryBuffer([5.0], [1]).statistics("max") == 5
 
 
+@pytest.mark.slow
 def test_config_text_in_a_checkpoint_is_not_run(tmp_path, tiny_config, finished_run):
     from mmdet.apis import DetInferencer
 

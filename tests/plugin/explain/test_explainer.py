@@ -104,6 +104,7 @@ def test_every_kind_of_detector_has_a_map(name):
         assert maps["layercam"].shape == (70, 128) and np.ptp(maps["layercam"]) > 0
 
 
+@pytest.mark.slow
 def test_the_command_draws_on_each_photo_and_lists_what_it_skipped(tmp_path):
     model = write_model(tmp_path / "model.safetensors")
     for name in ("a/road.jpg", "b/road.jpg"):

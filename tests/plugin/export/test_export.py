@@ -37,6 +37,7 @@ def by_pytorch(model):
         ("torch", "traced.pt", "auto"),
     ],
 )
+@pytest.mark.slow
 def test_an_export_alone_gives_pytorchs_boxes(model_file, to, name, runtime):
     predictor = Predictor(exported(model_file, to, name), runtime=runtime, precision="fp32", device="cpu")
     assert (predictor.classes, predictor.img_size, predictor.score_thr) == (("D00", "D10", "D20", "D40"), 96, 0.6)
@@ -54,6 +55,7 @@ def test_the_onnx_file_runs_in_batches_without_this_package(model_file):
     np.testing.assert_allclose(boxes[1, :, best].clip(0, 96), expected.boxes[0], atol=0.1)
 
 
+@pytest.mark.slow
 def test_int8_stays_near_its_source(model_file, tmp_path):
     for seed in range(4):
         cv2.imwrite(str(tmp_path / f"{seed}.png"), road(96, 96, seed))

@@ -23,6 +23,7 @@ FAMILIES = {
 
 
 @pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.slow
 def test_folded_and_converted_networks_give_the_unfolded_boxes(name, tmp_path):
     model, info = lively_model(name, **FAMILIES[name])
     if hasattr(model.bbox_head, "set_anchors"):

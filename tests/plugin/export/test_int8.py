@@ -59,6 +59,7 @@ def rewritten(source, target, tensors=None, **metadata):
     return target
 
 
+@pytest.mark.slow
 def test_the_weights_and_the_fp32_boxes_stay(calibrated, learnt_run, data):
     source = learnt_run / "best.safetensors"
     assert read_metadata(source).items() < read_metadata(calibrated).items()  # with the weights' checksum
@@ -68,6 +69,7 @@ def test_the_weights_and_the_fp32_boxes_stay(calibrated, learnt_run, data):
 
 
 @needs_int8
+@pytest.mark.slow
 def test_the_trial_is_what_a_user_measures(calibrated, data):
     trial, truths = read_calibration(calibrated).trial, [image.truth for image in load_dataset(data).images("val")]
     for precision, recorded in (("fp32", trial.fp32_map50), ("int8", trial.int8_map50)):
@@ -94,6 +96,7 @@ def test_a_survey_uses_int8_where_it_is_proven(calibrated, tmp_path):
 
 
 @needs_int8
+@pytest.mark.slow
 def test_new_shapes_need_neither_the_file_nor_a_certain_order(calibrated, tmp_path):
     model, pictures = with_trial(calibrated, tmp_path, PROVEN), [road(96, 96), road(64, 96), road(96, 54)]
     first, second = (Predictor(model, device="cpu", score_thr=0) for _ in range(2))
@@ -128,6 +131,7 @@ print(error(*layers[1], 0))
 
 
 @needs_int8
+@pytest.mark.slow
 def test_no_sum_overflows_on_a_processor_without_vnni():
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "OV_CPU_MAX_ISA": "AVX2"}
     gains, error, unguarded = subprocess.check_output([sys.executable, "-c", WITHOUT_VNNI], env=environment).split()
@@ -151,6 +155,7 @@ def test_a_processor_that_would_overflow_gets_no_int8(calibrated, tmp_path, monk
 
 
 @needs_int8
+@pytest.mark.slow
 def test_a_first_run_needs_no_pytorch(calibrated, data, tmp_path):
     program = "import sys, rdd.cli\ntry: rdd.cli.main()\nfinally: assert 'torch' not in sys.modules"
     photo, model = next(data.rglob("*.jpg")), with_trial(calibrated, tmp_path, PROVEN)
@@ -162,6 +167,7 @@ def test_a_first_run_needs_no_pytorch(calibrated, data, tmp_path):
     assert json.loads(run.stdout)["detections"]
 
 
+@pytest.mark.slow
 def test_layers_are_left_in_floating_point_until_the_loss_is_small(calibrated, data, tmp_path, monkeypatch):
     """One layer gets a grid that is far too coarse."""
     measure, name = int8._measure, list(read_calibration(calibrated).grids)[1]
@@ -196,6 +202,7 @@ def test_damage_is_refused(calibrated, tmp_path):
         Predictor(tmp_path / "zeros.safetensors", device="cpu")
 
 
+@pytest.mark.slow
 def test_training_calibrates_its_best_model(tiny_config, tmp_path):
     result = run_rdd("train", tiny_config, "--int8", "--epochs", "1", "--work-dir", tmp_path, "--device", "cpu")
     assert result.status == 0, result.err

@@ -106,6 +106,7 @@ def test_the_yolov8_head_computes_what_upstreams_does():
     torch.testing.assert_close(module.forward_single(*arguments), YOLOv8HeadModule.forward_single(module, *arguments))
 
 
+@pytest.mark.slow
 def test_boxes_are_decoded_and_suppressed_in_fp32_under_autocast():
     torch.manual_seed(0)
     head = shipped_model("rdd_yolo_v8n").bbox_head.eval()
@@ -121,6 +122,7 @@ def test_boxes_are_decoded_and_suppressed_in_fp32_under_autocast():
 
 @pytest.mark.parametrize("name", ["rdd_yolo_v8n", "rdd_yolo_mobile", "rdd_yolo_dino", "yolov7_tiny"])
 @pytest.mark.parametrize("boxes", [[], [(1, 4, 20, 60, 40)]])
+@pytest.mark.slow
 def test_every_parameter_gets_a_gradient_with_or_without_boxes(name, boxes):
     model = shipped_model(name)
     sum(losses_of(model, batch_of(boxes)).values()).backward()

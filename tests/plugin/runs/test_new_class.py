@@ -1,5 +1,6 @@
 """A class that only an added set has."""
 
+import pytest
 from mmengine.registry import DATASETS
 
 import rdd
@@ -26,6 +27,7 @@ def test_each_side_is_unlabelled_for_the_others_classes(tmp_path, synthetic_data
         assert ignored == [{4}] * own + [{0, 1, 2, 3}] * len(load_dataset(tmp_path / "covers").images(split))
 
 
+@pytest.mark.slow
 def test_it_is_learnt_and_scored_beside_a_teacher_that_lacks_it(tmp_path, tiny_config, learnt_run):
     config = child_config(
         tmp_path, tiny_config, "\n".join(f"{key} = {value!r}" for key, value in covers(tmp_path).items())

@@ -27,6 +27,7 @@ SMALL = {
 
 
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.slow
 def test_a_baseline_trains_and_predicts_the_boxes_that_it_tested(tmp_path, synthetic_data, name):
     import shutil
 
@@ -128,6 +129,7 @@ for step in _base_.val_dataloader.dataset.pipeline:
 
 
 @pytest.mark.parametrize("base", STOCK)
+@pytest.mark.slow
 def test_a_stock_config_trains_and_tests_as_it_is(tmp_path, monkeypatch, synthetic_data, base):
     monkeypatch.chdir(tmp_path)
     assert run_rdd("data", "convert", synthetic_data, "--out", "coco", "--to", "coco").status == 0
@@ -161,6 +163,7 @@ def run_tool(monkeypatch, name, *arguments):
     runpy.run_path(str(REPOSITORY / "tools" / name), run_name="__main__")
 
 
+@pytest.mark.slow
 def test_mmdets_tools_take_our_configs(tmp_path, monkeypatch, capsys, tiny_config):
     run_tool(monkeypatch, "print_config.py", tiny_config, "--cfg-options", "img_size=96")
     printed = capsys.readouterr().out

@@ -34,6 +34,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("epoch", [1, 2])
+@pytest.mark.slow
 def test_resuming_elsewhere_gives_the_uninterrupted_weights(tmp_path, tiny_config, finished_run, epoch):
     folder, before = cut_back(finished_run, tmp_path / "moved", epoch), contents(finished_run)
     assert run_rdd("train", tiny_config, "--resume", "--work-dir", folder, "--device", "cpu").status == 0
@@ -44,6 +45,7 @@ def test_resuming_elsewhere_gives_the_uninterrupted_weights(tmp_path, tiny_confi
     assert contents(finished_run) == before
 
 
+@pytest.mark.slow
 def test_persistent_workers_follow_the_phases_through_a_resume(tmp_path, tiny_config):
     def train(*options):
         assert run_rdd("train", tiny_config, *options, "--device", "cpu", "--cfg-options", "workers=2").status == 0
@@ -56,6 +58,7 @@ def test_persistent_workers_follow_the_phases_through_a_resume(tmp_path, tiny_co
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped"])
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_passed_over(tmp_path, tiny_config, finished_run, damage):
     folder = cut_back(finished_run, tmp_path / "run", 3)
     content = (folder / "epoch_3.pth").read_bytes()
@@ -68,6 +71,7 @@ def test_a_damaged_checkpoint_is_passed_over(tmp_path, tiny_config, finished_run
     assert_same_state(folder / "epoch_3.pth", finished_run / "epoch_3.pth")
 
 
+@pytest.mark.slow
 def test_with_nothing_to_resume_a_run_starts_and_keeps_what_was_there(tmp_path, tiny_config, finished_run):
     shutil.copy(finished_run / "best.safetensors", tmp_path)
     result = run_rdd("train", tiny_config, "--resume", "--work-dir", tmp_path, "--epochs", 1)
@@ -75,6 +79,7 @@ def test_with_nothing_to_resume_a_run_starts_and_keeps_what_was_there(tmp_path, 
     assert (tmp_path / "earlier_1_best.safetensors").read_bytes() == (finished_run / "best.safetensors").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_worse_epoch_after_resuming_leaves_the_best_model(tmp_path, tiny_config, finished_run):
     from rdd.plugin.weights.files import read_validation, save_model_file
 
@@ -94,6 +99,7 @@ def test_a_worse_epoch_after_resuming_leaves_the_best_model(tmp_path, tiny_confi
         "optim_wrapper.optimizer.type=AdamW",
     ],
 )
+@pytest.mark.slow
 def test_a_changed_model_is_refused(tmp_path, tiny_config, finished_run, change):
     folder = cut_back(finished_run, tmp_path / "run", 1)
     run_rdd("train", tiny_config, "--resume", "--work-dir", folder, "--cfg-options", change).assert_refused(
@@ -106,6 +112,7 @@ def test_a_second_run_in_a_folder_is_refused(tmp_path, tiny_config):
         run_rdd("train", tiny_config, "--resume", "--work-dir", tmp_path).assert_refused("Another run")
 
 
+@pytest.mark.slow
 def test_fitted_anchors_reach_the_model_file_and_outlast_a_resume(tmp_path, synthetic_data):
     config = tmp_path / "v7.py"
     config.write_text(
@@ -122,6 +129,7 @@ def test_fitted_anchors_reach_the_model_file_and_outlast_a_resume(tmp_path, synt
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_to_the_whole_group_saves_within_the_epoch(tmp_path, tiny_config, number):
     options = [
         "--work-dir",
@@ -150,6 +158,7 @@ def test_a_signal_to_the_whole_group_saves_within_the_epoch(tmp_path, tiny_confi
     assert torch.load(tmp_path / f"epoch_{epochs}.pth", weights_only=True)["meta"]["iter"] == 16 * epochs
 
 
+@pytest.mark.slow
 def test_two_processes_train_and_score_seven_images_as_one_does(tmp_path, tiny_config):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

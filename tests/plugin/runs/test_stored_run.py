@@ -51,10 +51,12 @@ def assert_resumes(config):
         assert 0 < (new[part][name] - old[part][name]).norm() < 0.2 * old[part][name].norm()
 
 
+@pytest.mark.slow
 def test_it_resumes_from_its_config():
     assert_resumes("run/config.py")
 
 
+@pytest.mark.slow
 def test_it_keeps_its_split_where_a_new_run_would_group_near_copies():
     def scored(folder):
         return [Path(each.image) for each in read_predictions(f"{folder}/predictions.jsonl")]
@@ -71,10 +73,12 @@ def test_it_keeps_its_split_where_a_new_run_would_group_near_copies():
     assert scored("run") == scored("run-test") == own != grouped == scored("new") == scored("new-test")
 
 
+@pytest.mark.slow
 def test_it_resumes_from_a_child_of_the_zoos_config(tmp_path):
     assert_resumes(child_config(tmp_path, "rdd::rdd_yolo_v8n.py"))
 
 
+@pytest.mark.slow
 def test_it_resumes_under_its_zoo_name_after_that_config_has_changed(tmp_path, monkeypatch):
     changed = "optim_wrapper = dict(optimizer=dict(type='AdamW'))\nmodel = dict(neck=dict(upsample_cfg=None))"
     child_config(tmp_path / "zoo", zoo.find_config("rdd_yolo_v8n"), changed).rename("zoo/rdd_yolo_v8n.py")

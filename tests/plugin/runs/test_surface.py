@@ -72,6 +72,7 @@ def test_the_head_learns_masks_and_leaves_a_frozen_detector_alone(run, learnt_ru
     assert all(torch.equal(tensor, after[name]) for name, tensor in before.items())
 
 
+@pytest.mark.slow
 def test_the_test_scores_the_masks_that_predict_writes(tmp_path, run, masked):
     images = load_dataset(masked).images("val")
     options = ["--mask-dir", tmp_path / "masks", "--precision", "fp32", "--out", tmp_path / "found.jsonl"]
@@ -84,6 +85,7 @@ def test_the_test_scores_the_masks_that_predict_writes(tmp_path, run, masked):
     assert [line["road"] for line in lines] == pytest.approx((found > 0).mean((1, 2)), abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_corrected_mask_is_never_replaced(tmp_path, run, photo):
     command = ("predict", photo, "--model", run, "--mask-dir", tmp_path)
     assert (run_rdd(*command).status, run_rdd(*command).status) == (0, 0)
@@ -96,6 +98,7 @@ def test_a_corrected_mask_is_never_replaced(tmp_path, run, photo):
     run_rdd(*command).assert_refused("--mask-dir", "overwrite")
 
 
+@pytest.mark.slow
 def test_a_model_without_the_head_says_so(tmp_path, learnt_run, photo):
     assert next(Predictor(learnt_run).predict(photo)).surface is None
     assert "road" not in json.loads(run_rdd("predict", photo, "--model", learnt_run).out)
@@ -103,6 +106,7 @@ def test_a_model_without_the_head_says_so(tmp_path, learnt_run, photo):
     run_rdd("export", learnt_run, "--to", "onnx", "--out", tmp_path / "a.onnx", "--surface").assert_refused("has none")
 
 
+@pytest.mark.slow
 def test_weights_without_the_head_are_tested_without_it(tmp_path, run, learnt_run, masked):
     result = run_rdd("test", run / "config.py", learnt_run, "--data", masked, "--work-dir", tmp_path, "--device", "cpu")
     assert result.status == 0, result.err
@@ -111,6 +115,7 @@ def test_weights_without_the_head_are_tested_without_it(tmp_path, run, learnt_ru
 
 
 @pytest.mark.parametrize(("to", "name"), [("onnx", "a.onnx"), ("openvino", "a.xml"), ("torch", "a.pt")])
+@pytest.mark.slow
 def test_an_export_has_the_surface_only_on_request(tmp_path, run, photo, to, name):
     pixels = cv2.imread(str(photo))[:70]  # so that it is padded
     wanted = next(Predictor(run, runtime="torch").predict(pixels)).surface
@@ -122,6 +127,7 @@ def test_an_export_has_the_surface_only_on_request(tmp_path, run, photo, to, nam
     np.testing.assert_allclose([found.road, found.cracked], [wanted.road, wanted.cracked], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_masks_alone_train_the_head(tmp_path, masked, learnt_run):
     data = shutil.copytree(masked, tmp_path / "data", ignore=shutil.ignore_patterns("*.xml"))
     result = train(tmp_path, data, learnt_run, "max_epochs = val_interval = 1")
@@ -131,6 +137,7 @@ def test_masks_alone_train_the_head(tmp_path, masked, learnt_run):
     )
 
 
+@pytest.mark.slow
 def test_fine_tuning_on_boxes_does_not_spoil_the_head(tmp_path, run, masked):
     data = shutil.copytree(masked, tmp_path / "data", ignore=shutil.ignore_patterns("masks"))
     train(tmp_path, data, run, f"{SMALL_STEPS}optim_wrapper['optimizer']['lr'] = 0.003")

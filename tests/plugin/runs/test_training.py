@@ -34,6 +34,7 @@ def test_a_run_leaves_its_results(finished_run):
     assert len(read_predictions(finished_run / "predictions.jsonl")) == 7
 
 
+@pytest.mark.slow
 def test_testing_repeats_the_runs_figures_at_the_size_of_its_weights(tmp_path, tiny_config, finished_run):
     config = tmp_path / "other.py"
     config.write_text(f"_base_ = {str(tiny_config)!r}\nimg_size = 640\nclasses = ('D40',)\n")
@@ -46,6 +47,7 @@ def test_testing_repeats_the_runs_figures_at_the_size_of_its_weights(tmp_path, t
     assert len(list((tmp_path / "shown").iterdir())) == 7
 
 
+@pytest.mark.slow
 def test_a_result_does_not_depend_on_the_rest_of_its_batch(tmp_path, tiny_config, finished_run, synthetic_data):
     from rdd.io.images import find_images, read_image, write_image
 
@@ -63,6 +65,7 @@ def first_scores(folder):
     return [score for each in read_predictions(folder / "predictions.jsonl") for score in each.scores[:3]]
 
 
+@pytest.mark.slow
 def test_test_time_augmentation_is_scored_as_it_is_predicted(tmp_path, tiny_config, finished_run):
     from rdd import Predictor
 
@@ -82,6 +85,7 @@ def test_test_time_augmentation_is_scored_as_it_is_predicted(tmp_path, tiny_conf
     )
 
 
+@pytest.mark.slow
 def test_the_nms_iou_is_the_weights_own_unless_a_flag_sets_it(tmp_path, tiny_config, finished_run):
     config = child_config(tmp_path, tiny_config, "model = dict(test_cfg=dict(nms=dict(iou_threshold=0.1)))")
     assert "--nms-iou 0.7 from the weights" in run_rdd("test", config, finished_run, "--work-dir", tmp_path / "a").err
@@ -90,6 +94,7 @@ def test_the_nms_iou_is_the_weights_own_unless_a_flag_sets_it(tmp_path, tiny_con
     assert first_scores(tmp_path / "b") != pytest.approx(first_scores(finished_run), abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_best_epoch_is_the_one_that_is_kept(tmp_path, monkeypatch, tiny_config):
     from rdd.plugin.metric import RDDMetric
 
@@ -107,6 +112,7 @@ def test_a_checkpoint_has_its_own_epochs_threshold(finished_run):
     assert [load_model(finished_run / f"epoch_{epoch}.pth")[1].score_thr for epoch in (1, 2, 3)] == thresholds
 
 
+@pytest.mark.slow
 def test_a_run_without_validation_leaves_its_last_weights(tmp_path, tiny_config):
     nothing = " = ".join(f"{mode}_{part}" for mode in ("val", "test") for part in ("cfg", "dataloader", "evaluator"))
     trained = trained_weights(tmp_path / "run", child_config(tmp_path, tiny_config, f"{nothing} = None"))
@@ -114,6 +120,7 @@ def test_a_run_without_validation_leaves_its_last_weights(tmp_path, tiny_config)
     torch.testing.assert_close({name: saved[name] for name in trained}, trained)
 
 
+@pytest.mark.slow
 def test_a_child_config_changes_a_real_run_and_spares_the_earlier_one(tmp_path, monkeypatch, tiny_config, finished_run):
     monkeypatch.chdir(tmp_path)
     earlier = shutil.copytree(finished_run, tmp_path / "work_dirs/child")
@@ -150,6 +157,7 @@ def test_a_child_config_changes_a_real_run_and_spares_the_earlier_one(tmp_path, 
         (["--cfg-options", "optim_wrapper.optimizer.lr=1e30"], ["not finite", "lower"]),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_gets_one_line(tmp_path, tiny_config, arguments, words):
     run_rdd("train", tiny_config, "--work-dir", tmp_path, *arguments).assert_refused(*words)
     assert not list(tmp_path.glob("*.safetensors"))
@@ -167,6 +175,7 @@ def test_a_mistaken_config_gets_one_line(tmp_path, tiny_config, finished_run):
     run_rdd("test", "yolov8n", finished_run).assert_refused("another backbone")
 
 
+@pytest.mark.slow
 def test_a_full_disk_and_exhausted_memory_get_one_line(tmp_path, monkeypatch, tiny_config, finished_run):
     def fail_with(error):
         def fail(*args, **kwargs):
@@ -184,6 +193,7 @@ def test_a_full_disk_and_exhausted_memory_get_one_line(tmp_path, monkeypatch, ti
     run_rdd("train", tiny_config, "--work-dir", tmp_path / "new").assert_refused("--batch-size")
 
 
+@pytest.mark.slow
 def test_a_time_budget_ends_the_run_with_a_scored_model(tmp_path, tiny_config):
     result = run_rdd("train", tiny_config, "--work-dir", tmp_path, "--epochs", 500, "--max-hours", 1e-6)
     assert result.status == 0
@@ -191,12 +201,14 @@ def test_a_time_budget_ends_the_run_with_a_scored_model(tmp_path, tiny_config):
     assert read_json(tmp_path / "metrics.json")["images"] == 7
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_its_run(tmp_path, tiny_config):
     before = set(multiprocessing.active_children())
     trained_weights(tmp_path, tiny_config, "--cfg-options", "workers=1")
     assert set(multiprocessing.active_children()) <= before
 
 
+@pytest.mark.slow
 def test_cudnn_searches_only_for_the_shape_that_recurs(tmp_path, tiny_config, monkeypatch):
     searched, extract_feat = set(), YOLODetector.extract_feat
 
@@ -209,6 +221,7 @@ def test_cudnn_searches_only_for_the_shape_that_recurs(tmp_path, tiny_config, mo
     assert searched == {(5, True, True), (1, True, False), *((size, False, False) for size in (4, 5, 2))}
 
 
+@pytest.mark.slow
 def test_a_compiled_network_learns_the_same_and_keeps_its_keys(tmp_path, tiny_config):
     graphs = []
 
@@ -225,6 +238,7 @@ def test_a_compiled_network_learns_the_same_and_keeps_its_keys(tmp_path, tiny_co
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_the_pothole_export_trains_as_it_is(tmp_path, tiny_config):
     result = run_rdd(
         "train", tiny_config, "--data", REAL_DATA / "pothole", "--epochs", 1, "--batch-size", 32, "--work-dir", tmp_path

@@ -70,6 +70,7 @@ def read_validation_of(run):
         return file.metadata()["validation"]
 
 
+@pytest.mark.slow
 def test_cocos_metric_agrees_with_ours(tmp_path, tiny_config):
     result = train(tmp_path, tiny_config, 'test_evaluator = [dict(type="RDDMetric"), dict(type="mmdet.CocoMetric")]')
     theirs = float(result.err.split("coco/bbox_mAP_50 ")[1].split(",")[0])
@@ -78,6 +79,7 @@ def test_cocos_metric_agrees_with_ours(tmp_path, tiny_config):
 
 
 @pytest.mark.parametrize("settings", MISTAKES)
+@pytest.mark.slow
 def test_a_mistake_is_one_line_before_the_first_epoch(tmp_path, tiny_config, settings):
     result = train(tmp_path, tiny_config, settings)
     result.assert_refused(MISTAKES[settings])
@@ -112,6 +114,7 @@ def dataset_of(data, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_wrapped_dataset_still_draws_by_its_seed(synthetic_data):
     def first_sample():
         wrapped = ConcatDataset([dataset_of(synthetic_data)] * 2)
@@ -150,6 +153,7 @@ def test_a_process_forked_during_a_run_ends_on_sigterm():
     assert child.exitcode == -signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_a_run_starts_where_no_compiler_can_be_found(tmp_path, tiny_config, monkeypatch):
     from setuptools.errors import PlatformError
 

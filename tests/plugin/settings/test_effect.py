@@ -118,6 +118,7 @@ def test_every_documented_setting_is_tried_and_a_run_repeats(behaviour):
 
 
 @pytest.mark.parametrize("name", CHANGES)
+@pytest.mark.slow
 def test_a_setting_changes_the_run(behaviour, name):
     before, value = CHANGES[name] if isinstance(CHANGES[name], tuple) else ("", CHANGES[name])
     assert behaviour(f"{before}\n{name} = {value}") != behaviour(before)
@@ -126,6 +127,7 @@ def test_a_setting_changes_the_run(behaviour, name):
 @pytest.mark.parametrize(
     "loss", ["loss_bbox=dict(iou_mode='siou')", "loss_cls=dict(gamma=2.0)", "loss_dfl=dict(loss_weight=1.0)"]
 )
+@pytest.mark.slow
 def test_a_loss_can_be_changed(behaviour, loss):
     assert behaviour(f"model = dict(bbox_head=dict({loss}))") != behaviour("")
 
@@ -133,6 +135,7 @@ def test_a_loss_can_be_changed(behaviour, loss):
 @pytest.mark.parametrize(
     "text", ["optim_wrapper = dict(accumulative_counts=3)", "auto_scale_lr = dict(enable=True, base_batch_size=64)"]
 )
+@pytest.mark.slow
 def test_what_mmengine_honours_takes_effect(behaviour, text):
     assert behaviour(text) != behaviour("")
 
@@ -150,6 +153,7 @@ def test_what_mmengine_honours_takes_effect(behaviour, text):
         ("train_pipeline = [dict(type='NoSuchTransform')]", ["NoSuchTransform"]),
     ],
 )
+@pytest.mark.slow
 def test_what_would_have_no_effect_is_refused(tmp_path, tiny_config, text, words):
     run_rdd("train", child_config(tmp_path, tiny_config, text), "--work-dir", tmp_path / "run").assert_refused(*words)
 

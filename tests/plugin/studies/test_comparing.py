@@ -32,6 +32,7 @@ def variant(source, name, map50=None, **settings):
     return name
 
 
+@pytest.mark.slow
 def test_a_run_and_a_test_are_paired_on_the_same_images_only(tmp_path, tiny_config, finished_run):
     # No score reaches 1, so the blind test differs from the run by all that the run finds.
     blind = ["--cfg-options", "model.test_cfg.score_thr=1"]
@@ -65,6 +66,7 @@ def test_only_seeds_and_folds_are_grouped(finished_run):
     assert "0.300 ± 0.265" in result.out
 
 
+@pytest.mark.slow
 def test_the_first_releases_folders_compare_and_get_intervals_from_a_new_test(tmp_path):
     zipfile.ZipFile(REPOSITORY / "tests/stored/run_format_1.zip").extractall(tmp_path)
     variant("run", "run-2", randomness={"seed": 1}, work_dir="run-2")

@@ -54,6 +54,7 @@ def scored(run):
     return {Path(each.image) for each in read_predictions(f"study/{run}/predictions.jsonl")}
 
 
+@pytest.mark.slow
 def test_seeds_are_added_and_changes_refused(trained, synthetic_data):
     shutil.copytree(synthetic_data, "data")
     command = (*STUDY, "--epochs", 1, "--data", "data")
@@ -80,6 +81,7 @@ def test_seeds_are_added_and_changes_refused(trained, synthetic_data):
     assert len(trained) == 4
 
 
+@pytest.mark.slow
 def test_folds_score_each_image_once(trained, synthetic_data):
     result = run_rdd(*STUDY, "--folds", 2, "--epochs", 2)
     assert result.status == 0, result.err
@@ -98,6 +100,7 @@ def test_folds_score_each_image_once(trained, synthetic_data):
     run_rdd("compare", "study").assert_refused("different images", "same folds")
 
 
+@pytest.mark.slow
 def test_each_country_is_left_out_in_turn(trained):
     places = {"2024": "2024", "New York, NY": "New%20York%2C%20NY"}
     for seed, place in enumerate(places):
@@ -109,6 +112,7 @@ def test_each_country_is_left_out_in_turn(trained):
         assert table()["plain"][f"F1 {place}"]
 
 
+@pytest.mark.slow
 def test_mistakes_show_before_any_run(trained):
     run_rdd(*STUDY, "--pretrained", "still=absent.pth").assert_refused("error: absent.pth")
     run_rdd(*STUDY, "--countries").assert_refused("second country")
@@ -121,6 +125,7 @@ def test_mistakes_show_before_any_run(trained):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no signal that a process can catch")
+@pytest.mark.slow
 def test_processes_side_by_side_a_failure_and_an_interruption(monkeypatch, finished_run):
     # Once, in the second epoch, it asks the study to stop, and waits until the study passes that on.
     Path("stopper.py").write_text(

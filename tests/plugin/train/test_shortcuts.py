@@ -47,6 +47,7 @@ def test_what_was_never_compared_stays_eager_unless_asked(runner, monkeypatch, c
     assert not shortcuts.compiler_for(runner, True, 1).may_fail
 
 
+@pytest.mark.slow
 def test_a_compiler_that_was_not_asked_for_may_fail(runner):
     def broken(graph, inputs):
         raise RuntimeError("no C compiler")

@@ -23,6 +23,7 @@ from waiting import Waits
 @pytest.mark.parametrize(
     "options", [[], ["precision=fp16"], ["optim_wrapper.optimizer.type=RDDMuon", "teacher={teacher}"]]
 )
+@pytest.mark.slow
 def test_a_yolov8_step_never_waits_for_the_device(tmp_path, monkeypatch, tiny_config, finished_run, options):
     waits, steps, run_iter = Waits(), [], RDDTrainLoop.run_iter
 
@@ -143,6 +144,7 @@ def test_muon_steps_a_filter_as_pytorchs_steps_its_matrix():
     assert (ours.flatten(1) - theirs).norm() < 0.03 * theirs.norm()  # PyTorch's iterates in bf16
 
 
+@pytest.mark.slow
 def test_a_cuda_graph_is_refused_on_a_cpu(tmp_path, tiny_config):
     options = ["--work-dir", tmp_path, "--device", "cpu", "--cfg-options", "cuda_graph=True"]
     run_rdd("train", tiny_config, *options).assert_refused("cuda_graph", "GPU")

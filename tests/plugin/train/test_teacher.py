@@ -47,6 +47,7 @@ def test_the_teachers_classes_are_taken_by_name(finished_run):
     torch.testing.assert_close(wanted[0, :64].T.reshape(2, 8, 8), model(images, mode="tensor")[0][0][0, [3, 0]])
 
 
+@pytest.mark.slow
 def test_a_student_learns_from_outputs_and_labels_and_leaves_an_ordinary_file(tmp_path, tiny_config, learnt_run):
     (tmp_path / "drive").mkdir()
     for path in find_images(learnt_run.parent / "data")[:8]:
@@ -81,6 +82,7 @@ def test_a_student_learns_from_outputs_and_labels_and_leaves_an_ordinary_file(tm
         (["teacher={teacher}", "model.bbox_head.head_module.reg_max=4"], "same strides and bins"),
     ],
 )
+@pytest.mark.slow
 def test_a_teacher_that_cannot_teach_is_refused(tmp_path, tiny_config, learnt_run, options, cause):
     options = [each.format(teacher=learnt_run) for each in options]
     run_rdd("train", tiny_config, "--work-dir", tmp_path, "--cfg-options", *options).assert_refused(cause)

@@ -50,6 +50,7 @@ def batch_from(data, extra=None, **options):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_mask_stays_on_its_pixels(painted, options):
     pixels, masks = batch_from(painted, **options)
     shown = np.abs(pixels[..., None, :] - COLOURS.astype(int)).sum(-1).argmin(-1)

@@ -145,6 +145,7 @@ def build(cfg, name):
         return DATASETS.build(cfg[f"{name}_dataloader"].dataset)
 
 
+@pytest.mark.slow
 def test_a_draw_gives_the_same_sample_again(synthetic_data):
     cfg = shipped_config("yolov7_ca", data_root=str(synthetic_data), img_size=64)
     first, second = build(cfg, "train"), build(cfg, "train")
@@ -152,6 +153,7 @@ def test_a_draw_gives_the_same_sample_again(synthetic_data):
         assert first[draw]["inputs"].equal(second[draw]["inputs"])
 
 
+@pytest.mark.slow
 def test_a_set_beside_the_data_joins_training_only(tmp_path, synthetic_data):
     from rdd.data.sample import write_sample
 
@@ -164,6 +166,7 @@ def test_a_set_beside_the_data_joins_training_only(tmp_path, synthetic_data):
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_the_second_papers_recipe_on_real_folders(tmp_path):
     (tmp_path / "RDD2022").mkdir()
     for folder in ("RDD2022/China_Drone", "RDD2022/Czech"):

@@ -67,6 +67,7 @@ def test_a_failed_download_stops_the_run(tmp_path, served, tiny_config, name):
     assert not list(tmp_path.glob("run/*.pth")) + list(tmp_path.glob("cache/**/*.pth"))
 
 
+@pytest.mark.slow
 def test_a_run_starts_from_what_was_loaded(tmp_path, tiny_config, finished_run):
     frozen = ["optim_wrapper.optimizer.lr=0"]
     result = run_rdd(
@@ -102,6 +103,7 @@ def test_classes_are_carried_over_by_name(tmp_path, name):
     torch.testing.assert_close(after[:, [0, 2]], before[:, [3, 0]])
 
 
+@pytest.mark.slow
 def test_fine_tuning_the_bundled_model_downloads_nothing(tmp_path, monkeypatch, synthetic_data):
     monkeypatch.setattr("timm.models._builder.load_pretrained", None)
     options = [

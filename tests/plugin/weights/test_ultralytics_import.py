@@ -58,6 +58,7 @@ def assert_same_outputs(ours, theirs):
 
 @torch.no_grad()
 @pytest.mark.parametrize("layers", [yolov9c, yolov10l])
+@pytest.mark.slow
 def test_the_later_families_compute_the_same(layers, tmp_path):
     torch.manual_seed(0)
     network = DetectionModel(layers())

@@ -113,6 +113,7 @@ def test_alike_photos_are_one_place_only_if_they_were_taken_there(tmp_path, road
     assert len(survey([tmp_path / "photos"], tmp_path / "out").defects) == expected
 
 
+@pytest.mark.slow
 def test_lane_dashes_in_real_highway_footage_count_once(field, tmp_path):
     """They stand in for defects. Another way to count them is to watch them cross one row of pixels."""
 
