@@ -61,6 +61,7 @@ def test_a_result_does_not_depend_on_its_company(model_file):
         assert_same_boxes(found, next(predictor.predict(pixels)), pixels=0, score=0)
 
 
+@pytest.mark.slow
 def test_a_signal_is_handled_after_predictors_were_freed(model_file):
     program = f"""
 import gc, signal

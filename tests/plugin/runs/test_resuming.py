@@ -188,6 +188,7 @@ def test_two_processes_train_and_score_seven_images_as_one_does(tmp_path, tiny_c
     assert [each.scores[0] for each in together] == pytest.approx([each.scores[0] for each in alone], abs=2e-6)
 
 
+@pytest.mark.slow
 def test_a_signal_during_validation_keeps_the_epoch(tmp_path, monkeypatch, tiny_config, finished_run):
     with monkeypatch.context() as patch:
         patch.setattr("rdd.plugin.train.loop.try_validation", lambda runner: None)
@@ -201,6 +202,7 @@ def test_a_signal_during_validation_keeps_the_epoch(tmp_path, monkeypatch, tiny_
     assert all("map50" in row for row in read_json(tmp_path / "history.json"))
 
 
+@pytest.mark.slow
 def test_muon_and_a_param_scheduler_resume_exactly(tmp_path, tiny_config):
     text = """optim_wrapper = dict(optimizer=dict(type="RDDMuon"))
 param_scheduler = [dict(type="ExponentialLR", by_epoch=False, gamma=0.8)]
