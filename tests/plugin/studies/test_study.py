@@ -177,3 +177,19 @@ def test_gpus_and_cores_are_shared_out(monkeypatch):
     for devices, jobs in (("cpu", 5), ("0,2", None)):
         with pytest.raises(UserError):
             share_out(devices, jobs, 9)
+
+
+@pytest.mark.slow
+def test_a_study_of_an_earlier_release_goes_on_with_its_stored_configs(trained):
+    command = ("study", "plain.py", "--work-dir", "study", "--device", "cpu", "--epochs", 1)
+    assert run_rdd(*command, "--seeds", 1).status == 0
+    record = read_json("study/study.json")
+    Path("study/study.json").write_text(json.dumps({key: record[key] for key in ("options", "rows")}))
+    for path in Path("study").rglob("config.py"):  # as if that release had had another default
+        path.write_text(
+            path.read_text().replace("max_norm=10.0", "max_norm=9.0").replace("'max_norm': 10.0", "'max_norm': 9.0")
+        )
+    assert run_rdd(*command, "--seeds", 2).status == 0 and table()["plain"]["Runs"] == "2"
+    assert "9.0" in Path("study/plain/seed1/config.py").read_text()
+    Path("plain.py").write_text(Path("plain.py").read_text() + "flip_prob = 0.1\n")
+    run_rdd(*command).assert_refused("flip_prob was 0.5")

@@ -126,8 +126,10 @@ class RDDRunner(CPUDistribution, Runner):
     def train(self) -> nn.Module:
         try:
             return super().train()
+        except BaseException:
+            self.visualizer.close()  # or a tracker would log the next run into this one
+            raise
         finally:
-            self.visualizer.close()
             for hook in self.hooks:
                 if isinstance(hook, ProgressHook):
                     hook.hide()

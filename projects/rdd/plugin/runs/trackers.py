@@ -1,5 +1,6 @@
 """Experiment trackers, through mmengine's back ends."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from rdd.errors import UserError
 
 BACKENDS = {"tensorboard": "TensorboardVisBackend", "wandb": "WandbVisBackend", "mlflow": "MLflowVisBackend"}
 PROJECT = "rdd-yolo"
+MLFLOW_STORE = "sqlite:///mlflow.db"  # MLflow no longer takes the folder that mmengine would give it
 
 
 def require_tracker(name: str) -> None:
@@ -23,7 +25,11 @@ def add_tracker(cfg: Config, name: str) -> None:
     run = "/".join(Path(cfg.work_dir).parts[-2:])
     naming: dict[str, Any] = {
         "wandb": {"init_kwargs": {"project": PROJECT, "name": run}},
-        "mlflow": {"exp_name": PROJECT, "run_name": run},
+        "mlflow": {
+            "exp_name": PROJECT,
+            "run_name": run,
+            "tracking_uri": os.environ.get("MLFLOW_TRACKING_URI", MLFLOW_STORE),
+        },
     }
     if all(backend["type"] != BACKENDS[name] for backend in cfg.visualizer.vis_backends):
         cfg.visualizer.vis_backends.append({"type": BACKENDS[name], **naming.get(name, {})})
