@@ -138,16 +138,18 @@ def test_masks_alone_train_the_head(tmp_path, masked, learnt_run):
 
 
 @pytest.mark.slow
-def test_fine_tuning_on_boxes_does_not_spoil_the_head(tmp_path, run, masked):
+def test_fine_tuning_on_boxes_does_not_spoil_the_head(tmp_path, run, masked, monkeypatch):
     data = shutil.copytree(masked, tmp_path / "data", ignore=shutil.ignore_patterns("masks"))
-    train(tmp_path, data, run, f"{SMALL_STEPS}optim_wrapper['optimizer']['lr'] = 0.003")
+    settings = f"{SMALL_STEPS}optim_wrapper['optimizer']['lr'] = 0.003"
+    train(tmp_path / "held", data, run, settings)
+    monkeypatch.setattr("rdd.plugin.train.loop.SurfaceTeacher.for_run", lambda *args: None)
+    train(tmp_path / "free", data, run, settings)
     photos = [image.path for image in load_dataset(data).images("val")]
-    before, after = (
+    before, held, free = (
         np.array([found.surface.mask(96, 96) for found in Predictor(each, runtime="torch").predict(photos)])
-        for each in (run, tmp_path / "run")
+        for each in (run, tmp_path / "held/run", tmp_path / "free/run")
     )
-    assert ((before > 0) == (after > 0)).mean() > 0.95 and (before == after).mean() > 0.8
-    assert (after[:, : SKY // 2] == 0).mean() > 0.95
+    assert (held != before).mean() < min(0.2, (free != before).mean()) and (held[:, : SKY // 2] == 0).mean() > 0.95
 
 
 def test_a_cells_target_is_its_share_among_the_known_pixels():
