@@ -160,3 +160,12 @@ def test_torchscript_under_a_checkpoints_name_is_not_run(tmp_path, learnt_run):
     for opening in (Predictor, load_model):
         with pytest.raises(UserError, match=r"run (no )?code"):
             opening(tmp_path / "a.pth")
+
+
+def test_a_detector_of_the_users_does_without_an_inherited_surface_head(tmp_path):
+    from rdd.plugin.settings.reading import read_config
+
+    cfg = read_config(child_config(tmp_path, "rdd::rdd_yolo_mobile.py", "model = dict(type='Cubing')"), {})
+    assert type(build_model(cfg.model)) is Cubing
+    with pytest.raises(UserError, match="SurfaceYOLODetector"):
+        read_config(child_config(tmp_path, "rdd::rdd_yolo_v8n.py", "model = dict(surface_head={'channels': 8})"), {})

@@ -10,11 +10,14 @@ from mmyolo.models import BaseBackbone
 from mmyolo.registry import MODELS
 
 from rdd import zoo
+from rdd.console import console
 from rdd.errors import UserError, did_you_mean
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.compat.config_links import ABSENT, follows_links, key_path, look_up, overridden, walk
 from rdd.plugin.compat.config_migration import migrated_key
 from rdd.plugin.models.backbones.timm_pyramid import TimmPyramid
+from rdd.plugin.models.overrides import is_known
+from rdd.plugin.models.yolov8.surface_detector import SurfaceYOLODetector
 from rdd.plugin.settings.unread import RUNNER_KEYS, refuse_unread, suggestion
 from rdd.plugin.weights.model_config import head_class
 
@@ -66,6 +69,7 @@ def change(cfg: Config, options: Mapping[str, Any]) -> None:
         check_settings(cfg)
         if "type" not in cfg.model:
             raise UserError("The config has no model: set `detector` to a config of mmdet's, or write its `model`.")
+        check_surface_head(cfg.model)
         check_model(cfg)
         refuse_unread(cfg)
 
@@ -108,6 +112,17 @@ def check_model(cfg: Config) -> None:
     for key in cfg.model.get("test_cfg") or () if hasattr(head_class(cfg.model), "decoder") else ():
         if key not in YOLO_TEST_KEYS:
             raise UserError(f"model.test_cfg has `{key}`, which nothing reads.{did_you_mean(key, YOLO_TEST_KEYS)}")
+
+
+def check_surface_head(model: dict[str, Any]) -> None:
+    """A detector class of the user's inherits the head from `rdd_yolo_mobile`, and may have no place for it."""
+    built = MODELS.get(str(model["type"])) if "surface_head" in model else None
+    if not isinstance(built, type) or issubclass(built, SurfaceYOLODetector):
+        return
+    if (head := model.pop("surface_head")) and is_known(built):
+        raise UserError(f"{built.__name__} has no surface head: set model.type to SurfaceYOLODetector.")
+    if head:
+        console.print(f"{built.__name__} is no subclass of SurfaceYOLODetector, so it has no surface head.")
 
 
 def check_backbone(backbone: dict[str, Any]) -> None:
