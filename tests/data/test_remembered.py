@@ -34,7 +34,7 @@ def told(dataset):
 def rewrite(path, text):
     """Neither its size nor its time of writing shows it."""
     before = path.stat()
-    path.write_text(text)
+    path.write_bytes(text.encode())
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert path.stat().st_size == before.st_size
 

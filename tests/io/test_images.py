@@ -125,6 +125,7 @@ def test_a_missing_file_is_named(tmp_path):
         read_header(tmp_path / "gone.jpg")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need privileges there, and Wine makes none")
 def test_folders_are_searched_through_links_but_not_in_circles(tmp_path):
     for name in ["in/b.JPG", "in/[x]/a.png", "in/._b.JPG", "in/notes.txt", "in/c.jpg/d.heic", "elsewhere/e.jpg"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,7 @@ def photos(*names):
 
 
 def images_in(result):
-    return [json.loads(line)["image"] for line in result.out.splitlines()]
+    return [json.loads(line)["image"].replace("\\", "/") for line in result.out.splitlines()]
 
 
 def contents(folder):

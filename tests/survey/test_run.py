@@ -127,7 +127,7 @@ def test_unreadable_footage_is_named_and_its_road_is_not_seen(drive, tmp_path):
     results = survey([tmp_path], tmp_path / "out", drive.gpx, max_gap=5)
     assert "empty.jpg is empty" in results.problems[0] and "cut.mp4 stops decoding" in results.problems[1]
     assert {stretch["condition"] for stretch in properties(results.stretches)[1:]} == {"not seen"}
-    page = (tmp_path / "out/report.html").read_text()
+    page = (tmp_path / "out/report.html").read_text("utf-8")
     assert "cut.mp4 stops decoding" in page and str(tmp_path) not in page
     # The results lie among the footage, and are not taken for more of it.
     assert survey([tmp_path], tmp_path / "out", drive.gpx, max_gap=5) == results

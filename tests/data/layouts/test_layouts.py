@@ -1,5 +1,7 @@
 """Each tool's export, laid out as its documentation or source says."""
 
+import sys
+
 import pytest
 
 from data_builders import BOX, YOLO_BOX, boxes_of, build, coco, kinds, official, stems, voc, voc_object
@@ -204,6 +206,7 @@ def test_the_root_may_be_the_yaml_or_one_split(tmp_path):
     assert [image.truth.names for image in load_dataset(tmp_path / "valid").images()] == [["D00"]]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need privileges there, and Wine makes none")
 def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
     build(tmp_path / "disk", official("Czech", {"a": voc()}))
     (tmp_path / "root").mkdir()

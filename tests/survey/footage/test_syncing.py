@@ -65,7 +65,7 @@ def test_a_clock_that_is_surely_wrong_by_an_unclear_amount_gives_no_places(tmp_p
 
 def test_the_users_time_stands_and_is_questioned(drive, tmp_path):
     survey([drive.video], tmp_path, drive.gpx, offset=4)
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text("utf-8")
     assert "--offset (+4.0 s" in page and any(
         f"fits the track best with {s} s" in page for s in np.arange(-44, -35) / 10
     )
@@ -85,4 +85,4 @@ def test_video_is_searched_while_the_gps_is_frozen_and_nothing_gets_that_place(t
     results = survey([video], tmp_path / "out", track)
     assert [bool(defect["geometry"]) for defect in results.defects] == [frozen_from > 0, False, False]
     assert all(stretch["condition"] != "clean" for stretch in properties(results.stretches))
-    assert "it froze" in (tmp_path / "out/report.html").read_text()
+    assert "it froze" in (tmp_path / "out/report.html").read_text("utf-8")

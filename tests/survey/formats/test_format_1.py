@@ -99,7 +99,7 @@ def test_a_survey_of_version_0_1_0_is_merged_compared_and_corrected(rdd, stored)
     assert [(each["earlier_id"], each["change"]) for each in changes[:5]] == [(n, "still") for n in range(1, 6)]
 
     key = survey_id("merged")
-    assert key in Path("finished/report.html").read_text()
+    assert key in Path("finished/report.html").read_text("utf-8")
     Path("fix.csv").write_text(f"survey,id,status,class\n{key},3,rejected,\n")
     assert rdd("review finished fix.csv")[0] == 0 and not list(Path("finished").glob("*edited*"))
     assert [each["id"] for each in read(Path("finished/defects.geojson"))] == [1, 2, 4, 5, 6, 7, 8, 9]

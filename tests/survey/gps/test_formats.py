@@ -30,11 +30,12 @@ def point(stamp="2025-03-14T07:00:00Z", more=""):
 
 @pytest.fixture
 def in_tokyo(monkeypatch):
+    set_zone = getattr(time, "tzset", lambda: None)  # Windows keeps its own zone
     monkeypatch.setenv("TZ", "JST-9")
-    time.tzset()
+    set_zone()
     yield
     monkeypatch.undo()
-    time.tzset()
+    set_zone()
 
 
 @pytest.mark.parametrize("stamp", ["2025-03-14T07:00:00.000Z", "2025-03-14T07:00:00", "2025-03-14T03:30:00-03:30"])

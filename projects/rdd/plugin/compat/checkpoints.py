@@ -75,7 +75,8 @@ def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> Checkpoi
         info = read_model_info(path)
         require_intact_weights(path)
         meta = {INFO_KEY: info.to_json(), "dataset_meta": trained_settings(info)}
-        return {"state_dict": safetensors.torch.load_file(path), "meta": meta}
+        # Not `load_file`: Windows cannot replace a file while tensors are mapped from it.
+        return {"state_dict": safetensors.torch.load(path.read_bytes()), "meta": meta}
     require_intact_archive(path)
     try:
         with torch.serialization.safe_globals(safe_globals()):
