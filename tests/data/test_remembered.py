@@ -33,6 +33,8 @@ def told(dataset):
 
 def rewrite(path, text):
     """Neither its size nor its time of writing shows it."""
+    if os.name == "nt":
+        pytest.skip("Windows keeps no time of a file's last change beside its time of writing")
     before = path.stat()
     path.write_bytes(text.encode())
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
