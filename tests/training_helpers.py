@@ -99,6 +99,11 @@ def child_config(folder, base, text=""):
     return folder / "child.py"
 
 
+def train_child(folder, base, settings):
+    config = child_config(folder, base, settings)
+    return run_rdd("train", config, "--work-dir", folder / "run", "--epochs", 1, "--device", "cpu")
+
+
 def trained_weights(folder, config, *options):
     """After one epoch."""
     import torch

@@ -19,7 +19,7 @@ from rdd.plugin.models.stock import loss_arguments, trait
 from rdd.plugin.models.yolov8.assigner import ThinBoxAssigner
 from rdd.plugin.models.yolov8.head import RDDYOLOv8Head, RDDYOLOv8HeadModule
 from rdd.plugin.weights.files import build_model, load_model
-from training_helpers import batch_of, child_config, run_rdd, shipped_config
+from training_helpers import batch_of, child_config, run_rdd, shipped_config, train_child
 
 BOXES = [(0, 4, 20, 60, 50), (1, 10, 30, 50, 32), (3, 40, 8, 56, 28)]
 
@@ -117,15 +117,10 @@ def test_a_box_loss_gets_only_true_pairs():
     assert len(width) and (width / height).tolist() == pytest.approx([56 / 30] * len(width))
 
 
-def train(folder, base, settings):
-    config = child_config(folder, base, settings)
-    return run_rdd("train", config, "--work-dir", folder / "run", "--epochs", 1, "--device", "cpu")
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["type='Cubing'", "bbox_head=dict(head_module=dict(type='Sharper'))"])
 def test_prediction_and_exports_give_the_scored_boxes(tmp_path, tiny_config, model):
-    assert train(tmp_path, tiny_config, f"model = dict({model})").status == 0
+    assert train_child(tmp_path, tiny_config, f"model = dict({model})").status == 0
     assert run_rdd("export", tmp_path / "run", "--to", "onnx", "--out", tmp_path / "a.onnx").status == 0
     scored = read_predictions(tmp_path / "run/predictions.jsonl")[0]
     for source, runtime in ((tmp_path / "run", "torch"), (tmp_path / "a.onnx", "onnx")):
@@ -136,7 +131,7 @@ def test_prediction_and_exports_give_the_scored_boxes(tmp_path, tiny_config, mod
 @pytest.mark.slow
 def test_a_pixel_step_that_prediction_lacks_is_refused(tmp_path, tiny_config):
     settings = "test_pipeline = _base_.test_pipeline\ntest_pipeline.insert(-1, dict(type='Negative'))"
-    assert train(tmp_path, tiny_config, settings).status == 0
+    assert train_child(tmp_path, tiny_config, settings).status == 0
     with pytest.raises(UserError, match="Negative"):
         Predictor(tmp_path / "run")
     run_rdd("export", tmp_path / "run", "--to", "onnx", "--out", tmp_path / "a.onnx").assert_refused("Negative")
@@ -145,7 +140,7 @@ def test_a_pixel_step_that_prediction_lacks_is_refused(tmp_path, tiny_config):
 @pytest.mark.slow
 def test_modules_that_only_training_uses_are_not_needed_to_predict(tmp_path, tiny_config, synthetic_data):
     head = "dict(type='TripleBoxLoss', loss_bbox=dict(_delete_=True, type='Recording'))"
-    result = train(
+    result = train_child(
         tmp_path, tiny_config, f"model = dict(bbox_head={head}, train_cfg=dict(assigner=dict(type='ByOverlap')))"
     )
     assert "slower, because" in result.err

@@ -18,7 +18,8 @@ from rdd.io.images import read_image, write_image
 from rdd.io.model_file import read_model_info
 from rdd.plugin.sampler import EpochSampler
 from rdd.plugin.train.stopping import Signals
-from training_helpers import REPOSITORY, child_config, run_rdd, shipped_config, shipped_model
+from rdd.plugin.weights.files import read_validation
+from training_helpers import REPOSITORY, child_config, run_rdd, shipped_config, shipped_model, train_child
 
 VARIANTS = {
     "p2": """load_from = None
@@ -49,30 +50,20 @@ MISTAKES = {
 }
 
 
-def train(folder, base, settings):
-    config = child_config(folder, base, settings)
-    return run_rdd("train", config, "--work-dir", folder / "run", "--epochs", 1, "--device", "cpu")
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_trains_and_keeps_its_best_epoch(tmp_path, tiny_config, name):
-    result = train(tmp_path, tiny_config, VARIANTS[name])
+    result = train_child(tmp_path, tiny_config, VARIANTS[name])
     assert result.status == 0 and "16 " in result.err, result.err
-    assert json.loads(read_validation_of(tmp_path / "run"))["epoch"] == 1
+    assert read_validation(tmp_path / "run/best.safetensors")["epoch"] == 1
     assert read_model_info(tmp_path / "run/best.safetensors").score_thr is not None
-
-
-def read_validation_of(run):
-    from safetensors import safe_open
-
-    with safe_open(run / "best.safetensors", "pt") as file:
-        return file.metadata()["validation"]
 
 
 @pytest.mark.slow
 def test_cocos_metric_agrees_with_ours(tmp_path, tiny_config):
-    result = train(tmp_path, tiny_config, 'test_evaluator = [dict(type="RDDMetric"), dict(type="mmdet.CocoMetric")]')
+    result = train_child(
+        tmp_path, tiny_config, 'test_evaluator = [dict(type="RDDMetric"), dict(type="mmdet.CocoMetric")]'
+    )
     theirs = float(result.err.split("coco/bbox_mAP_50 ")[1].split(",")[0])
     assert 0 < theirs == pytest.approx(json.loads((tmp_path / "run/metrics.json").read_text())["map50"], abs=0.001)
     assert "Average Precision" not in result.out
@@ -81,7 +72,7 @@ def test_cocos_metric_agrees_with_ours(tmp_path, tiny_config):
 @pytest.mark.parametrize("settings", MISTAKES)
 @pytest.mark.slow
 def test_a_mistake_is_one_line_before_the_first_epoch(tmp_path, tiny_config, settings):
-    result = train(tmp_path, tiny_config, settings)
+    result = train_child(tmp_path, tiny_config, settings)
     result.assert_refused(MISTAKES[settings])
     assert "Epoch 1" not in result.err and "Traceback" not in result.err
 
@@ -97,7 +88,7 @@ def test_a_mistake_is_one_line_before_the_first_epoch(tmp_path, tiny_config, set
 )
 def test_a_backbones_key_that_cannot_act_is_refused(tmp_path, synthetic_data, backbone):
     settings = f"data_root = {str(synthetic_data)!r}\nmodel = dict(backbone=dict({backbone}))"
-    assert train(tmp_path, "rdd::rdd_yolo_mobile.py", settings).status == 2
+    assert train_child(tmp_path, "rdd::rdd_yolo_mobile.py", settings).status == 2
 
 
 @pytest.mark.slow
@@ -161,7 +152,7 @@ def test_a_run_starts_where_no_compiler_can_be_found(tmp_path, tiny_config, monk
         raise PlatformError("Microsoft Visual C++ 14.0 or greater is required")
 
     monkeypatch.setattr("torch.__config__.show", fail)
-    assert train(tmp_path, tiny_config, "").status == 0
+    assert train_child(tmp_path, tiny_config, "").status == 0
 
 
 def test_dash_h_gives_the_help():

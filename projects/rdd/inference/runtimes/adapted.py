@@ -71,22 +71,22 @@ def sizes(port: Any) -> list[int | None]:
 def read_onnx(path: Path, runtime: str = "openvino", fp32: bool = False) -> tuple[Runtime, ModelInfo]:
     model = openvino.read_model(path)
 
-    def as_it_is(fp32: bool) -> Runtime:
+    def as_it_is() -> Runtime:
         if runtime == "onnx":
             return onnx.OnnxRuntime(path.read_bytes())
-        return openvino.OpenVINORuntime(lambda: model, digest_files(path), fp32, as_it_is=True)
+        return openvino.OpenVINORuntime(lambda: model, digest_files(path), fp32=True, as_it_is=True)
 
     if model.has_rt_info(["framework", "names"]) and not model.has_rt_info(openvino.INFO_PATH):
-        return from_ultralytics(path, model, partial(as_it_is, True))
+        return from_ultralytics(path, model, as_it_is)
     info = openvino.export_info(model, path)
     _, height, width, _ = sizes(model.input(0))
     shape, has_nms = (height, width) if height and width else None, DETECTIONS_NAME in model.output(0).names
     if not shape and not has_nms:
         if runtime == "onnx":
-            return as_it_is(fp32), info
+            return as_it_is(), info
         return openvino.OpenVINORuntime(lambda: model, digest_files(path), fp32, openvino.is_quantised(model)), info
     decode = partial(from_rows, len(info.classes)) if has_nms else None
-    adapted = AdaptedRuntime(as_it_is(True), partial(FramedView, shape=shape), shape, decode)
+    adapted = AdaptedRuntime(as_it_is(), partial(FramedView, shape=shape), shape, decode)
     return adapted, replace(info, img_size=max(shape)) if shape else info
 
 
