@@ -23,6 +23,7 @@ lint: $(VENV)/.installed-dev wheel
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/mkdocs build --strict
 
 # Installs today's source as users get it. An editable install would hide a file that the wheel lacks.
 wheel:

@@ -17,7 +17,7 @@ class BuildWithZoo(build_py):
         mim = Path(self.build_lib, "rdd", ".mim")
         shutil.rmtree(mim, ignore_errors=True)
         for folder in ("configs", "tools"):
-            shutil.copytree(folder, mim / folder, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(folder, mim / folder, ignore=shutil.ignore_patterns("__pycache__", "docs"))
         shutil.copy("model-index.yml", mim)
 
 

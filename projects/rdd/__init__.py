@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rdd.api import compare, export, study, test, train
     from rdd.predictor import Predictor
 
+__version__ = "0.3.0"
 __all__ = ["Predictor", "compare", "export", "study", "test", "train"]
 
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from itertools import zip_longest
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from rdd import __version__
 from rdd.console import console
 from rdd.errors import UserError
 
@@ -41,6 +42,20 @@ COMMANDS = {
 WRITERS = ("app", "report", "predict", "explain", "data", "calibrate", "export", "import", "plan", "worklist", "review")
 
 
+def print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"rdd {__version__}")
+        raise typer.Exit
+
+
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Find road damage in photos and video, and train the models that do it."""
+
+
 def build_app(names: Sequence[str]) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
@@ -48,7 +63,7 @@ def build_app(names: Sequence[str]) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["--help", "-h"]},
     )
-    app.callback(help="Find road damage in photos and video, and train the models that do it.")(lambda: None)
+    app.callback()(root)
     for name in names:
         command = import_module(f"rdd.cli.{COMMANDS[name]}").command
         if isinstance(command, typer.Typer):
