@@ -1,6 +1,6 @@
 """Lays out what the bundled model learns from: the wide set, the highways and the pasted crops, with their masks.
 
-    python benchmarks/bundled/build_data.py WIDE ROAD_MASKS ROAD_PROBABILITIES HIGHWAYS_TRAIN OUT
+    python -m benchmarks.bundled.build_data WIDE ROAD_MASKS ROAD_PROBABILITIES HIGHWAYS_TRAIN OUT
 
 The third is what label_roads.py wrote. Images are linked, not copied.
 """

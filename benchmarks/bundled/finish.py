@@ -1,6 +1,6 @@
 """Sets the bundled model's two thresholds; see docs/model_card.md.
 
-python benchmarks/bundled/finish.py TRAINED OUT
+python -m benchmarks.bundled.finish TRAINED OUT
 """
 
 import sys

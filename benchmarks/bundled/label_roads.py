@@ -1,6 +1,6 @@
 """Model-labels the road in more pictures than have a mask: a small classifier on DINOv2's patches learns from those.
 
-    python benchmarks/bundled/label_roads.py WIDE ROAD_MASKS HIGHWAYS_TRAIN OUT
+    python -m benchmarks.bundled.label_roads WIDE ROAD_MASKS HIGHWAYS_TRAIN OUT
 
 OUT gets each picture's probability of road, as a small PNG. Pooling hundreds of masks evens out their single
 mistakes, such as a bonnet or a pavement, and reaches the highways' other lanes, which nobody labelled.

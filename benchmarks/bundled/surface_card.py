@@ -1,6 +1,6 @@
 """A model's figures on the road's surface, as the model card gives them.
 
-python benchmarks/bundled/surface_card.py RDD2022 ROAD_MASKS_VAL HIGHWAYS_VAL [--model FILE] [--precision P]
+python -m benchmarks.bundled.surface_card RDD2022 ROAD_MASKS_VAL HIGHWAYS_VAL [--model FILE] [--precision P]
 """
 
 import argparse
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from build_data import REACH
+from benchmarks.bundled.build_data import REACH
 from scipy.stats import spearmanr
 
 from rdd import Predictor

@@ -11,7 +11,7 @@ from rdd.plugin.train.loop import RDDTrainLoop
 from rdd.plugin.train.optim.schedule import Position
 from training_helpers import REPOSITORY, child_config, run_rdd
 
-TABLE = (REPOSITORY / "docs/configs.md").read_text().split("## ")[1]
+TABLE = (REPOSITORY / "docs/reference/configs.md").read_text().split("## ")[1]
 DOCUMENTED = [name for row in re.findall(r"^\| (`.*?) \|", TABLE, re.M) for name in re.findall(r"`(.*?)`", row)]
 # The new value, after what it needs in order to matter.
 CHANGES = {
