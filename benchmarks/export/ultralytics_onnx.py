@@ -1,7 +1,7 @@
 """Ultralytics' own boxes from its ONNX exports against ours, and its validation's predictions in `rdd compare`.
 
-    python -m benchmarks.export.ultralytics_onnx PHOTOS...                  # YOLO11n, YOLO26n and RT-DETR-l
-    python -m benchmarks.export.ultralytics_onnx --val WEIGHTS.pt DATA      # a detector that was trained on DATA's classes
+    python -m benchmarks.export.ultralytics_onnx PHOTOS...              # YOLO11n, YOLO26n and RT-DETR-l
+    python -m benchmarks.export.ultralytics_onnx --val WEIGHTS.pt DATA  # a detector trained on DATA's classes
 
 The three networks have random weights, with BatchNorm statistics from the photos, so that their scores differ. NMS is
 off for them, since rounding would choose among their near ties. The trained detector is compared with NMS.

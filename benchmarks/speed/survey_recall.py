@@ -1,6 +1,6 @@
 """Whether `rdd survey` finds what another version of it finds with the same weights, on simulated drives at 50 km/h.
 
-    python -m benchmarks.speed.survey_recall DATA OTHER_CHECKOUT --model MODEL [--seeds 15 16] [--seconds 40] [--height 1080]
+    python -m benchmarks.speed.survey_recall DATA OTHER_CHECKOUT --model MODEL [--seeds 15 16] [--seconds 40]
 
 Odd seeds are filmed without B-frames, and even ones with them. Seeds 3 and 4 of every four see the sky, and the others
 only road. Seeds under 15 were used in tuning.

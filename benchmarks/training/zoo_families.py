@@ -2,7 +2,8 @@
 
     python -m benchmarks.training.zoo_families [FAMILY...]
 
-docs/reference/zoo.md sums up its lines. The images are generated and the weights random: this shows what runs, not how well.
+docs/reference/zoo.md sums up its lines.
+The images are generated and the weights random: this shows what runs, not how well.
 """
 
 import io
