@@ -2,7 +2,11 @@
 
     python -m benchmarks.bundled.build_data WIDE ROAD_MASKS ROAD_PROBABILITIES HIGHWAYS_TRAIN OUT
 
-The third is what label_roads.py wrote. Images are linked, not copied.
+The third is what label_roads.py wrote. Images are linked, not copied. Then, with STUDENT from student.py:
+
+    rdd train benchmarks/bundled/surface.py --data OUT/RDD2022 --pretrained STUDENT --teacher STUDENT --work-dir run
+    python -m benchmarks.bundled.finish run/best.safetensors model.safetensors
+    rdd calibrate model.safetensors --data WIDE/RDD2022
 """
 
 import random

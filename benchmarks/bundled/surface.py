@@ -1,4 +1,4 @@
-# The bundled model's surface stage, on what build_data.py wrote; see docs/model_card.md.
+# Teaches the bundled model the road's surface, on what build_data.py wrote; see docs/model_card.md.
 _base_ = "rdd::rdd_yolo_mobile.py"
 
 sibling_sets = ("pothole", "highways", "windscreens", "pasted", "potholed")

@@ -5,8 +5,8 @@ model = dict(backbone=dict(model_name="vit_base_patch14_dinov2.lvd142m", drop_pa
 img_size = 512
 affine_scale = 0.5
 repeats = dict(China=0.6, Czech=1.3, India=1.6, Japan=3.0, pothole=1.0)
-max_epochs = val_interval = 28
+max_epochs = val_interval = 15
 plain_epochs = 2
 ema = dict(momentum=0.001)
 compile_network = True
-default_hooks = dict(checkpoint=dict(interval=28))
+default_hooks = dict(checkpoint=dict(interval=15))
