@@ -7,7 +7,7 @@ from functools import lru_cache
 
 RDD_CLASSES = ("D00", "D10", "D20", "D40")
 
-# Every label of RDD2022 and its predecessors, the four that the challenges score first.
+# Every label of RDD2022 and its predecessors. The challenges score only the first four.
 DESCRIPTIONS = {
     "D00": "longitudinal crack",
     "D10": "transverse crack",
@@ -30,7 +30,7 @@ _OTHER_NAMES = {
     "D40": ("potholes",),
 }
 _CRACK = ("crack", "cracks", "cracking")
-# These say which way a crack runs, but a rut or a joint may run that way too.
+# In a longer name, these mean a crack only together with the word "crack": a rut can be longitudinal too.
 _NEED_CRACK = {"longitudinal", "transverse", "transversal", "lateral", "fatigue"}
 _DENIAL = re.compile(r"no|not|non|without|fake|false")
 _NOT_DAMAGE = re.compile(r"(patch|seal|fill|fix|repair|mend)(ed|es|ing|s)?|joints?")
@@ -38,7 +38,7 @@ _NOT_DAMAGE = re.compile(r"(patch|seal|fill|fix|repair|mend)(ed|es|ing|s)?|joint
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """What is left of a name once case, spaces, underscores and hyphens no longer count."""
+    """The name in lower case, without spaces, underscores and hyphens."""
     return re.sub(r"[\s\u200b\ufeff_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
@@ -79,7 +79,7 @@ def _synonym_of(name: str) -> str | None:
 
 
 def broader_class(name: str) -> str | None:
-    """The one known class of which a name such as `Pothole (severe)` is a kind. `No pothole` has none."""
+    """The known class that a more specific name belongs to: D40 for `Pothole (severe)`, None for `No pothole`."""
     known, others = _parse(name)
     codes = {_KNOWN[phrase] for phrase in known}
     if len(codes) != 1 or any(map(_DENIAL.fullmatch, others)):
@@ -102,12 +102,12 @@ def canonical_name(name: str, aliases: Mapping[str, str] | None = None) -> str:
 
 
 def class_key(name: str, aliases: Mapping[str, str] | None = None) -> str:
-    """Equal for any two spellings of one class."""
+    """A key that is the same for all spellings of one class."""
     return name_key(canonical_name(name, aliases))
 
 
 def is_crack(name: str) -> bool:
-    """An open one: a sealed crack needs no repair."""
+    """Whether the class is an open crack. A sealed crack does not count, because it needs no repair."""
     words = _words(DESCRIPTIONS.get(canonical_name(name), name))
     return any(word in _CRACK for word in words) and not any(map(_NOT_DAMAGE.fullmatch, words))
 

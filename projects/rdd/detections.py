@@ -8,15 +8,19 @@ import numpy as np
 
 from rdd.surface import Surface
 
-DEFAULT_SCORE_THR = 0.25  # for a model whose own has not been tuned
+DEFAULT_SCORE_THR = 0.25  # for a model without a tuned threshold
 
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """What is in one image: predicted, or labelled (then `scores` is None).
+    """The boxes of one image: a model's predictions, or labels (then `scores` is None).
 
-    `boxes` is (N, 4): x1, y1, x2, y2 in continuous pixels of the upright image. `labels` is (N,) and indexes `classes`.
-    `surface` comes from a model with a surface head.
+    Attributes:
+        boxes: Shape (N, 4): x1, y1, x2, y2 in pixels of the upright image, not rounded.
+        labels: Shape (N,): each box's index into `classes`.
+        scores: Shape (N,): each box's confidence, from 0 to 1.
+        image: The image's path. For a video frame, it is `drive.mp4#t=SECONDS`.
+        surface: Where the road is and where it is cracked. None unless the model has a surface head.
     """
 
     boxes: np.ndarray
@@ -32,7 +36,7 @@ class Detections:
         return len(self.labels)
 
     def __getitem__(self, rows: int | np.integer | Sequence[int] | np.ndarray | slice) -> Self:
-        """An integer picks one box, which is still a Detections."""
+        """Selects boxes by index, slice or boolean mask. The result is a Detections, even for one box."""
         if isinstance(rows, int | np.integer):
             rows = [int(rows)]
         scores = None if self.scores is None else self.scores[rows]
@@ -50,7 +54,7 @@ def box_area(boxes: np.ndarray) -> np.ndarray:
 
 def box_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The shared area of each pair, as (len(first), len(second))."""
-    # Axis by axis: NumPy is several times slower over a last dimension of two.
+    # One axis at a time, because NumPy is several times slower on a last dimension of size two.
     width = np.minimum.outer(first[:, 2], second[:, 2]) - np.maximum.outer(first[:, 0], second[:, 0])
     height = np.minimum.outer(first[:, 3], second[:, 3]) - np.maximum.outer(first[:, 1], second[:, 1])
     return np.maximum(width, 0) * np.maximum(height, 0)

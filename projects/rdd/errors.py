@@ -1,4 +1,4 @@
-"""The error that a user can mend."""
+"""The error for mistakes that the user can fix."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,11 +10,11 @@ class UserError(Exception):
 
 
 class NotExportable(UserError):
-    """A network that only PyTorch can run."""
+    """Raised for a network that cannot be exported, so that only PyTorch can run it."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing where no known name is close."""
+    """A sentence to append to a message, or "" if no known name is similar."""
     close = get_close_matches(name, list(known), n=1)
     return f" Did you mean {close[0]}?" if close else ""
 

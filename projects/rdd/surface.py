@@ -11,7 +11,7 @@ THRESHOLD = 0.5
 class Mask(IntEnum):
     """The values in a mask. A model writes the first three; labels may use all."""
 
-    REST = 0  # also road that cannot be judged
+    REST = 0  # not road, or road that cannot be judged
     ROAD = 1
     CRACKED = 2  # within about 0.1 m of a crack, or in a pothole
     UNCHECKED_ROAD = 3  # road on which nobody looked for cracks
@@ -19,7 +19,7 @@ class Mask(IntEnum):
 
 
 def mask_meanings() -> np.ndarray:
-    """For each value of a mask: is road, is cracked, the first is known, the second is known."""
+    """A (256, 4) table with a row for each mask value: is road, is cracked, road is known, cracked is known."""
     table = np.zeros((256, 4), np.float32)
     table[Mask.REST], table[Mask.ROAD], table[Mask.CRACKED] = (0, 0, 1, 1), (1, 0, 1, 1), (1, 1, 1, 1)
     table[Mask.UNCHECKED_ROAD] = (1, 0, 1, 0)
@@ -28,24 +28,24 @@ def mask_meanings() -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Two probabilities for each cell of a coarse grid that spans the whole picture."""
+    """The probabilities of road and of cracked road, for each cell of a coarse grid over the whole picture."""
 
     road: np.ndarray
     cracked: np.ndarray
 
     @property
     def road_share(self) -> float:
-        """Of the picture."""
+        """The share of the picture that is road, from 0 to 1."""
         return float((self.road > THRESHOLD).mean())
 
     @property
     def cracked_share(self) -> float:
-        """Of the road; 0 where there is none."""
+        """The share of the road that is cracked, from 0 to 1. It is 0 if the picture shows no road."""
         on_road = self.cracked[self.road > THRESHOLD] > THRESHOLD
         return float(on_road.mean()) if on_road.size else 0.0
 
     def mask(self, width: int, height: int) -> np.ndarray:
-        """`Mask.REST`, `ROAD` or `CRACKED` for each pixel."""
+        """A uint8 array of shape (height, width), with `Mask.REST`, `ROAD` or `CRACKED` for each pixel."""
         import cv2
 
         road, cracked = (

@@ -19,20 +19,20 @@ def config_files() -> dict[str, Path]:
 
 
 def is_shipped(config: Path) -> bool:
-    """Whether a file is one of our configs: the installed one, or the same in a clone."""
+    """Whether a file is a shipped config, or an identical copy of one, as in a clone."""
     copies = (CONFIGS / config.name, CONFIGS / config.resolve().parent.name / config.name)
     return any(copy.is_file() and cmp(copy, config, shallow=False) for copy in copies)
 
 
 def entries() -> list[dict[str, Any]]:
-    """The models of the metafile."""
+    """The entries of `configs/metafile.yml`, one for each model."""
     import yaml
 
     return yaml.safe_load((CONFIGS / "metafile.yml").read_text(encoding="utf-8"))["Models"]
 
 
 def find_config(config: str | Path) -> Path:
-    """The file that a path or a zoo name stands for."""
+    """The config file for a path or a zoo name. Raises UserError if there is none."""
     if Path(config).is_file():
         return Path(config)
     known = config_files()
@@ -43,7 +43,7 @@ def find_config(config: str | Path) -> Path:
 
 
 def find_weights(model: str | Path) -> Path:
-    """The file that a path, a work folder or a zoo name stands for."""
+    """The weights file for a path, a work folder or a zoo name. Raises UserError if there is none."""
     path = Path(model)
     if path.is_file():
         return path

@@ -1,4 +1,4 @@
-"""The commands as functions. Each takes its command's options as keywords, and a mistake raises UserError."""
+"""The commands as functions. Each takes its command's options as keywords, and bad input raises UserError."""
 
 from rdd.api.exporting import ExportResult, export
 from rdd.api.runs import RunResult, test, train

@@ -4,23 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from rdd.api.options import PathLike, listed
 from rdd.api.runs import model_path
+from rdd.choices import ExportFormat
 from rdd.console import console
 from rdd.errors import UserError, check_choices
 
-Format = Literal["onnx", "openvino", "torch"]
 LOW_AGREEMENT = 0.9
 
 
 @dataclass(frozen=True, repr=False)
 class ExportResult:
-    """It stands for its path. `agreement` is an int8 export's mAP50, with the model's own detections as labels."""
+    """A finished export. You can pass it wherever a path is expected.
+
+    `agreement` is set for an int8 export: it is the export's mAP50, with the source model's detections as labels.
+    """
 
     path: Path
-    box_error: float | None = None  # the most by which its boxes differ from the model's, in pixels
+    box_error: float | None = None  # its boxes differ from the model's by at most this many pixels
     agreement: float | None = None
 
     def __fspath__(self) -> str:
@@ -35,7 +37,7 @@ class ExportResult:
 def export(
     model: PathLike,
     *,
-    to: Format,
+    to: ExportFormat,
     out: PathLike,
     static: str | tuple[int, int] | None = None,
     nms: bool = False,
@@ -44,10 +46,13 @@ def export(
     data: PathLike | None = None,
     imports: Sequence[PathLike] | None = None,
 ) -> ExportResult:
-    """Writes a model in a form that runs without this package. `static` is the input's height and width."""
-    check_choices(to=(to, Format))
+    """Exports a model to ONNX, OpenVINO or TorchScript, so that it runs without this package.
+
+    The keywords are the options of `rdd export`. `static` is the input's (height, width) in pixels.
+    """
+    check_choices(to=(to, ExportFormat))
     if int8 != (data is not None) or (int8 and to != "openvino"):
-        raise UserError("--int8 and --data go together, and with OpenVINO: use --to openvino --int8 --data DIR.")
+        raise UserError("--int8 and --data go together, and need OpenVINO: use --to openvino --int8 --data DIR.")
     if (static or nms) and to != "onnx":
         raise UserError("--static and --nms are for ONNX: use --to onnx.")
     shape, out = _shape(static) if static else None, Path(out)
@@ -71,7 +76,7 @@ def export(
     if agreement is None:
         console.print(f"The model finds no damage in {data}, so the export is unchecked: calibrate on damaged roads.")
     elif agreement < LOW_AGREEMENT:
-        console.print("Its agreement is low: compare both with `rdd predict` and `rdd score` before relying on it.")
+        console.print("Its agreement is low: before you use the export, compare it with the model in `rdd score`.")
     return ExportResult(out, agreement=agreement)
 
 
@@ -82,7 +87,7 @@ def _shape(static: str | tuple[int, int]) -> tuple[int, int]:
     text = static if isinstance(static, str) else "x".join(map(str, static))
     sides = list(map(int, match.groups())) if (match := re.fullmatch(r"(\d{1,5})[xX](\d{1,5})", text)) else [0]
     if any(side % STRIDE or not 0 < side <= MAX_IMG_SIZE for side in sides):
-        raise UserError(f"--static {text} is no input shape: give height and width in multiples of 32, as in 288x512.")
+        raise UserError(f"--static {text} is not an input shape: give HEIGHTxWIDTH in multiples of 32, as in 288x512.")
     return sides[0], sides[1]
 
 

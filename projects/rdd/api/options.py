@@ -1,4 +1,4 @@
-"""What the functions do alike with their keywords."""
+"""Keyword handling that the public functions share."""
 
 import gc
 import os
@@ -6,23 +6,26 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
+from rdd.choices import Tracker as Tracker
 from rdd.machine import collector_paused
 
 PathLike = str | os.PathLike[str]
-ConfigOptions = Mapping[str, Any] | Sequence[str] | None  # by dotted key, or as the command's KEY=VALUE
-Tracker = Literal["wandb", "mlflow", "tensorboard"]
+ConfigOptions = Mapping[str, Any] | Sequence[str] | None  # {"dotted.key": value}, or ["KEY=VALUE"]
 
 
 def listed(given: PathLike | Sequence[PathLike] | None) -> list[str]:
-    """One name stands for a list of one."""
+    """The paths as a list of strings. A single path gives a list of one, and None an empty list."""
     names = [given] if isinstance(given, str | os.PathLike) else given or ()
     return [os.fspath(name) for name in names]
 
 
 def load_plugin(imports: Sequence[str]) -> None:
-    """Modules live as long as the process, so they are kept from the garbage collector, which mmengine calls often."""
+    """Imports the plug-in and the user's modules.
+
+    Their objects are frozen, so that the garbage collections which mmengine often starts skip them.
+    """
     from rdd.predictor.components import import_components
 
     is_first = "rdd.plugin" not in sys.modules
@@ -47,7 +50,7 @@ def precision_of(amp: bool | None) -> str | None:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """A run that has saved on Ctrl-C ends its process. In a notebook, only the cell should end."""
+    """Turns a run's exit after Ctrl-C into KeyboardInterrupt, so that a notebook's kernel keeps running."""
     try:
         yield
     except SystemExit as stop:

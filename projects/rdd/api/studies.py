@@ -8,14 +8,14 @@ from rdd import zoo
 from rdd.api.options import (
     ConfigOptions,
     PathLike,
-    Tracker,
     config_options,
     interruptible,
     listed,
     load_plugin,
     precision_of,
 )
-from rdd.api.runs import Split, model_path
+from rdd.api.runs import model_path
+from rdd.choices import Split, Tracker
 from rdd.errors import UserError, check_choices, check_ranges
 
 if TYPE_CHECKING:
@@ -45,7 +45,10 @@ def study(
     cfg_options: ConfigOptions = None,
     imports: Sequence[PathLike] | None = None,
 ) -> "Comparison":
-    """Trains configs by seeds, folds or countries, and compares them with the first. Call it again to go on."""
+    """Trains each config several times, over seeds, folds or countries, and compares each with the first.
+
+    The keywords are the options of `rdd study`. To resume an interrupted study, repeat the call.
+    """
     check_choices(tracker=(tracker, Tracker))
     check_ranges(seeds=(seeds, 1, 1000), folds=(folds, 2, 1000), jobs=(jobs, 1, 1000))
     if folds and countries:
@@ -102,7 +105,7 @@ def compare(
 ) -> "Comparison":
     """Ranks runs, tests, studies and any detector's predictions, and says whether they differ by more than chance.
 
-    Prediction files are scored on the `split` of `data`.
+    The keywords are the options of `rdd compare`. Prediction files are scored on the `split` of the dataset `data`.
     """
     check_choices(split=(split, Split))
     paths = list(map(Path, listed(sources)))
@@ -115,7 +118,7 @@ def compare(
     if files and data is None:
         raise UserError(f"{files[0]} holds predictions, which need labels to be scored against: add --data DIR.")
     if data is not None and not files:
-        raise UserError("--data is for prediction files, and none is named: score a run on it with `rdd test`.")
+        raise UserError("--data is for prediction files, and none is given: to score a run on it, use `rdd test`.")
     folders = [path for path in paths if path not in files]
     groups = comparing.read_groups(folders) if folders or not files else []
     classes = list(groups[0].runs[0].metrics["per_class"]) if groups else None

@@ -18,22 +18,34 @@ BUNDLED_OPTIONS = {"score_thr": None, "img_size": None, "tta": False, "large": N
 
 def command(
     folder: Annotated[
-        Path, Argument(metavar="[FOLDER]", show_default=False, help="Where surveys are kept. Default: this folder.")
+        Path,
+        Argument(
+            metavar="[FOLDER]",
+            show_default=False,
+            help="The folder that holds your surveys, one subfolder each. Default: the current folder.",
+        ),
     ] = Path(),
-    port: Annotated[int, Option(min=0, max=65535, show_default=False, help="Default: any free one.")] = 0,
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    port: Annotated[
+        int,
+        Option(
+            metavar="PORT", min=0, max=65535, show_default=False, help="The port to listen on. Default: any free port."
+        ),
+    ] = 0,
+    no_browser: Annotated[
+        bool, Option("--no-browser", help="Print the app's address, but do not open the browser.")
+    ] = False,
     shortcut: Annotated[
-        bool, Option("--shortcut", help="Put an icon for this folder on the desktop, and end.")
+        bool, Option("--shortcut", help="Put an icon on the desktop that starts the app for FOLDER, then exit.")
     ] = False,
 ) -> None:
-    """Make, review and compare surveys, and plan repairs, in the browser."""
+    """Do surveys in the browser. You can make, review and compare them there, and plan repairs."""
     require_extra()
     from rdd.survey.app.server import serve_folder
     from rdd.survey.app.shortcut import make_shortcut
     from rdd.survey.app.workspace import Workspace
     from rdd.survey.names import is_survey_folder
 
-    # A survey's own folder stands for the one that it lies in.
+    # If FOLDER is itself a survey, serve the folder that contains it.
     folder = folder.resolve().parent if is_survey_folder(folder) else folder
     workspace = Workspace(folder, partial(load_detector, zoo.DEFAULT_MODEL, BUNDLED_OPTIONS, None, []))
     if shortcut:
@@ -42,7 +54,7 @@ def command(
     keep_freed_memory()
     server = serve_folder(workspace, port)
     print(f"App: {server.address}", flush=True)
-    console.print("It is for this computer alone. Quit on its first page stops it, and so does Ctrl-C.")
+    console.print("Only this computer can open the app. To stop it, press Quit on its first page, or Ctrl-C.")
     if not no_browser:  # some browsers return only when they are closed
         Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
     server.run()

@@ -11,16 +11,27 @@ from rdd.errors import UserError
 
 
 def command(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model file or a work folder. Its weights stay the same.")],
+    model: Annotated[
+        Path,
+        Argument(
+            metavar="MODEL",
+            help="A model file or a work folder. The calibration is added to the file; its weights do not change.",
+        ),
+    ],
     data: Annotated[
-        Path, Option(help="A labelled dataset: training images to calibrate on, validation ones to check.")
+        Path,
+        Option(
+            metavar="DIR",
+            help="A labelled dataset. "
+            "Its training images calibrate the model, and its validation images check the result.",
+        ),
     ],
     imports: Imports = None,
 ) -> None:
-    """Add an int8 calibration to a model file, which makes it faster on a CPU."""
+    """Add an int8 calibration to a model file. The model then runs faster on a CPU."""
     path = zoo.find_weights(model)
     if not model.exists() or path.suffix.lower() != ".safetensors":
-        raise UserError(f"{model} is not a model file of yours: name a .safetensors file, such as a run's best one.")
+        raise UserError(f"{model} is not a model file of yours: give a .safetensors file, such as best.safetensors.")
 
     from rdd.data.dataset import load_dataset
     from rdd.io.model_file import read_model_info

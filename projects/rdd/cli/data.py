@@ -13,11 +13,14 @@ from rdd.data.official import ARCHIVE_URL, FOLDERS
 from rdd.errors import UserError
 
 SIZES_SHOWN = 5
-command = typer.Typer(help="Download, check, split and convert datasets.", rich_markup_mode=None)
+command = typer.Typer(help="Download, check, split, convert and generate datasets.", rich_markup_mode=None)
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The dataset's folder.")]
 Aliases = Annotated[
-    list[str] | None, typer.Option("--alias", metavar="NAME=CLASS", help="Read a label as a class; may be repeated.")
+    list[str] | None,
+    typer.Option(
+        "--alias", metavar="NAME=CLASS", help="Read the label NAME as the class CLASS, as in hole=D40. May be repeated."
+    ),
 ]
 
 
@@ -44,12 +47,15 @@ def _classes(text: str) -> list[str] | None:
 @command.command()
 def download(
     folders: Annotated[
-        list[str] | None, typer.Argument(metavar="[FOLDER]...", help=f"Of {', '.join(FOLDERS)}. All: 13.3 GB.")
+        list[str] | None,
+        typer.Argument(metavar="[FOLDER]...", help=f"Any of {', '.join(FOLDERS)}. Default: all of them, 13.3 GB."),
     ] = None,
-    out: Annotated[Path, typer.Option("--out", "--data", metavar="DIR")] = Path("data/RDD2022"),
-    url: Annotated[str, typer.Option(help="The archive, or a mirror of it.")] = ARCHIVE_URL,
+    out: Annotated[Path, typer.Option("--out", "--data", metavar="DIR", help="The folder to download into.")] = Path(
+        "data/RDD2022"
+    ),
+    url: Annotated[str, typer.Option(metavar="URL", help="The address of the archive, or of a mirror.")] = ARCHIVE_URL,
 ) -> None:
-    """Fetch folders of RDD2022. Run it again to resume."""
+    """Download RDD2022, or some of its folders. To resume a download, run the command again."""
     from rdd.data.download.archive import download
 
     for name in download(folders or (), out, url):
@@ -60,13 +66,20 @@ def download(
 def check(
     folder: Folder,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    classes: Annotated[str, typer.Option(metavar="A,B|all", help="The classes to count.")] = ",".join(RDD_CLASSES),
+    classes: Annotated[
+        str, typer.Option(metavar="A,B|all", help="The classes to count, separated by commas, or all.")
+    ] = ",".join(RDD_CLASSES),
     aliases: Aliases = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the pictures go; by default work_dirs/data_check/NAME.")
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The folder for the charts and sample pictures. "
+            "Default: work_dirs/data_check/NAME, after the dataset's name.",
+        ),
     ] = None,
 ) -> None:
-    """Count images and boxes, name each problem and draw the data. Exits with 1 if there are problems."""
+    """Count a dataset's images and boxes, list its problems and draw samples. Exits with 1 if there are problems."""
     from rdd.data.check import check_dataset
     from rdd.data.pictures import draw_dataset, picture_folder
 
@@ -98,13 +111,28 @@ def check(
 @command.command()
 def split(
     folder: Folder,
-    val_fraction: Annotated[float, typer.Option(min=0, max=0.99, help="Each folder's validation share.")] = 0.3,
-    seed: int = 0,
-    run_length: Annotated[int, typer.Option(min=1, help="Keep this many frames, by number, on one side.")] = 1,
-    near_copies: Annotated[bool, typer.Option(help="Keep images that look alike on one side.")] = True,
-    extend: Annotated[bool, typer.Option("--extend", help="Add new images to the lists that exist.")] = False,
+    val_fraction: Annotated[
+        float,
+        typer.Option(
+            metavar="SHARE", min=0, max=0.99, help="The share of each folder's images that is used for validation."
+        ),
+    ] = 0.3,
+    seed: Annotated[int, typer.Option(metavar="N", help="The random seed of the split.")] = 0,
+    run_length: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="Keep each run of N consecutive frames on one side of the split. "
+            "A frame's number is the last number in its file name.",
+        ),
+    ] = 1,
+    near_copies: Annotated[bool, typer.Option(help="Keep images that look alike on one side of the split.")] = True,
+    extend: Annotated[
+        bool, typer.Option("--extend", help="Add new images to the existing lists. Listed images do not move.")
+    ] = False,
 ) -> None:
-    """Write DIR/splits/train.txt and val.txt."""
+    """Split a dataset into training and validation images, and write DIR/splits/train.txt and val.txt."""
     from rdd.data.dataset import load_dataset
     from rdd.data.splits.lists import write_split
 
@@ -116,18 +144,38 @@ def split(
 
 @command.command()
 def convert(
-    source: Annotated[Path, typer.Argument(metavar="DIR|PREDICTIONS", help="A dataset, or a file of predictions.")],
-    to: Annotated[Format, typer.Option(case_sensitive=False)],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, for the images and their labels.")],
-    classes: Annotated[str, typer.Option(metavar="A,B|all", help="The classes to keep, in order.")] = "all",
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DIR|PREDICTIONS", help="A dataset's folder, or a .jsonl or .csv file from `rdd predict`."
+        ),
+    ],
+    to: Annotated[
+        Format, typer.Option(case_sensitive=False, help="The label format to write: Pascal VOC, YOLO or COCO.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the images and their labels.")],
+    classes: Annotated[
+        str, typer.Option(metavar="A,B|all", help="The classes to keep, in order and separated by commas, or all.")
+    ] = "all",
     aliases: Aliases = None,
-    score_thr: Annotated[float, typer.Option(min=0, max=1, help="Keep predictions from this score up.")] = 0.0,
-    images: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the predicted images are now.")] = None,
+    score_thr: Annotated[
+        float,
+        typer.Option(metavar="SCORE", min=0, max=1, help="For predictions: keep only boxes with at least this score."),
+    ] = 0.0,
+    images: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For predictions: the folder that holds the images, if they have moved."),
+    ] = None,
     every: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, help="The time between a video's frames; 0 takes all.")
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            min=0,
+            help="For predictions on video: take one frame in this many seconds. 0 takes every frame.",
+        ),
     ] = 1,
 ) -> None:
-    """Copy a dataset into another format, or turn predictions into model-labelled data for correction."""
+    """Copy a dataset into another format, or turn predictions into model-labelled data that you can correct."""
     from rdd.data.convert import MODEL_LABELLED, convert_dataset, convert_predictions
     from rdd.data.findings import LOST_IMAGES
 
@@ -146,17 +194,19 @@ def convert(
     if done.encoded_again:
         console.print(f"{done.encoded_again:,} rotated or HEIC photos were saved upright, without their metadata.")
     if done.renamed:
-        console.print(f"{done.renamed:,} images whose name was taken got a number at its end.")
+        console.print(f"{done.renamed:,} images had the same name as another, so a number was added to their names.")
     print(f"Wrote {done.images:,} images and {done.boxes:,} {kind}boxes to {out}")
     raise typer.Exit(1 if skipped or done.unreadable else 0)
 
 
 @command.command()
 def sample(
-    folder: Folder,
-    images: Annotated[int, typer.Option(min=1, help="How many images to draw.")] = 240,
-    size: Annotated[int, typer.Option(min=64, max=4096, help="Their side, in pixels.")] = 256,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write the dataset into.")],
+    images: Annotated[int, typer.Option(metavar="N", min=1, help="The number of images to generate.")] = 240,
+    size: Annotated[
+        int, typer.Option(metavar="PIXELS", min=64, max=4096, help="The width and height of each image.")
+    ] = 256,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The random seed of the images.")] = 0,
 ) -> None:
     """Generate a small synthetic dataset in the layout of RDD2022."""
     from rdd.data.sample import write_sample

@@ -1,4 +1,4 @@
-"""`rdd experiments`"""
+"""`rdd experiments`: the YOLOv7 paper's experiments on inference speed."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,13 +11,25 @@ from rdd.errors import UserError
 
 
 def command(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="Model files, work folders or zoo names.")],
-    data: Annotated[Path, Option(help="The dataset, whose validation images are searched.")] = Path("data/RDD2022"),
-    score_thr: Annotated[float | None, Option(min=0, max=1, help="[default: the first model's own]")] = None,
+    models: Annotated[
+        list[str], Argument(metavar="MODEL...", help="A model file, work folder or zoo name. Several make an ensemble.")
+    ],
+    data: Annotated[Path, Option(metavar="DIR", help="The dataset whose validation images are used.")] = Path(
+        "data/RDD2022"
+    ),
+    score_thr: Annotated[
+        float | None,
+        Option(
+            metavar="SCORE",
+            min=0,
+            max=1,
+            help="The score threshold for F1. Default: the first model's tuned threshold.",
+        ),
+    ] = None,
     device: shared.Device = None,
     imports: Imports = None,
 ) -> None:
-    """Time and score a model or an ensemble by batch size, folding and tracing, as the second paper does."""
+    """Repeat the YOLOv7 paper's speed experiments. They measure time and F1 by batch size, folding and tracing."""
     from rdd.data.dataset import load_dataset
     from rdd.inference.runtimes.devices import has_gpu
     from rdd.predictor.networks import load_source

@@ -15,26 +15,52 @@ from rdd.io.model_file import MAX_IMG_SIZE
 
 
 def command(
-    sources: Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Photos, folders or globs.")],
-    show_dir: Annotated[Path, Option(help="A folder for the pictures; each kind of map gets one inside it.")],
-    model: Annotated[str, Option(help="A model file, checkpoint, work folder or zoo name.")] = zoo.DEFAULT_MODEL,
+    sources: Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Photos, folders or wildcard patterns.")],
+    show_dir: Annotated[
+        Path, Option(metavar="DIR", help="The folder for the pictures. Each kind of map gets a subfolder.")
+    ],
+    model: Annotated[
+        str, Option(metavar="MODEL", help="A model file, checkpoint, work folder or zoo name.")
+    ] = zoo.DEFAULT_MODEL,
     method: Annotated[
         Literal["layercam", "gradcam", "hirescam", "attention"],
-        Option(help="attention shows the weights of SimAM and Coordinate Attention."),
+        Option(
+            help="The kind of map. attention shows the weights of the SimAM and Coordinate Attention blocks. "
+            "The others are class activation maps, and need the explain extra."
+        ),
     ] = "layercam",
     layer: Annotated[
-        str | None, Option(help="backbone (the default), neck, or a part of one, such as backbone.stage3.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The part of the network to explain: backbone, neck, or a block such as backbone.stage3. "
+            "Default: backbone.",
+        ),
     ] = None,
-    only: Annotated[str | None, Option("--class", metavar="NAME", help="Explain this class alone.")] = None,
+    only: Annotated[
+        str | None, Option("--class", metavar="NAME", help="Explain only this class. Default: all classes.")
+    ] = None,
     score_thr: Annotated[
-        float | None, Option(min=0, max=1, help="The lowest score explained. Default: the model's tuned one.")
+        float | None,
+        Option(
+            metavar="SCORE",
+            min=0,
+            max=1,
+            help="Explain only boxes with at least this score. Default: the model's tuned threshold.",
+        ),
     ] = None,
     img_size: Annotated[
-        int | None, Option(min=64, max=MAX_IMG_SIZE, help="The network input's long side. Default: the model's.")
+        int | None,
+        Option(
+            metavar="PIXELS",
+            min=64,
+            max=MAX_IMG_SIZE,
+            help="The long side of the network's input. Default: the model's own.",
+        ),
     ] = None,
     imports: Imports = None,
 ) -> int:
-    """Draw heat maps of where a model looks."""
+    """Draw heat maps that show which parts of a photo a model uses."""
     if layer and method == "attention":
         raise UserError("--method attention draws every attention block: leave out --layer.")
 

@@ -9,10 +9,12 @@ from rdd.errors import UserError
 
 
 def command(
-    source: Annotated[Path, typer.Argument(metavar="FILE.pt", help="A YOLOv8, YOLOv9c or YOLOv10l detector.")],
-    out: Annotated[Path, typer.Option(metavar="FILE.safetensors", help="The model file to write.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="FILE.pt", help="The checkpoint of a YOLOv8, YOLOv9c or YOLOv10l detector.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE.safetensors", help="The new model file to write.")],
 ) -> None:
-    """Convert Ultralytics' weights, without running their pickle."""
+    """Convert an Ultralytics checkpoint into a model file. No code in the checkpoint is run."""
     if out.suffix != ".safetensors":
         raise UserError(f"--out {out} is not a model file's name: end it in .safetensors.")
     if out.exists():

@@ -1,4 +1,4 @@
-"""`rdd models`"""
+"""`rdd models`: list the model zoo."""
 
 from rich.console import Console
 from rich.table import Table
@@ -9,7 +9,7 @@ FIGURES = ("mAP50", "F1", "Leaderboard F1")
 
 
 def command() -> None:
-    """List the model zoo."""
+    """List the zoo's models, with their size and accuracy."""
     table = Table("Name", "Parameters", "GFLOPs", "Weights", "Source", *FIGURES, box=None, pad_edge=False)
     for entry in zoo.entries():
         metadata = entry["Metadata"]
@@ -24,6 +24,6 @@ def command() -> None:
         )
     Console(width=200).print(table)
     print(
-        "\nSizes are for 4 classes at 640 px. Published figures are the papers' own, on the whole of RDD2022;\n"
-        "measured ones are on a small part of it, and the two do not compare. To get weights: rdd train NAME"
+        "\nSizes are for 4 classes at 640 px. Published figures are the papers' own, on the whole of RDD2022.\n"
+        "Measured ones are on a small part of it, so do not compare the two. To get weights: rdd train NAME"
     )

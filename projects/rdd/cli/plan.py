@@ -18,22 +18,49 @@ LISTED_NOT_SEEN = 10
 
 @collector_paused()
 def command(
-    survey: Annotated[Path | None, Argument(metavar="SURVEY", help="The folder of a survey.")] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="A new .xlsx, .csv or .gpkg file.")] = None,
-    rules: Annotated[Path | None, Option(metavar="FILE", help="Your thresholds, rates, widths and weights.")] = None,
-    budget: Annotated[str | None, Option(metavar="AMOUNT", help="What may be spent in a year.")] = None,
-    years: Annotated[int | None, Option(metavar="N", min=1, max=30, help="The years that have this budget.")] = None,
-    write_rules: Annotated[Path | None, Option(metavar="FILE", help="Write example rules, as .csv or .xlsx.")] = None,
+    survey: Annotated[
+        Path | None, Argument(metavar="SURVEY", help="The survey's folder. Needed unless you give --write-rules.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The programme to write: a new .xlsx, .csv or .gpkg file.")
+    ] = None,
+    rules: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A .csv or .xlsx file with your thresholds, rates, road widths and weights. "
+            "Default: example rules, which have no rates.",
+        ),
+    ] = None,
+    budget: Annotated[
+        str | None,
+        Option(
+            metavar="AMOUNT",
+            help="The budget for one year, in the currency of your rates. Needs --rules. "
+            "Default: no budget; all sections are listed.",
+        ),
+    ] = None,
+    years: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=30, help="The number of years to plan, each with this --budget. Default: 1."),
+    ] = None,
+    write_rules: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the example rules to a .csv or .xlsx file for you to edit, then exit."),
+    ] = None,
 ) -> None:
-    """Join a survey's stretches into sections, each with a treatment, a quantity, a cost and a year."""
+    """Make a costed repair programme from a survey.
+
+    Each section of road gets a treatment, a quantity, a cost and a year.
+    """
     if write_rules and (survey or out or rules or budget is not None or years):
-        raise UserError("--write-rules only writes an example: give it alone, and then the edited file as --rules.")
+        raise UserError("--write-rules only writes an example: run it alone, then give the edited file as --rules.")
     if not (write_rules or (survey and out)):
         raise UserError("A plan needs a survey's folder and --out: run `rdd plan SURVEY --out plan.xlsx`.")
     if years and budget is None:
-        raise UserError("--years needs to know what a year may cost: add --budget.")
+        raise UserError("--years needs the budget for one year: add --budget.")
     if budget is not None and not rules:
-        raise UserError("--budget needs your rates: put them into the file of `rdd plan --write-rules`, as --rules.")
+        raise UserError("--budget needs your rates: write a file with --write-rules, fill it in, and add --rules.")
     require_extra()
     from rdd.survey.amounts import parse_amount
     from rdd.survey.plan import writing
@@ -49,7 +76,7 @@ def command(
         given = read_rules(rules) if rules else EXAMPLE
         programme = make_programme(open_analysis(survey), given, limit, years or 1)
         if not programme.analysis.stretches:
-            raise UserError(f"{survey} has no stretches, as its footage is on no track: use `rdd worklist` for it.")
+            raise UserError(f"{survey} has no stretches, because its footage has no GPS track: use `rdd worklist`.")
         writing.write_plan(out, programme)
         show_programme(programme)
         print(f"Plan: {out}")
@@ -85,6 +112,4 @@ def show_programme(programme: "Programme") -> None:
     if unpriced := sorted({section.rule.treatment for section in programme.sections if section.cost is None}):
         console.print(f"No cost for {', '.join(unpriced)}: give your rates in --rules. --write-rules starts the file.")
     if beyond := len(programme.beyond_budget):
-        console.print(
-            f"Sections dearer than a year's budget: {beyond}. A lower greatest_length_m in --rules cuts them."
-        )
+        console.print(f"Sections over a year's budget: {beyond}. To split them, lower greatest_length_m in --rules.")

@@ -12,44 +12,113 @@ if TYPE_CHECKING:
     from rdd.predictor.job import Summary
 
 Imports = Annotated[
-    list[str] | None, Option("--import", metavar="MODULE", help="A module that registers the model's own components.")
+    list[str] | None,
+    Option(
+        "--import",
+        metavar="MODULE",
+        help="Import a Python module that registers your own model components. May be repeated.",
+    ),
 ]
 
 
 def command(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Photos, videos, folders or globs.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...", help="Photos, videos, folders or wildcard patterns. Subfolders are included."
+        ),
+    ],
     model: Annotated[
         list[str] | None,
-        Option(help="A model file, export, work folder or zoo name; repeat for an ensemble. Default: the bundled one."),
+        Option(
+            metavar="MODEL",
+            help="A model file, checkpoint, export, work folder or zoo name. Repeat it for an ensemble. "
+            "Default: the bundled model.",
+        ),
     ] = None,
-    out: Annotated[Path | None, Option(help="A .jsonl file or a .csv table. Default: standard output.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the results to a .jsonl or .csv file. Default: standard output."),
+    ] = None,
     form: Annotated[
         Literal["jsonl", "csv", "submission"] | None,
-        Option("--format", help="submission is the challenge's file. Default: by the ending of --out, else jsonl."),
+        Option(
+            "--format",
+            help="The format of the results. submission is the challenge's format. "
+            "Default: csv if --out ends in .csv, otherwise jsonl.",
+        ),
     ] = None,
-    show_dir: Annotated[Path | None, Option(help="A folder for annotated pictures.")] = None,
-    mask_dir: Annotated[Path | None, Option(help="A folder for masks: 0 is the rest, 1 road, 2 cracked road.")] = None,
-    score_thr: Annotated[float | None, Option(help="The lowest score kept. Default: the model's tuned one.")] = None,
-    nms_iou: Annotated[float | None, Option(help="Boxes that overlap more are duplicates; 1 turns NMS off.")] = None,
-    img_size: Annotated[int | None, Option(help="The network input's long side. Default: the model's.")] = None,
-    batch_size: Annotated[int | None, Option(help="Default: 16 on a GPU, 1 on a CPU.")] = None,
-    device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
+    show_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="Save the pictures, with their boxes drawn, in this folder.")
+    ] = None,
+    mask_dir: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Save a mask of each picture in this folder: 1 is road, 2 is cracked road, and 0 is everything else.",
+        ),
+    ] = None,
+    score_thr: Annotated[
+        float | None,
+        Option(
+            metavar="SCORE",
+            help="Keep only boxes with at least this score, from 0 to 1. Default: the model's tuned threshold.",
+        ),
+    ] = None,
+    nms_iou: Annotated[
+        float | None,
+        Option(
+            metavar="IOU",
+            help="Of two boxes of one class that overlap by more than this IoU, keep the better one. 1 keeps both. "
+            "Default: the model's own.",
+        ),
+    ] = None,
+    img_size: Annotated[
+        int | None, Option(metavar="PIXELS", help="The long side of the network's input. Default: the model's own.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", help="The number of images in a batch. Default: 16 on a GPU, 1 on a CPU.")
+    ] = None,
+    device: Annotated[
+        str | None, Option(metavar="DEVICE", help="Where to run: cpu, cuda or cuda:N. Default: a GPU if there is one.")
+    ] = None,
     runtime: Annotated[
-        Literal["auto", "openvino", "onnx", "torch"], Option(help="auto is OpenVINO on a CPU, PyTorch on a GPU.")
+        Literal["auto", "openvino", "onnx", "torch"],
+        Option(help="The library that runs the model. auto is OpenVINO on a CPU and PyTorch on a GPU."),
     ] = "auto",
     precision: Annotated[
         Literal["auto", "float", "fp32", "int8"],
-        Option(help="auto is int8 where the model has proven it and the CPU gains, else float: 16 bits, or 32."),
+        Option(
+            help="The number format. "
+            "auto is int8 if the model's calibration passed its check and the CPU is faster with it, otherwise "
+            "float. float is 16 bits where the hardware supports them, otherwise 32."
+        ),
     ] = "auto",
-    tta: Annotated[bool, Option("--tta", help="Also look at two smaller copies, one of them mirrored.")] = False,
-    fusion: Annotated[Literal["nms", "wbf"], Option(help="How the boxes of several models or copies merge.")] = "nms",
+    tta: Annotated[
+        bool,
+        Option(
+            "--tta",
+            help="Test-time augmentation: also run on two smaller copies of each image, one of them mirrored. Slower.",
+        ),
+    ] = False,
+    fusion: Annotated[
+        Literal["nms", "wbf"],
+        Option(
+            help="How to merge the boxes of an ensemble or of --tta. "
+            "nms keeps the best of overlapping boxes, and wbf averages them."
+        ),
+    ] = "nms",
     large: Annotated[
         Literal["auto", "resize", "crop", "tile"] | None,
         Option(help="Large images get a few tiles (auto, the default), are only shrunk, cropped, or fully tiled."),
     ] = None,
-    tile_size: Annotated[int | None, Option(help="A tile's side in pixels. Default: twice the input size.")] = None,
+    tile_size: Annotated[
+        int | None,
+        Option(metavar="PIXELS", help="For --large tile: the side of a tile. Default: twice the input size."),
+    ] = None,
     preset: Annotated[
-        Literal["orddc2024"] | None, Option(help="The YOLOv7 paper's final system, with its two models.")
+        Literal["orddc2024"] | None,
+        Option(help="Run the YOLOv7 paper's final system. It needs that paper's two models, which you train yourself."),
     ] = None,
     imports: Imports = None,
 ) -> int:
@@ -87,7 +156,7 @@ def report(summary: "Summary", classes: tuple[str, ...], is_submission: bool) ->
     counts = ", ".join(f"{name} {summary.boxes[name]}" for name in classes)
     console.print(f"Damage in {summary.damaged} of {summary.images} images: {counts}")
     if is_submission:
-        console.print(f"Boxes cut, since a submission holds an image's five best: {summary.cut}")
+        console.print(f"Boxes cut, because a submission holds only the five best of an image: {summary.cut}")
     if summary.skipped:
         console.print(f"Files skipped in whole or part: {len(summary.skipped)}")
     for error in summary.skipped:

@@ -11,14 +11,21 @@ from rdd.errors import UserError
 
 
 def command(
-    survey: Annotated[Path, Argument(metavar="SURVEY", help="A survey's folder.")],
+    survey: Annotated[Path, Argument(metavar="SURVEY", help="The survey's folder.")],
     one_file: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write the report with its pictures inside, to send to a phone.")
+        Path | None,
+        Option(
+            metavar="FILE.html",
+            help="Write the report as one file with the defects' pictures inside, for example to send to a phone.",
+        ),
     ] = None,
     serve: Annotated[
-        bool, Option("--serve", help="Serve the report to this computer alone, to review it, with a base map.")
+        bool,
+        Option(
+            "--serve", help="Serve the report to this computer only. Corrections are then saved directly in the survey."
+        ),
     ] = False,
-    port: Annotated[int, Option(min=0, max=65535, help="The port to serve on.")] = 8000,
+    port: Annotated[int, Option(metavar="PORT", min=0, max=65535, help="For --serve: the port to listen on.")] = 8000,
 ) -> int:
     """Write a survey's report as one file, or serve it."""
     require_extra()

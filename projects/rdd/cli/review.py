@@ -15,12 +15,31 @@ if TYPE_CHECKING:
 
 
 def command(
-    survey: Annotated[Path, Argument(metavar="SURVEY", help="The folder of a survey.")],
-    corrections: Annotated[Path, Argument(metavar="CORRECTIONS", help="The report's file, or a filled-in list.")],
-    footage: Annotated[Path | None, Option(metavar="DIR", help="Where the survey's videos and photos are.")] = None,
-    labels: Annotated[Path | None, Option(metavar="DIR", help="A new folder for the reviewed frames.")] = None,
+    survey: Annotated[Path, Argument(metavar="SURVEY", help="The survey's folder.")],
+    corrections: Annotated[
+        Path,
+        Argument(
+            metavar="CORRECTIONS",
+            help="A .csv or .xlsx file: corrections saved from the report, or a filled-in copy of defects.csv, "
+            "stretches.csv or a work list.",
+        ),
+    ],
+    footage: Annotated[
+        Path | None, Option(metavar="DIR", help="For --labels: the folder that holds the survey's videos and photos.")
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Also write the reviewed frames to this new folder, as a Pascal VOC dataset for training. "
+            "Needs --footage.",
+        ),
+    ] = None,
 ) -> int:
-    """Apply rejections, confirmations, new classes, repairs and ratings to every result of a survey."""
+    """Apply a file of corrections to a survey.
+
+    Corrections are rejections, confirmations, classes, repairs and ratings.
+    """
     if (footage is None) != (labels is None):
         raise UserError("--labels takes its frames from --footage: give both, or neither.")
     require_extra()

@@ -1,4 +1,4 @@
-"""`rdd study`"""
+"""`rdd study`: train several configs and compare them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,31 +11,63 @@ from rdd.cli.predict import Imports
 
 def command(
     configs: Annotated[
-        list[str], Argument(metavar="CONFIG...", help="Config files or zoo names. The first is the baseline.")
+        list[str],
+        Argument(metavar="CONFIG...", help="Config files or zoo names. The others are compared with the first."),
     ],
     grid: Annotated[
-        list[str] | None, Option(metavar="KEY=A,B", help="A row for each value of this setting. May be repeated.")
+        list[str] | None,
+        Option(
+            metavar="KEY=A,B",
+            help="Try each value of a setting, as in img_size=512,640. Repeat it to try every combination.",
+        ),
     ] = None,
-    seeds: Annotated[int | None, Option(min=1, help="Runs of each config and fold. [default: 3; 1 with folds]")] = None,
-    folds: Annotated[int | None, Option(min=2, help="Cross-validate on this many folds.")] = None,
-    countries: Annotated[bool, Option("--countries", help="Leave out each country in turn, and score on it.")] = False,
-    work_dir: Annotated[Path | None, Option(help="[default: work_dirs/study-FIRST_CONFIG]")] = None,
-    device: Annotated[str | None, Option(help="cpu, cuda, or GPUs such as 0,2. [default: all GPUs]")] = None,
-    jobs: Annotated[int | None, Option(min=1, help="Runs at a time. [default: one a GPU, or one]")] = None,
+    seeds: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            help="The number of runs for each config and fold, each with its own seed. "
+            "Default: 3, or 1 with --folds or --countries.",
+        ),
+    ] = None,
+    folds: Annotated[
+        int | None, Option(metavar="K", min=2, help="Cross-validate on K folds. Default: use the dataset's split.")
+    ] = None,
+    countries: Annotated[
+        bool, Option("--countries", help="Leave each country out of training in turn, and score on it.")
+    ] = False,
+    work_dir: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The folder for the runs and the tables. Default: work_dirs/study-FIRST_CONFIG."),
+    ] = None,
+    device: Annotated[
+        str | None,
+        Option(
+            metavar="DEVICE",
+            help="Where to run: cpu, cuda, or GPU numbers such as 0,2. Default: all GPUs, or the CPU if there is none.",
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="The number of runs at a time. Default: one for each GPU, or 1 on a CPU."),
+    ] = None,
     data: shared.Data = None,
     epochs: shared.Epochs = None,
     img_size: shared.ImgSize = None,
     batch_size: shared.BatchSize = None,
     pretrained: Annotated[
         list[str] | None,
-        Option(metavar="[CONFIG=]FILE", help="Weights to start from, as in rdd train. May be repeated."),
+        Option(
+            metavar="[CONFIG=]FILE",
+            help="The weights to start from, as in `rdd train`: for all configs, or only for CONFIG. May be repeated.",
+        ),
     ] = None,
     tracker: shared.Tracker = None,
     amp: shared.Amp = None,
     cfg_options: shared.CfgOptions = None,
     imports: Imports = None,
 ) -> None:
-    """Train several configs by seeds, folds or countries, and compare them. Run it again to go on."""
+    """Train several configs and compare them. Each is trained several times. To resume, run the command again."""
     from rdd.api import study
 
     print(

@@ -28,7 +28,7 @@ EXTRA = (
     *("bs4", "dateutil", "fastapi", "fitdecode", "jinja2", "mapillary_tools", "pynmea2", "pyogrio"),
     *("openpyxl", "pyproj", "shapely", "srt", "uvicorn", "xlsxwriter"),
 )
-# A detection that reaches this share of the threshold shows that an earlier defect is still there.
+# A score of this share of the threshold is enough to show that an earlier defect is still there.
 WEAK_SHARE = 0.5
 LISTED_RECORDINGS = 10
 LISTED_STRETCHES = 5
@@ -38,64 +38,145 @@ CHANGES = {"new": "new", "still": "still there", "gone": "not found again", "not
 
 def command(
     sources: Annotated[
-        list[Path], Argument(metavar="FOOTAGE_OR_SURVEY...", help="Videos, photos, folders, globs or earlier surveys.")
+        list[Path],
+        Argument(
+            metavar="FOOTAGE_OR_SURVEY...",
+            help="Videos, photos, folders or wildcard patterns; or the folders of surveys to merge.",
+        ),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="The survey's folder: a new one, or one to add to.")],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The survey's folder: a new one, or an existing survey to add to.")
+    ],
     tracks: Annotated[
         list[Path] | None,
         Option(
-            "--track", "--gpx", metavar="FILE", help="A GPX, FIT, TCX, NMEA, CSV or DJI SRT track; may be repeated."
+            "--track",
+            "--gpx",
+            metavar="FILE",
+            help="A GPS track of up to 200 MB: GPX, FIT, TCX, NMEA, CSV or DJI SRT. "
+            "May be repeated, or be a wildcard pattern. Default: the GPS in or beside the footage.",
         ),
     ] = None,
     roads: Annotated[
-        Path | None, Option(metavar="FILE", help="An OpenStreetMap extract, or centre lines: .gpkg, .shp or .geojson.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="The road network, which gives defects and stretches their street: an OpenStreetMap extract, or "
+            "centre lines as .gpkg, .shp or .geojson.",
+        ),
     ] = None,
-    road_name: Annotated[str | None, Option(metavar="COLUMN", help="The centre lines' column of street names.")] = None,
-    road_id: Annotated[str | None, Option(metavar="COLUMN", help="The centre lines' column of ids.")] = None,
-    since: Annotated[Path | None, Option(metavar="SURVEY", help="An earlier survey to compare with.")] = None,
+    road_name: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="The column of --roads that holds street names. A,B joins two columns. Default: found by its name.",
+        ),
+    ] = None,
+    road_id: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The column of --roads that holds road ids. Default: found by its name."),
+    ] = None,
+    since: Annotated[
+        Path | None,
+        Option(metavar="SURVEY", help="The folder of an earlier survey, to show what has changed since then."),
+    ] = None,
     camera_height: Annotated[
-        float | None, Option(metavar="METRES", help="The lens's height above the road, which gives defects a size.")
+        float | None,
+        Option(
+            metavar="METRES",
+            help="The height of the lens above the road. "
+            "With it, each defect gets a size and its own position; without it, the camera's position.",
+        ),
     ] = None,
     start: Annotated[
-        str | None, Option(metavar="TIME", help="When the first frame was taken, such as 2025-03-14T08:00:00+01:00.")
+        str | None,
+        Option(
+            metavar="TIME",
+            help="The time of the first frame, such as 2025-03-14T08:00:00+01:00. Without a time zone it is UTC. "
+            "Default: read from the footage.",
+        ),
     ] = None,
     offset: Annotated[
-        float | None, Option(metavar="SECONDS", help="Added to the footage's time. Default: found from its motion.")
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="Add this to the footage's time, to correct the camera's clock. 0 uses the clock as it is. "
+            "Default: found by matching the video's motion to the track.",
+        ),
     ] = None,
     time_lapse: Annotated[
-        float, Option(metavar="FACTOR", help="Real seconds in a second of video, where it has no GPS time.")
+        float,
+        Option(
+            metavar="FACTOR", help="For time-lapse video without GPS time: the real seconds in one second of video."
+        ),
     ] = SurveySettings.time_lapse,
     max_gap: Annotated[
-        float, Option(metavar="SECONDS", help="No position is interpolated between fixes further apart.")
+        float,
+        Option(
+            metavar="SECONDS", help="Footage gets no position between two GPS fixes that are further apart than this."
+        ),
     ] = SurveySettings.max_gap,
     spacing: Annotated[
         float, Option(metavar="METRES", help="The most between two frames used.")
     ] = SurveySettings.spacing,
     stretch_length: Annotated[
-        float | None, Option(metavar="METRES", help=f"A stretch's length. Default: as before, or {STRETCH_LENGTH}.")
+        float | None,
+        Option(
+            metavar="METRES",
+            help="The length of the stretches that are rated. "
+            f"Default: the survey's current length, or {STRETCH_LENGTH} for a new survey.",
+        ),
     ] = None,
     whole_frames: Annotated[
-        bool, Option("--whole-frames", help="Make a defect's picture its whole frame, not a crop.")
+        bool, Option("--whole-frames", help="Use the whole frame as each defect's picture, instead of a close-up.")
     ] = False,
     no_blur: Annotated[
-        bool, Option("--no-blur", help="Keep pictures sharp beside the road, with faces and number plates.")
+        bool,
+        Option(
+            "--no-blur", help="Do not blur the pictures beside the road. Faces and number plates may then be visible."
+        ),
     ] = False,
     model: Annotated[
-        str | None, Option(help="A model file, export, work folder or zoo name. Default: the bundled one.")
+        str | None,
+        Option(metavar="MODEL", help="A model file, export, work folder or zoo name. Default: the bundled model."),
     ] = None,
-    score_thr: Annotated[float | None, Option(help="The lowest score kept. Default: the model's tuned one.")] = None,
-    img_size: Annotated[int | None, Option(help="The network input's long side. Default: the model's.")] = None,
-    tta: Annotated[bool, Option("--tta", help="Also look at two smaller copies, one of them mirrored.")] = False,
+    score_thr: Annotated[
+        float | None,
+        Option(
+            metavar="SCORE",
+            help="Report only defects with at least this score, from 0 to 1. Default: the model's tuned threshold.",
+        ),
+    ] = None,
+    img_size: Annotated[
+        int | None, Option(metavar="PIXELS", help="The long side of the network's input. Default: the model's own.")
+    ] = None,
+    tta: Annotated[
+        bool,
+        Option(
+            "--tta",
+            help="Test-time augmentation: also run on two smaller copies of each frame, one of them mirrored. Slower.",
+        ),
+    ] = False,
     large: Annotated[
         Literal["auto", "resize", "crop", "tile"] | None,
         Option(help="As for predict. Default: auto for photos, and resize for video."),
     ] = None,
-    device: Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")] = None,
+    device: Annotated[
+        str | None, Option(metavar="DEVICE", help="Where to run: cpu, cuda or cuda:N. Default: a GPU if there is one.")
+    ] = None,
     imports: Annotated[
-        list[str] | None, Option("--import", metavar="MODULE", help="A module that the model's components are in.")
+        list[str] | None,
+        Option(
+            "--import",
+            metavar="MODULE",
+            help="Import a Python module that registers your own model components. May be repeated.",
+        ),
     ] = None,
 ) -> int:
-    """Turn a drive into a map, a ranking of stretches and a list of defects."""
+    """Find and map the defects in a drive's footage.
+
+    The result is a report, a ranking of road stretches and a list of defects.
+    """
     require_extra()
     from rdd.survey.folder import split_inputs
     from rdd.survey.intake import Intake
@@ -114,7 +195,7 @@ def command(
     sources, surveys = split_inputs(sources)
     options = {"score_thr": score_thr, "img_size": img_size, "tta": tta, "large": large}
     if not sources and (tracks or model or any(options.values()) or settings != SurveySettings()):
-        raise UserError("A survey's folder is taken as it is: give options for footage together with that footage.")
+        raise UserError("Options for footage do not apply to a finished survey: remove them, or add the footage.")
     if roads:
         from rdd.survey.network.reading import check_roads  # GDAL is slow to load
 
@@ -124,7 +205,7 @@ def command(
     if sources:
         detector = cache(partial(load_detector, model or zoo.DEFAULT_MODEL, options, device, imports or []))
         intake = Intake(sources, tracks or [], settings, detector, partial(show_footage, shown={}))
-        published = search_footage(out, given, intake)
+        published = scan_footage(out, given, intake)
         problems = intake.run.problems if intake.run else []
     else:
         published = update_survey(out, given)
@@ -140,7 +221,7 @@ def require_extra() -> None:
         raise UserError(f'A survey needs {", ".join(missing)}: run `pip install ".[survey]"` in the project\'s folder.')
 
 
-def search_footage(out: Path, given: "Additions", intake: "Intake") -> "Published":
+def scan_footage(out: Path, given: "Additions", intake: "Intake") -> "Published":
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
     from rdd.survey.run import update_survey
@@ -153,17 +234,17 @@ def search_footage(out: Path, given: "Additions", intake: "Intake") -> "Publishe
         try:
             published = update_survey(out, replace(given, footage=intake))
         except KeyboardInterrupt:
-            console.print("Interrupted. The same command goes on from here.")
+            console.print("Interrupted. To continue, run the same command again.")
             raise
     if passed := intake.passed_over:
         more = f" and {len(passed) - 1} more files" if len(passed) > 1 else ""
-        console.print(f"Passed over, as the survey holds the same footage: {passed[0]}{more}.")
+        console.print(f"Passed over, because the survey already has this footage: {passed[0]}{more}.")
         if intake.says_how_to_place and not intake.run:
-            console.print("To place a drive anew, give the footage that it was added with, and no other.")
+            console.print("To recompute a drive's positions, give exactly the footage that you added it with.")
     if intake.lacks_track:
-        console.print("To measure the road that an earlier release surveyed, add the --track of its footage.")
+        console.print("An earlier release made this survey. To measure its road, add the --track of its footage.")
     if intake.run and (earlier := set(intake.run.models.values()) - {intake.load_detector().name}):
-        console.print(f"Kept what {min(earlier)} found. For the present model's findings, choose another --out.")
+        console.print(f"Kept what {min(earlier)} found. To use the current model, choose another --out.")
     return published
 
 
@@ -176,7 +257,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
 
     predictor = Predictor(model, **options, device=device, imports=imports)
     path = find_model(model)
-    # An OpenVINO export keeps its weights beside the file that names it.
+    # An OpenVINO export keeps its weights in a .bin file beside the .xml file.
     files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
     views = ["--tta"] * options["tta"] + [f"--large {options['large']}"] * bool(options["large"])
     digest, classes, img_size = digest_files(*files), predictor.classes, predictor.img_size
@@ -200,7 +281,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
 
 
 def show_footage(footage: "Footage", shown: dict[int, str]) -> None:
-    """What has changed since it was `shown`."""
+    """Prints each recording's time and position source, unless `shown` has the same text already."""
     from rdd.survey.locate.summaries import describe_recording
 
     first_time = not shown
@@ -228,7 +309,7 @@ def show_results(published: "Published") -> None:
         console.print(warning)
     show_missing(published.missing_pictures)
     for path, copy in published.copies.items():
-        console.print(f"{path} had been edited, and was written anew. That version is kept as {copy.name}.")
+        console.print(f"{path} had been edited and is now rewritten. The edited version is kept as {copy.name}.")
     classes = Counter(defect["properties"]["class"] for defect in defects)
     counts = [f"{name} {count}" for name, count in sorted(classes.items())]
     if unplaced := sum(not defect["geometry"] for defect in defects):

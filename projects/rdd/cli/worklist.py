@@ -12,16 +12,36 @@ from rdd.survey.worklist.order import Order
 
 
 def command(
-    survey: Annotated[Path, Argument(metavar="SURVEY", help="The folder of a survey.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A new .xlsx, .csv, .gpx, .kml or .gpkg file.")],
-    top: Annotated[int | None, Option(metavar="N", min=1, help="Only the worst N stops.")] = None,
-    budget: Annotated[str | None, Option(metavar="AMOUNT", help="As many as this pays for, at --rates.")] = None,
-    rates: Annotated[Path | None, Option(metavar="FILE", help="A table with class, unit and rate.")] = None,
-    order: Annotated[Order, Option(help="The worst first, or a short way to drive.")] = Order.WORST,
+    survey: Annotated[Path, Argument(metavar="SURVEY", help="The survey's folder.")],
+    out: Annotated[
+        Path,
+        Option(
+            metavar="FILE",
+            help="The list to write: a new .xlsx or .csv table, a .gpx or .kml file for a phone, or a .gpkg file for "
+            "a GIS.",
+        ),
+    ],
+    top: Annotated[
+        int | None, Option(metavar="N", min=1, help="List only the N worst stops. Default: all stops.")
+    ] = None,
+    budget: Annotated[
+        str | None,
+        Option(
+            metavar="AMOUNT",
+            help="List the worst stops until this amount is spent, in the currency of your rates. Needs --rates.",
+        ),
+    ] = None,
+    rates: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Your prices: a .csv or .xlsx table with the columns class, unit and rate."),
+    ] = None,
+    order: Annotated[
+        Order, Option(help="The order of the stops. worst puts the worst first, and route gives a short way to drive.")
+    ] = Order.WORST,
 ) -> int:
-    """List a survey's spot repairs, a stop for each site, for a spreadsheet, a phone or a GIS."""
+    """List a survey's spot repairs for a crew. The list has one row for each place to stop."""
     if top and budget is not None:
-        raise UserError("--top and --budget both end the list: give one of them.")
+        raise UserError("--top and --budget both limit the list: give one of them.")
     if budget is not None and not rates:
         raise UserError("--budget needs costs: add --rates, a CSV table with class, unit and rate.")
     require_extra()
@@ -43,7 +63,7 @@ def command(
         console.print(f"{len(stops) - written} jobs have no position, and are left out: an .xlsx file lists them.")
     if long := len(long_cracks(analysis)):
         console.print(
-            f"{long} cracks run on for over {LONGEST_SPOT_METRES} m, and are no spot repairs: see `rdd plan`."
+            f"{long} cracks are over {LONGEST_SPOT_METRES} m long, so they are not spot repairs: see `rdd plan`."
         )
     if rates and (unpriced := [job for job in jobs if job["cost"] is None]):
         lacking = ", ".join(sorted({f"{job['class']} ({job['unit']})" for job in unpriced}))

@@ -172,7 +172,7 @@ def test_an_export_that_the_user_changed_is_kept(rdd, days):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("survey day1 --camera-height 1.5 --out town", "taken as it is"),
+        ("survey day1 --camera-height 1.5 --out town", "do not apply to a finished survey"),
         ("survey day1 --since nowhere --out town", "holds no survey"),
         ("survey day1 --since day1 --out day1", "choose another --out"),
         ("survey day1 --since day2 --out town", "later than this survey"),

@@ -6,20 +6,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import onnx
 import torch
 from torch import nn
 
+from rdd.choices import ExportFormat
 from rdd.inference.runtimes import INPUT_NAME, OUTPUT_NAMES, SURFACE_NAME, openvino
 from rdd.io.atomic import atomic_path
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.plugin.export.deploy import DeployedNetwork
 from rdd.plugin.export.onnx_nms import with_nms
 from rdd.plugin.export.tracing import check_against_source, example, to_checked_trace, tracing
-
-Format = Literal["onnx", "openvino", "torch"]
 
 OPSET = 17
 
@@ -35,7 +34,7 @@ def without_surface(detector: nn.Module, info: ModelInfo) -> ModelInfo:
 def export(
     detector: nn.Module,
     info: ModelInfo,
-    to: Format,
+    to: ExportFormat,
     target: Path,
     shape: tuple[int, int] | None = None,
     nms: bool = False,
