@@ -1,4 +1,4 @@
-# A teacher for those who have a GPU: `rdd train rdd_yolo_mobile --teacher work_dirs/rdd_yolo_dino`.
+# A teacher model, which needs a GPU. Use it with `rdd train rdd_yolo_mobile --teacher work_dirs/rdd_yolo_dino`.
 _base_ = "rdd_yolo_mobile.py"
 
 widen_factor = 0.5

@@ -4,7 +4,7 @@ model = dict(
     bbox_head=dict(
         classes="${classes}",
         anchors="${anchors}",
-        # The head scales the first weight by the class count and the second by the image's area.
+        # The head scales the weight of loss_cls by the number of classes, and that of loss_obj by the image's area.
         loss_cls=dict(type="SmoothedBCELoss", loss_weight=0.3),
         loss_obj=dict(type="SmoothedBCELoss", loss_weight=0.7),
         loss_bbox=dict(

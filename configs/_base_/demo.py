@@ -1,4 +1,4 @@
-# `make demo`: RDD-YOLO-n from scratch on the synthetic sample. It shows the pipeline, and says nothing of real roads.
+# `make demo`: RDD-YOLO-n from scratch on the synthetic sample. It shows the pipeline, not real accuracy.
 _base_ = "../rdd_yolo_v8n.py"
 
 img_size = 128

@@ -4,7 +4,7 @@ model = dict(
     type="YOLODetector",
     use_syncbn=False,
     data_preprocessor=dict(type="YOLOv5DetDataPreprocessor", mean=[0.0] * 3, std=[255.0] * 3, bgr_to_rgb=True),
-    # For mAP. `rdd predict` shows one class a box, at the model's tuned threshold.
+    # These settings are for mAP. `rdd predict` gives each box one class, at the model's tuned threshold.
     test_cfg=dict(
         multi_label=True, nms_pre=30000, score_thr=0.001, nms=dict(type="nms", iou_threshold=0.7), max_per_img=300
     ),

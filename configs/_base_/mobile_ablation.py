@@ -1,6 +1,6 @@
 _base_ = "yolov8.py"
 
-# YOLOv8n's neck and head on a backbone that knows ImageNet only, so that no row of the ablation has a head start.
+# YOLOv8n's neck and head on an ImageNet backbone. COCO weights would favour the plain row of the ablation.
 model = dict(
     backbone=dict(
         _delete_=True,

@@ -3,7 +3,7 @@ classes = ("D00", "D10", "D20", "D40")
 img_size = 640
 batch_size = 16
 
-# Which images train and which validate; RDD2022Dataset explains each.
+# The split into training and validation images. RDD2022Dataset documents each setting.
 aliases = dict()
 val_fraction = 0.3
 split_seed = 0
@@ -17,7 +17,7 @@ repeats = dict()
 empty_repeats = dict()
 labelled_classes = dict()
 
-# How they are read and augmented; the transforms below explain each.
+# Reading and augmentation. The transforms in train_pipeline document each setting.
 crop_side = None
 cache_dir = None
 mosaic_prob = 1.0

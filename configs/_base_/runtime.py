@@ -1,6 +1,6 @@
 custom_imports = dict(imports=["rdd.plugin"])
 default_scope = "mmyolo"
-# Turns on "${name}": a link to a top-level value, which follows a child config or a flag.
+# Turns on links: "${name}" takes the top-level value `name`, also where a child config or a flag changes it.
 links = dict()
 
 precision = "auto"  # or bf16, fp16, fp32

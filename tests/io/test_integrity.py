@@ -35,7 +35,7 @@ def test_without_one_dead_filters_pass_and_zeroed_parts_do_not(tmp_path, tensors
     require_intact_weights(path)
     tensors[name].reshape(-1)[values] = 0
     path.write_bytes(save(tensors))
-    with pytest.raises(UserError, match=f"{name} has zeros"):
+    with pytest.raises(UserError, match=f"{name} has a block of zeros"):
         require_intact_weights(path)
 
 

@@ -19,11 +19,12 @@ def command(
     predictions: Annotated[
         Path,
         typer.Argument(
+            metavar="PREDICTIONS",
             help="A .jsonl or .csv file from `rdd predict`, a challenge submission, a COCO results file, or "
-            "Ultralytics' labels folder."
+            "Ultralytics' labels folder.",
         ),
     ],
-    data: Annotated[Path, typer.Argument(help="The labelled dataset's folder.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="The labelled dataset's folder.")],
     split: Annotated[
         Literal[Split, "predicted"],
         Option(help="The labelled images to score. predicted means those that have an entry in PREDICTIONS."),

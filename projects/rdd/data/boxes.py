@@ -1,14 +1,14 @@
-"""From the boxes that a file states to sound boxes on the upright picture."""
+"""Checks the boxes of a label file, and converts them to pixels of the upright picture."""
 
 from rdd.data.findings import Findings, Kind
 from rdd.data.layouts.labels import Box, Labels
 from rdd.data.layouts.pairing import Pair
 from rdd.io.images import TO_UPRIGHT, ImageHeader
 
-# Tools that count pixels from 1, or round, overshoot the edge by this much without being wrong.
+# A box may pass the image's edge by this many pixels, as with tools that round or count pixels from 1.
 EDGE_SLACK = 2.0
 
-TURNED = "rotated photos labelled as stored, whose boxes were turned upright"
+TURNED = "rotated photos labelled on the stored pixels, whose boxes were turned upright"
 WRONG_SIZE = "label files that state a wrong image size; the image's own is used"
 
 
@@ -23,7 +23,7 @@ def sound_boxes(pair: Pair, header: ImageHeader, is_official: bool, findings: Fi
             findings.report(
                 pair.image.path,
                 Kind.UNKNOWN_ROTATION,
-                f"it has EXIF orientation {header.orientation}, and its labels do not tell which way it was shown; "
+                f"it has EXIF orientation {header.orientation}, and its labels do not say which way up it was shown; "
                 "taken as upright: if the boxes miss the damage, remove the image's orientation tag",
             )
     if as_stored:
@@ -46,7 +46,7 @@ def _fits(box: Box, width: int, height: int) -> bool:
 
 
 def _labelled_as_stored(labels: Labels, header: ImageHeader) -> bool | None:
-    """Whether the labelling tool ignored the EXIF orientation; None where nothing tells."""
+    """Whether the labelling tool ignored the EXIF orientation. None if the labels do not show it."""
     if labels.upright:
         return False
     stored, upright = _stored_size(header), (header.width, header.height)

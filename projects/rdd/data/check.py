@@ -1,4 +1,4 @@
-"""The full check of a dataset: what training checks, and every image decoded and compared."""
+"""The full check of a dataset. Beyond the checks before training, it decodes and compares every image."""
 
 import hashlib
 import os
@@ -30,7 +30,7 @@ COMPARED_SIDE = 512
 @dataclass(frozen=True)
 class CheckReport:
     dataset: Dataset
-    mask_shares: dict[str, float]  # of the pixels in a readable mask, on average
+    mask_shares: dict[str, float]  # each mask value's share of the pixels, averaged over the readable masks
 
     @property
     def problems(self) -> list[Problem]:
@@ -65,7 +65,7 @@ class CheckReport:
 def check_dataset(
     root: str | Path, classes: Sequence[str] | None = RDD_CLASSES, aliases: Mapping[str, str] | None = None
 ) -> CheckReport:
-    """Only reads."""
+    """Reads a dataset and finds its problems. It writes nothing into the dataset."""
     dataset = load_dataset(root, classes, aliases=aliases, allow_empty=True)
     _report_numbered_classes(dataset)
     twins, signatures = defaultdict(list), []
@@ -98,7 +98,7 @@ def _check_masks(dataset: Dataset) -> dict[str, float]:
 
 
 def _fingerprint(image: LabelledImage) -> tuple[tuple[int, int, bytes], np.ndarray] | UnreadableImage:
-    """Of the pixels, so that a copy with other metadata is still a copy."""
+    """A hash of the pixels and a near-copy signature. Metadata is ignored, so it cannot hide a copy."""
     try:
         picture = read_image(image.path, COMPARED_SIDE)
     except UnreadableImage as error:
@@ -107,7 +107,7 @@ def _fingerprint(image: LabelledImage) -> tuple[tuple[int, int, bytes], np.ndarr
 
 
 def _report_twins(dataset: Dataset, images: list[LabelledImage]) -> None:
-    # With a training image first, each copy outside training is a leak.
+    # Put a training image first, so that each copy outside training is reported as a leak.
     first, *copies = sorted(images, key=lambda image: "train" not in image.splits)
     for copy in copies:
         same = (first.truth.names, first.truth.boxes.tolist()) == (copy.truth.names, copy.truth.boxes.tolist())
@@ -126,7 +126,7 @@ def _report_near_copies(dataset: Dataset, signatures: list[tuple[LabelledImage, 
         image, copy = images[first], images[second]
         if image.splits and "train" not in image.splits and "train" in copy.splits and image.path not in known:
             known.add(image.path)
-            # Only a split that the user made is theirs to mend.
+            # This is a problem only if the user made the split. Otherwise it is a note.
             if dataset.has_own_split and not official.folder_in_name(image.path.stem):
                 detail = f"in {image.splits[0]}, it looks like {copy.path} in train: put them on one side"
                 dataset.findings.report(image.path, Kind.NEAR_COPY, detail)

@@ -1,4 +1,4 @@
-"""Which of the wanted classes each name in the labels means."""
+"""Maps the names in label files to the wanted classes."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,13 +22,13 @@ class ClassMap:
             raise UserError(f"classes is {classes!r}: give a list of names, such as ('D00', 'D10') or ('pothole',).")
         self.classes = tuple(classes)
         self.skipped: Counter[str] = Counter()
-        self.broadened: Counter[tuple[str, str]] = Counter()  # names, each with the class that it was taken for
+        self.broadened: Counter[tuple[str, str]] = Counter()  # counts (specific name, the class it was read as)
         self._aliases = {str(alias): str(name) for alias, name in (aliases or {}).items()}
         self._seen: dict[str, tuple[int | None, str, bool]] = {}
         self._labels: dict[str, int] = {}
         targets = {class_key(name) for name in self._aliases.values()}
         for label, name in enumerate(self.classes):
-            # A class that aliases lead to is not led on again, so that two classes can swap their labels.
+            # Aliases are not applied to a class that is itself an alias's target, so two classes can swap labels.
             key = class_key(name) if class_key(name) in targets else class_key(name, self._aliases)
             if (first := self._labels.setdefault(key, label)) != label:
                 raise UserError(
@@ -47,7 +47,7 @@ class ClassMap:
         return label
 
     def _look_up(self, name: str) -> tuple[int | None, str, bool]:
-        """`Small pothole` is a pothole, unless it is a class of its own."""
+        """The label, our name, and whether a broader class was used, as `pothole` is for `Small pothole`."""
         label, our_name = self._labels.get(class_key(name, self._aliases)), canonical_name(name, self._aliases)
         broader = broader_class(our_name) if label is None and class_key(our_name) == class_key(name) else None
         if broader is None:

@@ -27,7 +27,7 @@ class LabelledImage:
     truth: Detections
     splits: Splits
     mask: Path | None = None
-    has_box_labels: bool = True  # False where the mask is all: the image may then show any damage
+    has_box_labels: bool = True  # False if the image has only a mask, so its damage is unknown
 
     @property
     def country(self) -> str:
@@ -39,17 +39,17 @@ class Dataset:
     root: Path
     classes: tuple[str, ...]
     labelled: list[LabelledImage]
-    skipped_labels: Counter[str]  # sound boxes of classes that were not asked for
+    skipped_labels: Counter[str]  # valid boxes of classes that were not asked for
     findings: Findings
     has_own_split: bool
     split_source: str
     formats: str
-    splits_of_lost: Mapping[Path, Splits]  # of the images that were left out, where that is known
+    splits_of_lost: Mapping[Path, Splits]  # the splits of the images that were left out, where known
 
     def images(self, split: str = "all", mask_only: bool = False) -> list[LabelledImage]:
-        """In order of path. `all` includes test images and those in neither list.
+        """A split's images, in order of path. `all` includes test images and those in neither list.
 
-        Images that have only a mask come on request: they are no truth for boxes.
+        Images that have only a mask are included only with `mask_only`, because their boxes are unknown.
         """
         if split not in SPLITS:
             raise UserError(f"There is no split {split!r}: choose from {', '.join(SPLITS)}.")
@@ -57,7 +57,7 @@ class Dataset:
         return [image for image in wanted if split == "all" or split in image.splits]
 
     def losses(self, split: str = "all") -> list[Problem]:
-        """The problems that cost the split an image or a box, or may do so. A box without area was never findable."""
+        """The problems through which the split loses, or may lose, an image or a box. Zero-size boxes do not count."""
         splits = {image.path: image.splits for image in self.labelled} | dict(self.splits_of_lost)
         return self.findings.lost_sets + [
             problem
@@ -84,16 +84,19 @@ class Dataset:
         return _summarise(self, with_problems)
 
     def require_trainable(self, masks: bool = False, elsewhere: Collection[str] = ()) -> None:
-        """Raises UserError where training would learn nothing, or from a small part of what the user labelled.
+        """Raises UserError if training would learn nothing, or would use only a small part of the labels.
 
-        The classes `elsewhere` come from other datasets.
+        `elsewhere` names the classes whose boxes come from other datasets.
         """
         counts = self.box_counts
         self._require_mostly_sound(sum(counts.values()))
         self._require_names({name: count for name, count in counts.items() if name not in elsewhere})
         if not any(len(image.truth) or (masks and image.mask) for image in self.images("train", masks)):
             if any(image.mask for image in self.labelled) and not self.images():
-                raise UserError(f"{self.root} has only masks, and this model no surface head: see docs/surface.md.")
+                raise UserError(
+                    f"{self.root} has only masks, but this model has no surface head: "
+                    "add boxes, or use rdd_yolo_mobile (see docs/reference/surface.md)."
+                )
             others = f" (left out: {counted(self.skipped_labels)})" if self.skipped_labels else ""
             raise UserError(
                 f"{self.root} has no usable box of {', '.join(self.classes)} in its {len(self.images('train'))} "
@@ -101,7 +104,7 @@ class Dataset:
             )
 
     def _require_mostly_sound(self, used_boxes: int) -> None:
-        remedy = f"Mend what `rdd data check {self.root}` lists."
+        remedy = f"Fix what `rdd data check {self.root}` lists."
         lost_images, lost_boxes = self.findings.of_kind(*LOST_IMAGES), self.findings.of_kind(*LOST_BOXES)
         if len(lost_images) > len(self.labelled):
             share = f"{len(lost_images):,} of {len(lost_images) + len(self.labelled):,}"

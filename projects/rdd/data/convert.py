@@ -42,11 +42,13 @@ def convert_dataset(
     require_new_place(out, to)
     dataset = load_dataset(root, classes, aliases=aliases)
     if out.resolve().is_relative_to(dataset.root.resolve()):
-        raise UserError(f"--out {out} is inside {dataset.root}, which would then hold each image twice: go outside it.")
+        raise UserError(
+            f"--out {out} is inside {dataset.root}, which would then hold each image twice: choose a folder outside it."
+        )
     if alone := [image for image in dataset.labelled if not image.has_box_labels]:
         raise UserError(
-            f"{len(alone):,} images, such as {alone[0].path}, have only a mask, and {to} would call them undamaged: "
-            "move them into a dataset of their own."
+            f"{len(alone):,} images, such as {alone[0].path}, have only a mask, and the {to} format would mark them "
+            "as undamaged: move them into a dataset of their own."
         )
     items = []
     for image in dataset.labelled:
@@ -66,9 +68,9 @@ def convert_predictions(
     aliases: Mapping[str, str] | None = None,
     every: float = 1,
 ) -> Exported:
-    """Makes labels to correct in a labelling tool. `images` is where to look for pictures that have moved.
+    """Turns predictions into labels that can be corrected in a labelling tool.
 
-    A video gives a frame `every` so many seconds.
+    `images` is where to look for pictures that have moved. A video gives one frame in `every` seconds.
     """
     file, out = Path(file), Path(out)
     require_new_place(out, to)
@@ -95,7 +97,7 @@ def convert_predictions(
 def _pictures(
     predictions: Sequence[Detections], file: Path, by_name: Mapping[str, list[Path]], scratch: Path, every: float
 ) -> Iterator[tuple[Detections, Path, PurePosixPath]]:
-    """Each with its image file and its name in the dataset. A video's frames are saved to `scratch`."""
+    """Each prediction with its image file and its name in the dataset. Video frames are saved to `scratch`."""
     photos: list[tuple[Path, Detections]] = []
     videos: dict[str, dict[float, Detections]] = defaultdict(dict)
     for prediction in predictions:
@@ -123,7 +125,7 @@ def _locate(image: str, file: Path, by_name: Mapping[str, list[Path]]) -> Path:
     for path in (*(moved if len(moved) == 1 else ()), Path(image), file.parent / image):
         if path.is_file():
             return Path(os.path.abspath(path))
-    raise UserError(f"{file} names {image}, which is not there: give the one folder that holds it with --images.")
+    raise UserError(f"{file} names {image}, which was not found: give the folder that holds it with --images.")
 
 
 def _as_labels(prediction: Detections, source: Path, score_thr: float, class_map: ClassMap) -> Detections:

@@ -67,7 +67,7 @@ def _read(
     if classes is None:
         names = pairing.yolo_names.declared.union(*(pair.labels.names for pair in pairs))
         if any(official.folder_in_name(pair.image.stem) for pair in pairs):
-            names.update(RDD_CLASSES)  # so that all parts of RDD2022 number them alike
+            names.update(RDD_CLASSES)  # so that the class numbers are the same for every part of RDD2022
         classes = classes_among(names, aliases)
     class_map = ClassMap(classes, aliases)
     folders = _folder_names(root, pairs)
@@ -86,7 +86,7 @@ def _read(
         if (truth := _read_truth(path, pair, folder, class_map, findings)) is not None:
             sides = tuple(split for split in SPLITS if split in splits[pair.image])
             if sides[:2] == ("train", "val"):
-                findings.report(path, Kind.LEAK, "it is listed for both: remove it from one")
+                findings.report(path, Kind.LEAK, "it is listed for both train and val: remove it from one")
             mask = pairing.masks[pair.image].path if pair.image in pairing.masks else None
             labelled.append(LabelledImage(path, folder, truth, sides, mask, pair.layout != Layout.MASKS))
         else:
@@ -152,7 +152,8 @@ def _no_data(root: Path, directories: list[Directory]) -> UserError:
         if all(each.split == "test" or "test" in map(split_named, above) for each in directories if each.images):
             return UserError(
                 f"{root} has only {images:,} test images without labels, as RDD2022 publishes them: run `rdd predict` "
-                "on these; to train or score, give the folder that holds `train`, or fetch it with `rdd data download`."
+                "on these. To train or score, give the folder that holds `train`, or fetch it with `rdd data "
+                "download`."
             )
         return UserError(
             f"{root} has {images:,} images but no labels ({', '.join(Layout)}): give the folder that "
@@ -165,7 +166,7 @@ def _no_data(root: Path, directories: list[Directory]) -> UserError:
 
 
 def _folder_names(root: Path, pairs: list[Pair]) -> list[str]:
-    """An official folder, known by its path or by the file name; else the part of the path that sets an image apart."""
+    """Each image's folder name: an RDD2022 folder if its path or name shows one, else the distinct part of its path."""
     paths = {
         directory: [part for part in directory.parts if not is_structural(part)]
         for directory in {pair.image.directory for pair in pairs}

@@ -29,7 +29,7 @@ class Exported:
 
 
 def export(items: Sequence[ImageToWrite], classes: Sequence[str], to: str, out: Path, origin: str = "") -> Exported:
-    """`origin` says who or what made the labels. `out` appears once it is whole."""
+    """Writes the dataset to `out`, which appears only when it is complete. `origin` says what made the labels."""
     write_labels, image_folder = _FORMATS[to]
     # Tools disagree about EXIF orientation and few open HEIC, so these are stored as plain upright pictures.
     to_encode = {item.source for item in items if _is_heif(item.source) or read_header(item.source).orientation != 1}
@@ -71,7 +71,7 @@ def _is_heif(path: Path) -> bool:
 
 
 def _name_apart(items: Sequence[ImageToWrite]) -> tuple[list[ImageToWrite], int]:
-    """Label files go by stem, so a second image of the same stem gets a number."""
+    """Adds a number to an image whose stem is taken, because label files are matched by stem."""
     originals = {stem_key(str(item.name.with_suffix(""))) for item in items}
     taken, named, renamed = set(), [], 0
     for item in items:

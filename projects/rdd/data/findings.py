@@ -42,7 +42,7 @@ class Problem:
     file: Path
     kind: Kind
     detail: str
-    image: Path | None = None  # whose labels it costs, where that is known
+    image: Path | None = None  # the image whose labels are affected, if known
 
     @property
     def text(self) -> str:
@@ -54,7 +54,7 @@ class Problem:
 
 @dataclass
 class Findings:
-    """Problems are for the user to mend. Notes are about what is normal, and are only counted."""
+    """Problems are what the user must fix. Notes describe normal things, and are only counted."""
 
     problems: list[Problem] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
@@ -69,7 +69,7 @@ class Findings:
 
     @property
     def lost_sets(self) -> list[Problem]:
-        """Where every image has its labels, a broken file was some other program's."""
+        """The unreadable files that probably hold labels. None do if every image has labels from elsewhere."""
         return self.broken_sets if self.notes[UNLABELLED] or self.of_kind(Kind.UNMATCHED_IMAGE) else []
 
     def of_kind(self, *kinds: Kind) -> list[Problem]:

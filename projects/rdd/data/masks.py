@@ -12,7 +12,7 @@ from rdd.machine import usable_cores
 
 
 def value_shares(images: Sequence[LabelledImage]) -> Iterator[tuple[LabelledImage, np.ndarray | UnreadableImage]]:
-    """For each image with a mask, the share of the pixels that have each value."""
+    """For each image with a mask, each mask value's share of the pixels."""
     masked = [image for image in images if image.mask]
     with ThreadPoolExecutor(usable_cores()) as pool:
         yield from zip(masked, pool.map(_value_shares, masked), strict=True)
@@ -27,7 +27,7 @@ def _value_shares(image: LabelledImage) -> np.ndarray | UnreadableImage:
 
 
 def require_readable_masks(images: Sequence[LabelledImage]) -> None:
-    """Now, and not in the middle of an epoch."""
+    """Raises for an unreadable mask before training starts, not in the middle of an epoch."""
     for _, shares in value_shares(images):
         if isinstance(shares, UnreadableImage):
             raise shares

@@ -14,7 +14,7 @@ _STEM = re.compile(rf"({'|'.join(FOLDERS)})_\d{{6}}(?!\d)")
 
 
 def folder_in_name(stem: str) -> str | None:
-    """The folder that an official file name starts with. It survives where a re-pack has mixed the folders."""
+    """The RDD2022 folder that a file name starts with. This also works where a re-pack has mixed the folders."""
     match = _STEM.match(stem)
     return match[1] if match else None
 

@@ -28,17 +28,20 @@ _SPLIT_COLOURS = {"train": "#35618f", "val": "#e69f00", "test": "#009e73", "in n
 
 
 def picture_folder(root: Path, chosen: Path | None = None) -> Path:
-    """By default under work_dirs, unless that lies inside the dataset, where a check writes nothing."""
+    """The folder for the pictures: `chosen`, or one in work_dirs. It never lies inside the dataset."""
     if chosen is not None:
         if chosen.resolve().is_relative_to(root.resolve()):
-            raise UserError(f"--out {chosen} is inside {root}, where pictures would pass for data: go outside it.")
+            raise UserError(
+                f"--out {chosen} is inside {root}, where the pictures would be read as data: "
+                "choose a folder outside it."
+            )
         return chosen
     folder = Path("work_dirs/data_check") / root.resolve().name
     return Path(tempfile.mkdtemp(prefix="data_check_")) if folder.resolve().is_relative_to(root.resolve()) else folder
 
 
 def draw_dataset(dataset: Dataset, folder: Path) -> None:
-    # Dollar signs in class names are text, and a script that the font lacks only shows as boxes.
+    # Do not read dollar signs in class names as maths, and do not warn of letters that the font lacks.
     with rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         for name, figure in (("class_counts.png", _class_counts(dataset)), ("box_shapes.png", _box_shapes(dataset))):
@@ -129,7 +132,7 @@ def _contact_sheet(dataset: Dataset) -> np.ndarray:
         # Shrunk before drawing, so that lines and captions stay legible.
         size = [max(1, round(side * SHEET_CELL / max(pixels.shape[:2]))) for side in pixels.shape[1::-1]]
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-        with suppress(UnreadableImage):  # the check has named it
+        with suppress(UnreadableImage):  # the check has already reported it
             if image.mask:
                 mask = read_mask(image.mask, image.truth.width, image.truth.height)
                 pixels = tinted(pixels, cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST))

@@ -22,13 +22,13 @@ from rdd.detections import Detections
 from rdd.io.cache import digest_files, keep, recall, stamp_files
 
 LEAST_IMAGES = 1000  # fewer are read in a moment
-# File systems keep times to as little as two seconds, so a file that is newer could change again unnoticed.
+# File times may be as coarse as two seconds, so a newer file could change again without a new time.
 SETTLED_SECONDS = 3
 PACKAGE = Path(__file__).parents[1]
 
 
 def remembered(root: Path, directories: list[Directory], options: object, read: Callable[[], Dataset]) -> Dataset:
-    """What `read` gives or gave with these options."""
+    """The cached dataset for these options, or else the result of `read`."""
     if sum(len(directory.images) for directory in directories) < LEAST_IMAGES:
         return read()
     began = time.time()
@@ -38,7 +38,7 @@ def remembered(root: Path, directories: list[Directory], options: object, read: 
     if content := recall(key):
         return _unpack(root, content)
     dataset = read()
-    # A file that could not be read may only have been out of reach.
+    # Do not cache a read error: it may be temporary.
     is_whole = not dataset.findings.of_kind(Kind.UNREADABLE_IMAGE, Kind.UNREADABLE_LABELS)
     if is_whole and last_change < began - SETTLED_SECONDS:
         keep(key, _pack(dataset))
@@ -46,7 +46,7 @@ def remembered(root: Path, directories: list[Directory], options: object, read: 
 
 
 def _files(root: Path, directories: list[Directory]) -> Iterator[str]:
-    """All that a reader may open."""
+    """Every file that a reader may open."""
     for directory in directories:
         labels = [file for file in directory.others if file.suffix in LABEL_SUFFIXES or is_names_file(file.name)]
         folder = str(directory.path)
@@ -55,7 +55,7 @@ def _files(root: Path, directories: list[Directory]) -> Iterator[str]:
 
 
 def _pack(dataset: Dataset) -> bytes:
-    """Not with pickle, since others may be able to write to the cache."""
+    """Serialises a dataset. It avoids pickle, since other users may be able to write to the cache."""
     findings, truths = dataset.findings, [image.truth for image in dataset.labelled]
     problems = (findings.problems, findings.broken_sets)
     facts = {field.name: getattr(dataset, field.name) for field in fields(dataset)} | {

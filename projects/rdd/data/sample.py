@@ -88,7 +88,9 @@ def _add_damage(road: Image.Image, labels: Labels, name: str, rng: Random) -> No
 def write_sample(root: str | Path, images: int = 240, size: int = 256, seed: int = 0) -> Path:
     """Writes square pictures, each with one to three labelled defects, under `root`/Synthetic. Returns `root`."""
     if images < 1 or size < MIN_SIZE:
-        raise UserError(f"A sample of {images} images of {size} px is too small: ask for 1 of {MIN_SIZE} px or more.")
+        raise UserError(
+            f"A sample of {images} images of {size} px is too small: ask for at least 1 image of {MIN_SIZE} px."
+        )
     root = Path(root)
     with new_folder(root / FOLDER) as folder:
         pictures, xmls = folder / "train/images", folder / "train/annotations/xmls"

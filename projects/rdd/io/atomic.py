@@ -22,7 +22,7 @@ def atomic_path(target: str | Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
-        if error.errno and str(error.filename or partial) == str(partial):  # the user knows only the target
+        if error.errno and str(error.filename or partial) == str(partial):  # name the target, not the temporary file
             raise OSError(error.errno, error.strerror, str(target)) from error
         raise
     finally:
@@ -30,7 +30,7 @@ def atomic_path(target: str | Path) -> Iterator[Path]:
 
 
 def _beside(target: Path) -> Path:
-    """A hidden name that is short enough for any file system, even where the target's only just is."""
+    """A hidden temporary name beside `target`, short enough for any file system."""
     return target.with_name(f".{target.name[:40]}.{os.getpid()}-{secrets.token_hex(4)}.partial")
 
 

@@ -1,4 +1,4 @@
-"""Keeps what is slow to make from a model's weights or a dataset's images, so that only the first run pays for it."""
+"""A disk cache for what is slow to make from a model's weights or a dataset's images."""
 
 import hashlib
 import os
@@ -40,7 +40,7 @@ def stamp_files(paths: Sequence[str]) -> tuple[str, float]:
 
 
 def _state(path: str) -> tuple[int, int, int]:
-    """A program can put the time of writing back, but not that of the status. On Windows, that is of the creation."""
+    """A file's size, write time and status-change time. A program can fake the write time, but not the last."""
     try:
         status = os.stat(path)
     except OSError:
@@ -50,7 +50,7 @@ def _state(path: str) -> tuple[int, int, int]:
 
 
 def cached(key: Key, make: Callable[[], bytes]) -> bytes:
-    """What `make` gives or gave for this key."""
+    """The cached content for this key. If there is none, `make` is called and its result is cached."""
     if (content := recall(key)) is None:
         keep(key, content := make())
     return content
@@ -60,7 +60,7 @@ def recall(key: Key) -> bytes | None:
     path = _path_of(key)
     with suppress(OSError), path.open("rb") as file:
         checksum, content = file.read(CHECKSUM_BYTES), file.read()
-        if checksum == _checksum(content):  # a runtime may crash on a damaged network, or worse, run it
+        if checksum == _checksum(content):  # a runtime may crash on a damaged network, or give wrong results
             with suppress(OSError):
                 os.utime(path)
             return content

@@ -1,6 +1,6 @@
-"""What a model file carries in order to run in 8 bits, and to start without PyTorch.
+"""The calibration in a model file, with which it runs in 8 bits and starts without PyTorch.
 
-It stands in the file's header, where releases that do not know it pass it by. Saving the weights anew drops it.
+It is stored in the file's header, which older releases ignore. Saving the weights again removes it.
 """
 
 import json
@@ -21,7 +21,7 @@ from rdd.io.model_file import read_metadata
 
 CALIBRATION_KEY = "calibration"
 MAX_LOSS = 0.005  # of mAP50
-MIN_BOXES = 100  # fewer show nothing
+MIN_BOXES = 100  # a check on fewer boxes proves nothing
 
 
 class Grid(NamedTuple):
@@ -55,7 +55,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Calibration:
-    """`outline` is the deployed network less what the file's weights give: see `outline_of`."""
+    """`outline` is the deployed ONNX graph without the weights that the file already holds: see `outline_of`."""
 
     outline: bytes
     grids: Grids
@@ -63,7 +63,7 @@ class Calibration:
 
 
 def read_calibration(path: Path) -> Calibration | None:
-    """None also where the file's weights are no longer those that were calibrated."""
+    """The file's calibration. None if it has none, or if its weights have changed since."""
     metadata = read_metadata(path)
     if CALIBRATION_KEY not in metadata:
         return None
@@ -78,7 +78,7 @@ def read_calibration(path: Path) -> Calibration | None:
 
 
 def write_calibration(path: Path, calibration: Calibration) -> None:
-    """The weights and all other metadata stay as they are."""
+    """Adds the calibration to a model file. The weights and all other metadata do not change."""
     serialise = partial(safetensors.numpy.save, read_tensors(path))
     grids = calibration.grids.items()
     fields = {
@@ -94,10 +94,10 @@ def write_calibration(path: Path, calibration: Calibration) -> None:
 
 
 def outline_of(network: bytes, path: Path) -> bytes:
-    """The ONNX network of a model file, without the weights that the file holds already.
+    """The ONNX network of a model file, without the weights that the file already holds.
 
-    Folding multiplies each filter of a convolution by a factor. Such a tensor gives way to its factors, and to the
-    name of the stored one.
+    Folding multiplies each filter of a convolution by a factor. Each such tensor is replaced by its factors and the
+    name of the stored tensor.
     """
     import onnx
 

@@ -30,7 +30,7 @@ def class_colour(index: int) -> tuple[int, int, int]:
 
 
 def draw_detections(pixels: np.ndarray, detections: Detections, captions: bool = True) -> np.ndarray:
-    """A copy of BGR pixels with the boxes, names, scores and cracking. The pixels may be the image reduced."""
+    """A copy of BGR pixels with the boxes, names, scores and cracking drawn. `pixels` may be a smaller copy."""
     height, width = pixels.shape[:2]
     scale = np.array([width / (detections.width or width), height / (detections.height or height)] * 2)
     boxes = (detections.boxes.reshape(-1, 4) * scale).clip(0, [width - 1, height - 1] * 2).round().astype(int)
@@ -42,7 +42,7 @@ def draw_detections(pixels: np.ndarray, detections: Detections, captions: bool =
     if not captions:
         return canvas
 
-    # Captions go over all boxes, and the surest goes on top.
+    # Captions go over all boxes, with the highest score on top.
     names, scores = detections.names, detections.scores
     for row in range(len(boxes)) if scores is None else np.argsort(scores):
         text = names[row] if scores is None else f"{names[row]} {scores[row]:.2f}"
@@ -62,7 +62,7 @@ def tinted(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def draw_heat(pixels: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """BGR pixels under a map of their shape: clear at its lowest value, then through blue and green to red."""
+    """BGR pixels overlaid with a heat map of the same size: clear at its lowest value, then blue, green and red."""
     shares = cv2.normalize(heat, None, 0, 1, cv2.NORM_MINMAX).clip(0, 1)
     colours = cv2.applyColorMap((shares * 255).astype(np.uint8), cv2.COLORMAP_TURBO)
     opacity = HEAT_OPACITY * np.sqrt(shares)

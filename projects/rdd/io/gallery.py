@@ -1,4 +1,4 @@
-"""Folders of annotated pictures and of masks. They mirror the inputs' folders, and never replace anyone's work."""
+"""Folders of annotated pictures and masks. They mirror the inputs' folders, and never replace a user's file."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from rdd.io.paths import below_common_folder
 from rdd.io.video import VIDEO_SUFFIXES
 
 PICTURE_SIDE = 1920
-# In each picture's JPEG comment. It tells ours, which a later run may replace, from all others.
+# Stored in each picture's JPEG comment. A later run replaces only pictures that have it.
 SIGNATURE = b"Annotated by rdd predict"
 
 
@@ -29,7 +29,7 @@ def is_annotated(path: Path) -> bool:
 
 
 class ResultFolder:
-    """A file for each photo and a folder for each video, laid out as the sources are. It replaces only its own."""
+    """A file for each photo and a folder for each video, laid out like the sources. It replaces only its own files."""
 
     option: str
 
@@ -56,7 +56,7 @@ class ResultFolder:
         raise NotImplementedError
 
     def target(self, source: Path, time: float | None, suffix: str) -> Path:
-        """`time` is that of a video's frame."""
+        """The file to write. `time` is a video frame's time in seconds, or None for a photo."""
         if time is None:
             return self._targets[source]
         self._check_free(frame := self._targets[source] / f"{time:09.3f}s{suffix}")
@@ -64,7 +64,7 @@ class ResultFolder:
 
     def _check_free(self, target: Path, is_input: bool = False) -> None:
         if is_input or (target.exists() and not self.is_own(target)):
-            raise UserError(f"{self.option} {self.folder} would overwrite {target}: choose a folder of its own.")
+            raise UserError(f"{self.option} {self.folder} would overwrite {target}: choose a separate folder.")
 
 
 class Gallery(ResultFolder):

@@ -12,9 +12,9 @@ PQ, HLG = 16, 18
 # The signal of a white card (ITU-R BT.2408).
 WHITE_SIGNAL = {PQ: 0.58, HLG: 0.75}
 BT2020_TO_BT709_BGR = np.array([[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]])
-# Light above this share of white is squeezed into what is left. Road surfaces are darker.
+# Light above this share of white is compressed. Road surfaces are darker than that.
 KNEE = 0.6
-BRIGHTEST = 4  # whites
+BRIGHTEST = 4  # in multiples of white
 LEVELS = 2**16
 
 

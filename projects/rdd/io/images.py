@@ -33,7 +33,7 @@ TO_UPRIGHT = {
     8: (True, 0),
 }
 
-# From a picture's width and height to the long side that is needed of it.
+# Takes a picture's width and height, and returns the long side at which it is needed.
 Needed = Callable[[int, int], int]
 
 # MAX_PIXELS takes the place of this warning.
@@ -41,7 +41,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class UnreadableImage(UserError):
-    """A file that gives no whole picture."""
+    """An image file that cannot be read completely."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def find_images(folder: str | Path) -> list[Path]:
 
 
 def read_header(path: str | Path) -> ImageHeader:
-    """Decodes no pixels, so a file that is cut short passes."""
+    """Reads the size and orientation. No pixels are decoded, so a truncated file is not noticed."""
     with named_errors(path), open(path, "rb") as file:
         return _header(_open(file), path)
 
@@ -99,9 +99,9 @@ def read_exif(path: str | Path) -> dict[int, object]:
 
 
 def read_image(path: str | Path, long_side: int | Needed | None = None) -> Picture:
-    """With `long_side`, a large JPEG is decoded at a half, a quarter or an eighth, but no smaller than that."""
+    """Reads an image upright. With `long_side`, a large JPEG is decoded at 1/2, 1/4 or 1/8, but not below that."""
     with named_errors(path):
-        with open(path, "rb", buffering=0) as stored:  # each further system call would hand Python's lock over
+        with open(path, "rb", buffering=0) as stored:  # one read: each system call gives up the GIL
             content = stored.read()
         file = BytesIO(content)
         image = _open(file)
@@ -109,7 +109,7 @@ def read_image(path: str | Path, long_side: int | Needed | None = None) -> Pictu
         header = _header(image, path)
         long_side = long_side(header.width, header.height) if callable(long_side) else long_side
         is_jpeg = image.format in ("JPEG", "MPO")
-        # Decoders paint the missing part grey. The search starts past the header, whose thumbnail has an end too.
+        # Decoders fill a missing part with grey. Search past the header, whose thumbnail has its own end marker.
         if is_jpeg and content.rfind(END_OF_JPEG, header_end) < 0:
             raise ValueError("the file is truncated")
         if is_jpeg and image.mode != "CMYK":
@@ -136,7 +136,7 @@ def write_image(path: str | Path, pixels: np.ndarray) -> None:
 
 
 def resampled(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Halves by averaging until interpolation steps over no pixel, which is seven times as fast as averaging alone."""
+    """Resizes without skipping pixels: halves by averaging, then interpolates. That is faster than only averaging."""
     import cv2
 
     while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
@@ -163,7 +163,9 @@ def named_errors(path: str | Path) -> Iterator[None]:
         cause = "empty" if Path(path).stat().st_size == 0 else "not a JPEG, PNG, WebP, TIFF, BMP or HEIC picture"
         raise UnreadableImage(f"{path} is {cause}: copy it again from its source, or remove it.") from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise UnreadableImage(f"{path} cannot be opened ({error.strerror}): check the path and its rights.") from error
+        raise UnreadableImage(
+            f"{path} cannot be opened ({error.strerror}): check the path and its permissions."
+        ) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         cause = " ".join(str(error).split())
         raise UnreadableImage(f"{path} is damaged ({cause}): copy it again from its source, or remove it.") from error
@@ -184,7 +186,7 @@ def _open(file: BinaryIO) -> Image.Image:
 
 def _exif(image: Image.Image) -> Image.Exif:
     try:
-        # The PNG class's own method decodes the whole picture, to look behind it.
+        # The PNG class's own method would decode the whole picture, to look for EXIF after it.
         return Image.Image.getexif(image)
     except (SyntaxError, ValueError, struct.error):
         return Image.Exif()  # viewers show a photo with broken EXIF as it is stored
@@ -219,6 +221,6 @@ def bgr_pixels(image: Image.Image) -> np.ndarray:
     if image.mode.startswith("I;16"):  # Pillow's conversion would clip at 255
         return cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
     if image.mode in ("I", "F"):
-        raise ValueError("32-bit samples have no agreed white; 8 or 16 bits are needed")
+        raise ValueError("32-bit samples have no standard range; 8 or 16 bits are needed")
     image.info.pop("transparency", None)  # alpha is dropped, which Pillow warns of for a palette
     return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)

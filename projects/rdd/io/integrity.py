@@ -16,7 +16,7 @@ CHECKSUM_KEY = "sha256"  # in a model file's metadata; of the bytes after the he
 _LENGTH_BYTES = 8  # a safetensors file starts with the length of its header
 _DISK_BLOCK = bytes(4096)
 _NOT_ZERO = re.compile(rb"[^\0]|\Z")
-# An export's layout is not ours to read, so only what is longer than any dead filter counts.
+# We do not parse an export, so only a run of zeros longer than any dead filter counts as damage.
 _EXPORT_GAP = bytes(65536)
 
 
@@ -30,7 +30,7 @@ def checksum_of(content: bytes) -> str:
 
 
 def require_intact_weights(path: Path) -> None:
-    """For a `.safetensors` file whose header has been read. One without a checksum is searched for zeroed parts."""
+    """Raises UserError if a `.safetensors` file is damaged. Without a checksum, it is searched for zeroed parts."""
     tensors, data = _header_and_data(path.read_bytes())
     if checksum := tensors.pop("__metadata__", {}).get(CHECKSUM_KEY):
         if checksum != hashlib.sha256(data).hexdigest():
@@ -38,23 +38,26 @@ def require_intact_weights(path: Path) -> None:
         return
     for name, tensor in tensors.items():
         if _is_zeroed(name, tensor["shape"], bytes(data[slice(*tensor["data_offsets"])])):
-            raise _damaged(path, f"{name} has zeros where no trained network has")
+            raise _damaged(path, f"{name} has a block of zeros that training cannot produce")
 
 
 def require_intact_export(path: Path) -> None:
-    """For the file that holds an export's weights. It has no checksum, which would forbid optimising it further."""
+    """Raises UserError if an export's weights are damaged.
+
+    Exports have no checksum, so that users may optimise them.
+    """
     if _EXPORT_GAP in path.read_bytes():
         raise _damaged(path, "a part of it is all zeros")
 
 
 def require_intact_archive(path: Path) -> None:
-    """For a checkpoint or a traced network. PyTorch's oldest files are no archives, and pass."""
+    """Raises UserError if a checkpoint or traced network is damaged. PyTorch's old non-zip files are not checked."""
     if zipfile.is_zipfile(path) and not is_whole(path):
         raise _damaged(path, "its content does not match its checksums")
 
 
 def is_whole(path: Path) -> bool:
-    """`torch.load` does not compare a file with its checksums."""
+    """Whether a zip archive matches its checksums, which `torch.load` does not check."""
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
@@ -76,7 +79,7 @@ def _is_zeroed(name: str, shape: list[int], content: bytes) -> bool:
     end = 0
     while (start := content.find(_DISK_BLOCK, end)) >= 0:
         end = next(_NOT_ZERO.finditer(content, start)).start()
-        # Weight decay and pruning empty whole filters, but never all of them, and never a part of one.
+        # Weight decay and pruning can zero whole filters, but never all of them, and never a part of one.
         first, last = start + -start % value_bytes, end - end % value_bytes
         if first % filter_bytes or last % filter_bytes or last - first == len(content):
             return True
@@ -84,4 +87,4 @@ def _is_zeroed(name: str, shape: list[int], content: bytes) -> bool:
 
 
 def _damaged(path: Path, cause: str) -> UserError:
-    return UserError(f"{path} is damaged ({cause}), as by an interrupted copy: get it again.")
+    return UserError(f"{path} is damaged ({cause}), perhaps by an interrupted copy: get it again.")

@@ -17,11 +17,12 @@ MEANING = "0 for the rest, 1 for road, 2 for cracked road, 3 for road not checke
 
 
 def read_mask(path: str | Path, width: int, height: int) -> np.ndarray:
-    """The mask of a picture of that upright size. It may have a size of its own, but the picture's shape."""
+    """Reads the mask of a picture with this upright size. Its size may differ, but not its aspect ratio."""
     header = read_header(path)
     if abs(header.width * height / (header.height * width) - 1) > SHAPE_TOLERANCE:
         raise UnreadableImage(
-            f"{path} is {header.width} x {header.height}, and its picture {width} x {height}: give it the same shape."
+            f"{path} is {header.width} x {header.height}, but its picture is {width} x {height}: "
+            "give it the same shape."
         )
     with named_errors(path), Image.open(path) as image:
         values = _values(image, path)
@@ -29,12 +30,12 @@ def read_mask(path: str | Path, width: int, height: int) -> np.ndarray:
     if strange := present - set(Mask):
         raise UnreadableImage(f"{path} has the value {min(strange)}: use {MEANING}, and no soft edges.")
     if present == {Mask.REST, Mask.UNKNOWN}:
-        raise UnreadableImage(f"{path} is black and white, which does not say what white is: use {MEANING}.")
+        raise UnreadableImage(f"{path} is black and white, so the meaning of white is unclear: use {MEANING}.")
     return turn_upright(values, header.orientation)
 
 
 def write_mask(path: Path, mask: np.ndarray) -> None:
-    """With a checksum of its values, which tells a later run whether someone has corrected it."""
+    """Writes a mask with a checksum of its values, so that a later run can tell whether someone has edited it."""
     note = PngInfo()
     note.add_text(CHECKSUM_KEY, str(crc32(mask.tobytes())))
     with atomic_path(path) as partial:
@@ -55,11 +56,11 @@ def value_counts(mask: np.ndarray) -> np.ndarray:
 
 
 def _values(image: Image.Image, path: str | Path) -> np.ndarray:
-    """Editors save grey as colour or with a palette; labelling tools give each value a colour in a palette."""
+    """The mask's values. Editors may save grey as RGB, and labelling tools save values as palette indexes."""
     if image.mode == "L":
         return np.asarray(image)
     if image.mode.startswith("I"):
-        raise UnreadableImage(f"{path} has 16 bits a pixel: save it in 8-bit grey, with {MEANING}.")
+        raise UnreadableImage(f"{path} has 16 bits per pixel: save it in 8-bit grey, with {MEANING}.")
     colours = np.asarray(image.convert("RGBA"))[..., :3]
     if (colours == colours[..., :1]).all() and (image.mode != "P" or np.isin(colours, list(Mask)).all()):
         return colours[..., 0]

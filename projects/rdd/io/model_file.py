@@ -29,18 +29,18 @@ class ModelInfo:
     classes: tuple[str, ...]
     img_size: int
     score_thr: float | None = None
-    near_copies: bool = True  # whether the rule that split its data kept them together
-    pixel_steps: tuple[str, ...] = ()  # of its test pipeline, which prediction does not have
+    near_copies: bool = True  # whether the split of its data kept near copies together
+    pixel_steps: tuple[str, ...] = ()  # steps of its test pipeline that prediction cannot run
 
     @property
     def nms_iou(self) -> float:
-        """The one at which the score threshold was tuned."""
+        """The NMS IoU at which the score threshold was tuned."""
         nms = box_settings(self.model).get("nms")
         return float(nms.get("iou_threshold", DEFAULT_NMS_IOU)) if isinstance(nms, dict) else DEFAULT_NMS_IOU
 
     @property
     def needs_nms(self) -> bool:
-        """YOLOv10 does not, which its config says by an IoU that no two boxes exceed."""
+        """False if the config's NMS IoU is 1, as YOLOv10's is."""
         return self.nms_iou < 1
 
     @property
@@ -49,7 +49,7 @@ class ModelInfo:
 
     @property
     def is_traceable(self) -> bool:
-        """mmdet's own detectors run in PyTorch only. A subclass of mmyolo's is known by that one's own setting."""
+        """Whether this is mmyolo's detector or a subclass, which has `use_syncbn`. mmdet's run only in PyTorch."""
         return str(self.model.get("type")).endswith("YOLODetector") or "use_syncbn" in self.model
 
     def require_plain_input(self, source: object) -> None:
@@ -80,7 +80,7 @@ class ModelInfo:
 
 
 def read_metadata(path: str | Path) -> dict[str, str]:
-    """Reads the header only."""
+    """A model file's metadata. Only the header is read."""
     try:
         with safe_open(path, framework="numpy") as file:
             return file.metadata() or {}
@@ -91,5 +91,8 @@ def read_metadata(path: str | Path) -> dict[str, str]:
 def read_model_info(path: str | Path) -> ModelInfo:
     metadata = read_metadata(path)
     if METADATA_KEY not in metadata:
-        raise UserError(f"{path} holds bare weights, not a model: use a file that `rdd train` or `rdd import` wrote.")
+        raise UserError(
+            f"{path} holds bare weights without a model's description: "
+            "use a file that `rdd train` or `rdd import` wrote."
+        )
     return ModelInfo.from_json(metadata[METADATA_KEY], path)

@@ -1,4 +1,4 @@
-"""Laying results out as their sources are."""
+"""Paths for results that mirror the folders of their sources."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 
 def below_common_folder(files: Sequence[PurePath]) -> list[Path]:
-    """Each file's path from the deepest folder that holds them all. On several Windows drives, each is a folder."""
+    """Each file's path below the deepest common folder. If they are on several Windows drives, each is a folder."""
     absolute = [
         file if file.is_absolute() and ".." not in file.parts else Path(os.path.abspath(file)) for file in files
     ]

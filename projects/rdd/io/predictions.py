@@ -18,7 +18,7 @@ from rdd.io.submission import from_submission_row
 
 COLUMNS = ("image", "width", "height", "label", "score", "x1", "y1", "x2", "y2")
 _HEADER = re.compile(r"(?i)^(?=.*\bimage\b).*\bx1\b")
-SMALLEST_EXTENT = 2  # pixels; where no box of a file reaches this far from the corner, they are not pixels
+SMALLEST_EXTENT = 2  # pixels; if all of a file's coordinates are below this, they are fractions
 
 
 def to_record(detections: Detections) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 
-# The apostrophe itself is here so that `from_text` gives every cell back exactly.
+# Includes the apostrophe itself, so that `from_text` restores every cell exactly.
 NEEDS_MARK = re.compile(r"['\t\r\n]|\s*[=+\-@]")
 
 

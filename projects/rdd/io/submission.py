@@ -11,7 +11,7 @@ from rdd.classes import RDD_CLASSES, canonical_name
 from rdd.detections import Detections
 from rdd.errors import UserError
 
-MAX_BOXES = 5  # the rules count no more of a line
+MAX_BOXES = 5  # the challenge reads only this many boxes of a line
 NUMBERS = {name: number for number, name in enumerate(RDD_CLASSES, 1)}
 
 
@@ -50,7 +50,7 @@ def write_submission(file: TextIO, predictions: Iterable[Detections]) -> int:
 
 
 def _whole_pixels(box: np.ndarray) -> list[int]:
-    # A side that rounding would close is rounded outwards.
+    # If rounding would give a side zero length, round it outwards.
     closes = np.tile(box[:2].round() == box[2:].round(), 2)
     return np.where(closes, [*np.floor(box[:2]), *np.ceil(box[2:])], box.round()).astype(int).tolist()
 

@@ -13,7 +13,7 @@ from rdd.io.spreadsheet import as_text
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "{}$&#%_"}
-    | {sign: f"{{{sign}}}" for sign in "[*`"}  # a row's end would take the first two for its arguments
+    | {sign: f"{{{sign}}}" for sign in "[*`"}  # after a row's end, LaTeX would read [ and * as arguments
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$"}
 )
@@ -61,12 +61,12 @@ class Table(NamedTuple):
 
 
 def fraction(value: float | None, sign: str = "") -> str:
-    """With `sign="+"`, a gain shows its plus."""
+    """A figure with three decimals, or "-" for None. With `sign="+"`, a positive one gets a plus sign."""
     return "-" if value is None else f"{value:{sign}z.3f}"
 
 
 def _markdown(cell: str) -> str:
-    """An underscore inside a word means nothing to Markdown."""
+    """Escapes a cell for Markdown. An underscore inside a word needs no escape."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(cell))
 
 

@@ -31,12 +31,14 @@ from rdd.plugin.transforms.loading import LoadRoadImage
 from rdd.plugin.transforms.masks import with_mask_in_step
 from rdd.plugin.weights.split import road_datasets
 
+NewClasses = dict[str, list[str]]  # by the path of an added set
+
 _shared: list[dict[str, Dataset]] = []
 
 
 @contextmanager
 def shared_reads() -> Iterator[None]:
-    """Within this block, the training, validation and test sets read the same labels only once."""
+    """Within this block, the training, validation and test sets share one reading of the labels."""
     _shared.append(_shared[-1] if _shared else {})
     try:
         yield
@@ -54,15 +56,15 @@ class RDD2022Dataset(BaseDataset):
 
     Args:
         split: `train`, `val` or `all`.
-        aliases: Further label names, each with the class that it stands for.
-        val_fraction, seed, train_only_folders, near_copies: The split rule, for data that brings no split of its own.
+        aliases: Maps further label names to classes.
+        val_fraction, seed, train_only_folders, near_copies: The split rule, for data without a split of its own.
         fold, val_country: Validate on this fold, as in `(2, 5)`, or on this country, in place of any other split.
         drop_unlabelled: Leaves images without a box out of training, and out of a split made by the rule.
-        added_sets: Further datasets, all of whose images join the training split. One that alone has a class keeps
-            its validation part, which joins that split.
+        added_sets: Further datasets, all of whose images join the training split. A set that brings a new class
+            keeps its validation part, which joins the validation split.
         sibling_sets: The same for folders of these names beside `data_root`, where they exist.
-        masks: Reads the masks, and images that have nothing else. The loops set it for a model with a surface head.
-        repeats, empty_repeats, labelled_classes, model_labelled: As in Mix.
+        masks: Also reads masks, and images that have only a mask. The loops set it for a model with a surface head.
+        repeats, empty_repeats, labelled_classes, model_labelled: See `Mix`.
     """
 
     def __init__(
@@ -126,66 +128,79 @@ class RDD2022Dataset(BaseDataset):
             return with_fold(dataset, self.fold, self.rule["seed"], train_only)
         return dataset if self.val_country is None else with_country(dataset, self.val_country, train_only)
 
-    def new_classes(self, dataset: Dataset) -> dict[str, list[str]]:
-        """By added set, the classes of which only added sets have boxes.
-
-        Where `labelled_classes` names such a set, the other parts count as not labelled for those.
-        """
+    def new_classes(self, dataset: Dataset) -> NewClasses:
+        """For each added set that has any, the classes of which `dataset` has no box."""
         lacking = [name for name, count in dataset.box_counts.items() if not count] if self.added_sets else []
         brought = {root: [name for name in lacking if self.read(root).box_counts[name]] for root in self.added_sets}
-        partial = {
-            name for root, names in brought.items() if set_name(root) in self.mix.labelled_classes for name in names
-        }
-        self.mix.usual_classes = [name for name in dataset.classes if name not in partial]
         return {root: names for root, names in brought.items() if names}
 
+    def usual_classes(self, dataset: Dataset, new_classes: NewClasses) -> list[str]:
+        """The classes that count as labelled everywhere: all but the new ones of a set in `labelled_classes`."""
+        partial = [names for root, names in new_classes.items() if set_name(root) in self.mix.labelled_classes]
+        return [name for name in dataset.classes if not any(name in names for names in partial)]
+
     def select(self) -> list[LabelledImage]:
-        """This split's images. Leaves an account of what was found in `self.report`."""
+        """This split's images. Also sets `report`, `has_masks` and `mix.usual_classes`, which depend on the data."""
         dataset = self.divided()
-        images, report = dataset.images(self.split, self.masks), [dataset.summary()]
         new_classes = self.new_classes(dataset)
+        self.mix.usual_classes = self.usual_classes(dataset, new_classes)
+        images, report = dataset.images(self.split, self.masks), [dataset.summary()]
         if self.split == "train":
             dataset.require_trainable(self.masks, elsewhere=[name for names in new_classes.values() for name in names])
-            absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
-            report += [f"There is no {root}: training without that set." for root in absent]
-            others: list[LabelledImage] = []
-            held_out = dataset.images("val", True)
-            for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
-                added, name = self.read(root), set_name(root)
-                if root in new_classes:
-                    others += [replace(image, folder=name) for image in added.images("train", self.masks)]
-                    held_out += added.images("val", True)
-                    report += [added.summary(), f"Only {name} has {', '.join(new_classes[root])}: it validates too."]
-                    continue
-                whole = [replace(image, folder=name, splits=("train",)) for image in added.images("all", self.masks)]
-                others += whole
-                report.append(replace(added, labelled=whole, split_source="none, all are added to training").summary())
-            if taught := self.mix.model_labelled_images():
-                others += taught
-                report.append(f"Added to training, model-labelled: {len(taught):,} images.")
-            report += self.mix.check_names(images + others, [*map(os.path.basename, absent), str(self.val_country)])
-            leaks = copies_of([image.path for image in held_out], [image.path for image in others])
-            images += [image for image in others if image.path not in leaks]
-            for name, count in Counter(image.folder for image in others if image.path in leaks).items():
-                report.append(f"Left out of {name}: {count:,} images that are copies of validation images.")
+            added, lines = self.added_to_training(dataset, new_classes)
+            images, report = images + added, report + lines
         else:
-            for root in new_classes:
-                images += [
-                    replace(each, folder=set_name(root)) for each in self.read(root).images(self.split, self.masks)
-                ]
+            images += [image for root in new_classes for image in self.images_of_set(root, self.split)]
         if self.drop_unlabelled and (self.split == "train" or (self.split == "val" and not dataset.has_own_split)):
             labelled = [image for image in images if len(image.truth) or not image.has_box_labels]
             report.append(f"Left out of {self.split}: {len(images) - len(labelled)} images without a box.")
             images = labelled
         self.report = "\n".join(report)
         self.has_masks = self.masks and any(image.mask for image in images)
+        self.require_labels(images)
+        return images
+
+    def images_of_set(self, root: str, split: str) -> list[LabelledImage]:
+        """An added set's images, with the set's name as their folder."""
+        return [replace(image, folder=set_name(root)) for image in self.read(root).images(split, self.masks)]
+
+    def added_to_training(self, dataset: Dataset, new_classes: NewClasses) -> tuple[list[LabelledImage], list[str]]:
+        """The images of the added, sibling and model-labelled sets, and lines for the report."""
+        absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
+        report = [f"There is no {root}: training without that set." for root in absent]
+        images: list[LabelledImage] = []
+        for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
+            added, lines = self.training_part(root, new_classes.get(root, []))
+            images, report = images + added, report + lines
+        if taught := self.mix.model_labelled_images():
+            images += taught
+            report.append(f"Added to training, model-labelled: {len(taught):,} images.")
+        known_absent = [*map(os.path.basename, absent), str(self.val_country)]
+        report += self.mix.check_names(dataset.images("train", self.masks) + images, known_absent)
+
+        validated = [dataset, *map(self.read, new_classes)]
+        held_out = [image.path for each in validated for image in each.images("val", mask_only=True)]
+        leaks = copies_of(held_out, [image.path for image in images])
+        for name, count in Counter(image.folder for image in images if image.path in leaks).items():
+            report.append(f"Left out of {name}: {count:,} images that are copies of validation images.")
+        return [image for image in images if image.path not in leaks], report
+
+    def training_part(self, root: str, new_classes: list[str]) -> tuple[list[LabelledImage], list[str]]:
+        """An added set's training images, and lines for the report. Only a set with new classes keeps its split."""
+        added = self.read(root)
+        if new_classes:
+            note = f"Only {set_name(root)} has {', '.join(new_classes)}, so its validation part is scored too."
+            return self.images_of_set(root, "train"), [added.summary(), note]
+        whole = [replace(image, splits=("train",)) for image in self.images_of_set(root, "all")]
+        return whole, [replace(added, labelled=whole, split_source="none, all are added to training").summary()]
+
+    def require_labels(self, images: list[LabelledImage]) -> None:
         if self.has_masks:
             require_readable_masks(images)
         elif not any(len(image.truth) for image in images):
             raise UserError(
                 f"The {self.split} split of {self.data_root} has no usable box: run `rdd data check` on it."
             )
-        return images
 
     def load_data_list(self) -> list[dict[str, Any]]:
         return [self.describe(index, image) for index, image in enumerate(self.select())]
@@ -204,11 +219,11 @@ class RDD2022Dataset(BaseDataset):
         }
 
     def get_cat_ids(self, idx: int) -> list[int]:
-        """For ClassBalancedDataset."""
+        """The labels of one image, which ClassBalancedDataset needs."""
         return [each["bbox_label"] for each in self.get_data_info(idx)["instances"] if not each["ignore_flag"]]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
-        """Without loader workers, the cores that wait for this batch decode its images while one augments them."""
+        """A batch of samples. Without loader workers, idle cores decode its images while this thread augments them."""
         reader, idle_cores = next(iter(self.pipeline.transforms), None), torch.get_num_threads() - 1
         if not idle_cores or not isinstance(reader, LoadRoadImage):
             return [self[index] for index in indices]

@@ -1,4 +1,4 @@
-"""Choosing the device, and the fastest right settings for it."""
+"""Chooses the device, and the fastest safe settings for it."""
 
 import os
 import re
@@ -19,7 +19,7 @@ MAX_WORKERS = 16
 
 
 def parse_device(device: str | None) -> tuple[str, int | None]:
-    """Its kind, and its number if it names one."""
+    """The device's kind, cpu or cuda, and its number if one is given."""
     match = re.fullmatch(r"cpu|cuda|(?:cuda:)?(\d+)", device or ("cuda" if torch.cuda.is_available() else "cpu"))
     if not match:
         raise UserError(
@@ -41,9 +41,10 @@ def select_device(device: str | None) -> str:
 
 
 def compute_dtype(precision: str, model: nn.Module) -> torch.dtype:
-    """`auto` is the shortest type that the hardware has natively; emulated bf16 is slower than fp32.
+    """The type to compute in. `auto` is the shortest type that the hardware has natively.
 
-    A head that is not ours would decode its boxes in that type too, so it stays in fp32.
+    Emulated bf16 is slower than fp32. A model without our head stays in fp32, since it would decode its boxes in the
+    short type too.
     """
     if precision in PRECISIONS:
         return PRECISIONS[precision]
@@ -69,7 +70,7 @@ def autocast(dtype: torch.dtype) -> torch.autocast:
 
 @contextmanager
 def without_kernel_search() -> Iterator[None]:
-    """For shapes that come seldom: cuDNN's search for the fastest kernels takes up to a minute for each."""
+    """Turns off cuDNN's search for the fastest kernels, which takes up to a minute for each new shape."""
     before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
     try:
         yield

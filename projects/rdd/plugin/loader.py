@@ -18,7 +18,7 @@ MIN_ROWS = 32
 
 @TRANSFORMS.register_module()
 class PackChannelsLast(PackDetInputs):
-    """Leaves the pixels interleaved, which is how the network takes them, where upstream reorders them."""
+    """Packs the pixels channels-last, as the network takes them. Upstream reorders them to channels-first."""
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         pixels = np.ascontiguousarray(results.pop("img"))
@@ -46,7 +46,7 @@ def stack_samples(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def padded(rows: torch.Tensor) -> torch.Tensor:
-    """With boxes of no size up to a power of two, so that a step's shapes repeat."""
+    """Pads the rows with empty boxes up to a power of two, so that a step's shapes repeat."""
     count = max(MIN_ROWS, 1 << (len(rows) - 1).bit_length())
     return torch.nn.functional.pad(rows, (0, 0, 0, count - len(rows)))
 
@@ -59,7 +59,7 @@ def exit_on_parents_sigterm(parent: int) -> None:
 
 @FUNCTIONS.register_module()
 def start_worker(worker_id: int) -> None:
-    """A terminal or a scheduler signals every process of a run. Workers must live on until the trainer has saved."""
+    """Sets a loader worker up. It ignores signals sent to the whole run, so that it lives until the trainer saves."""
     cv2.setNumThreads(0)
     np.random.seed(torch.initial_seed() % 2**32)
     signal.signal(signal.SIGINT, signal.SIG_IGN)

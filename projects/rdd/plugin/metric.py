@@ -19,13 +19,14 @@ HEADLINE = ("map50", "map50_95", "f1", "precision", "recall", "best_f1", "score_
 
 
 def surface_of(sample: dict[str, Any]) -> Surface | None:
-    """A Predictor's comes ready, and a detector's still has the letterbox's padding."""
+    """A sample's predicted surface. A detector's output still has the letterbox's padding, which is removed."""
     if isinstance(found := sample.get("pred_surface"), Surface) or found is None or "pad_param" not in sample:
         return found if isinstance(found, Surface) else None
     (height, width), (top, bottom, left, right) = sample["ori_shape"][:2], map(round, sample["pad_param"])
     rows, columns = sample["batch_input_shape"]
     letterbox = Letterbox(width, height, columns - left - right, rows - top - bottom, (top, bottom, left, right))
-    return Surface(*letterbox.restore_grid(found.float().cpu().numpy()).astype(np.float16))  # all are kept
+    # fp16, because every image's surface is kept
+    return Surface(*letterbox.restore_grid(found.float().cpu().numpy()).astype(np.float16))
 
 
 @METRICS.register_module()
@@ -54,7 +55,8 @@ class RDDMetric(BaseMetric):
                 if sample.get("mask_path"):
                     labelled = read_mask(sample["mask_path"], truth.width, truth.height)
                     overlap = Overlap.of(surface.mask(*labelled.shape[::-1]), labelled)
-            if "ignored_instances" in sample and "country" in sample:  # nothing says whether such boxes are right
+            # predictions of unlabelled classes cannot be scored
+            if "ignored_instances" in sample and "country" in sample:
                 predicted = predicted[~np.isin(predicted.labels, sample["ignored_instances"]["labels"].cpu().numpy())]
             self.results.append((predicted, truth, sample.get("country", "all"), overlap))
 

@@ -22,7 +22,7 @@ def setting_for(image: LabelledImage, by_name: Mapping[str, Any], default: Any) 
 
 @dataclass
 class Mix:
-    """A part is a folder, a country or an added set, by its name.
+    """The settings for each part of a training set. A part is a folder, a country or an added set, by its name.
 
     Args:
         repeats: How often an epoch draws each image of a part.
@@ -63,18 +63,21 @@ class Mix:
         ]
 
     def check_names(self, images: list[LabelledImage], absent_sets: list[str]) -> list[str]:
-        """Lines for the run's report. A recipe may name parts that this data lacks, so only a near miss is refused."""
+        """Lines for the run's report.
+
+        A config may name parts that this data lacks, so only a likely typo is refused.
+        """
         present = {name.casefold(): name for image in images for name in (image.folder, image.country)}
         absent = sorted({*self.repeats, *self.empty_by_part, *self.labelled_classes} - set(present.values()))
         for name in set(absent) - {*official.FOLDERS, *map(official.country_of, official.FOLDERS), *absent_sets}:
             if near := get_close_matches(name.casefold(), present, cutoff=0.8):
                 raise UserError(f"The data has no folder or set named {name}. Did you mean {present[near[0]]}?")
-        lines = [f"The recipe has settings for parts that this data lacks: {', '.join(absent)}."] if absent else []
+        lines = [f"The config has settings for parts that this data lacks: {', '.join(absent)}."] if absent else []
         partial = {part: names for part, names in self.labelled_classes.items() if part not in absent}
         return lines + [f"In {part}, only {', '.join(names)} counts as labelled." for part, names in partial.items()]
 
     def instances(self, image: LabelledImage) -> Instances:
-        """The boxes, and as ignored ones the regions in which a class may be present without a box."""
+        """An image's boxes. Regions in which a class may be present without a box are added as ignored boxes."""
         truth, rule = image.truth, self.model_labelled
         unsure = [False] * len(truth) if truth.scores is None else (truth.scores < rule["score_thr"]).tolist()
         rows = [

@@ -10,7 +10,7 @@ from mmengine.registry import DATA_SAMPLERS
 
 
 class SeededIndex(int):
-    """An index that also says where the run stands, which is how persistent workers learn it."""
+    """An index that also carries its seed and the epoch, which persistent workers cannot learn otherwise."""
 
     seed: tuple[int, ...]
     epoch: int
@@ -42,7 +42,7 @@ class EpochSampler(DefaultSampler):
         skip, self.skip = self.skip, 0
         random = np.random.default_rng([self.seed, self.epoch])
         order = random.permutation(len(self.repeats)) if self.shuffle else np.arange(len(self.repeats))
-        # Evenly spaced marks on the images laid end to end give each its due, rounded up or down.
+        # Systematic sampling: each image is drawn `repeats` times, rounded up or down.
         marks = (np.arange(self.total_size) + random.random()) * self.repeats.sum() / self.total_size
         drawn = order[np.searchsorted(self.repeats[order].cumsum()[:-1], marks, side="right")]
         if self.shuffle:

@@ -34,7 +34,7 @@ def f1_at(scores: np.ndarray, hits: np.ndarray, truths: int, thresholds: np.ndar
 
 
 def best_f1(scores: np.ndarray, hits: np.ndarray, truths: int) -> tuple[float, float | None]:
-    """The highest F1 and a threshold that gives it; there is none to choose where no prediction is right."""
+    """The highest F1 and a threshold that gives it. The threshold is None if no prediction is right."""
     candidates = scores[hits]
     if not len(candidates):
         return 0.0, None

@@ -15,7 +15,7 @@ from rdd.scoring.matching import IOU_THRESHOLDS, Pairs, all_boxes
 from rdd.scoring.mistakes import KINDS, Mistakes
 from rdd.scoring.report import Report
 
-# COCO's limits, in an image of its size: RDD2022's are from 512 to 4,040 px wide.
+# COCO's size limits, for images scaled to LONG_SIDE, since RDD2022's are from 512 to 4,040 px wide.
 LONG_SIDE = 640
 SIZES = {"small": (0, 32), "medium": (32, 96), "large": (96, inf)}
 THINNESS = {"compact": (1, 2), "long": (2, 5), "thin": (5, inf)}  # the long side over the short one
@@ -64,7 +64,7 @@ class Diagnosis:
             [f"{name}: {KINDS[name]}", str(each["count"]), fraction(each["map50_gain"], "+")]
             for name, each in figures["errors"].items()
         ]
-        tables = [Table("", ["Error", "count", "mAP50 gain if mended"], rows)]
+        tables = [Table("", ["Error", "count", "mAP50 gain if fixed"], rows)]
         for key, ranges, heading in (
             ("per_size", SIZES, f"Size, in px at {LONG_SIDE}"),
             ("per_thinness", THINNESS, "Thinness, long side / short"),
@@ -86,7 +86,7 @@ class Diagnosis:
         return figures
 
     def _average_precision(self, inside: np.ndarray, truths_inside: np.ndarray) -> np.ndarray | None:
-        """As in COCO: a box prefers the labels inside, and is passed over if it finds another, or lies outside."""
+        """AP for one range, as in COCO. Labels inside it are matched first; boxes that belong outside are ignored."""
         matches, pairs = self.report.matches, self.report.matches.pairs
         if not truths_inside.any():
             return None

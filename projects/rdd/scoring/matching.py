@@ -13,7 +13,7 @@ COCO_MAX_BOXES = 100  # per image and class; AP ignores the rest, as pycocotools
 
 @dataclass(frozen=True)
 class Pairs:
-    """Every prediction and label of one image that overlap by IoU 0.5 or more, in the order in which they may pair."""
+    """Each prediction and label of one image that overlap by IoU 0.5 or more, in the order of matching."""
 
     prediction: np.ndarray
     truth: np.ndarray
@@ -43,10 +43,10 @@ class Matches:
     truth_labels: np.ndarray
     truth_images: np.ndarray
     pairs: Pairs
-    order: np.ndarray  # where each prediction stood among all images' boxes, as they were given
+    order: np.ndarray  # each prediction's index among all boxes, in the order given
 
     def same_class(self) -> np.ndarray:
-        """For each of the pairs."""
+        """For each of the pairs, whether its prediction and its label have the same class."""
         return self.labels[self.pairs.prediction] == self.truth_labels[self.pairs.truth]
 
     def by_image(self, count: int) -> tuple[list[np.ndarray], np.ndarray]:

@@ -15,7 +15,7 @@ KINDS = {
     "class": "in the right place, of another class",
     "place": "of the right class, at IoU 0.1 to 0.5",
     "both": "near a label of another class",
-    "duplicate": "on a label that a surer box has found",
+    "duplicate": "on a label that a higher-scoring box has found",
     "background": "on nothing that is labelled",
 }
 MISSED, CLASS, PLACE, BOTH, DUPLICATE, BACKGROUND = range(len(KINDS))
@@ -25,7 +25,7 @@ FOUND_IOU, BACKGROUND_IOU = IOU_THRESHOLDS[0], 0.1
 
 @dataclass(frozen=True)
 class Mistakes:
-    """For each prediction of `matches`: its kind or RIGHT, and the labelled box that it finds, or would if mended."""
+    """For each prediction of `matches`: its kind of error or RIGHT, and the label that it finds, or would if fixed."""
 
     matches: Matches
     kinds: np.ndarray
@@ -45,7 +45,7 @@ class Mistakes:
         return cls(matches, kinds, targets)
 
     def missed(self, kept: np.ndarray) -> np.ndarray:
-        """For each labelled box, whether none of these predictions finds it, even when mended."""
+        """For each labelled box, whether none of these predictions finds it, even with their errors fixed."""
         return ~np.isin(np.arange(len(self.matches.truth_labels)), self.targets[kept])
 
     def count(self, kind: int, score_thr: float) -> int:
@@ -53,13 +53,13 @@ class Mistakes:
         return int((self.missed(kept) if kind == MISSED else kept & (self.kinds == kind)).sum())
 
     def gain(self, kind: int) -> float:
-        """In mAP50, from mending this kind alone at every score."""
+        """The gain in mAP50 from fixing only this kind of error, at every score."""
         matches, counted = self.matches, self.matches.counts_for_ap
         labels, hits, truths = matches.labels.copy(), matches.hits[:, :1].copy(), matches.truth_labels
         before = mean_average_precision(labels[counted], hits[counted], truths)
         if kind == MISSED:
             truths = truths[~self.missed(counted)]
-        # Of the boxes that could find a free label, the surest does. Mending any other removes it.
+        # Of the boxes that could find a free label, the highest-scoring one does. Fixing any other removes it.
         is_free = ~np.isin(self.targets, [NO_TRUTH, *self.targets[hits[:, 0]]])
         candidates = np.flatnonzero(counted & is_free)
         surest = candidates[np.unique(self.targets[candidates], return_index=True)[1]]

@@ -1,4 +1,4 @@
-"""Which of a run's boxes were right, image by image. That scores a resample of the images without matching."""
+"""Which of a run's boxes were right, by image. A resample of the images can be scored without matching again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Outcomes:
 
     @classmethod
     def of(cls, matches: Matches, image_order: Sequence[int]) -> Self:
-        """Runs are paired by an image's place in `image_order`."""
+        """Images are numbered by their place in `image_order`, by which runs are paired."""
         place = np.argsort(image_order)
         truths = np.zeros((len(place), len(matches.classes)), int)
         np.add.at(truths, (place[matches.truth_images], matches.truth_labels), 1)
@@ -65,7 +65,7 @@ class Outcomes:
 
     def _average_precision(self, label: int, weights: np.ndarray, truths: np.ndarray) -> np.ndarray:
         """By [resample, IoU]. Precision matters only at hits, so the boxes between two are summed by image first."""
-        from scipy.sparse import csr_array  # training would wait for it at its start
+        from scipy.sparse import csr_array  # imported late, since it would slow the start of training
 
         rows = (self.labels == label) & self.counts_for_ap
         images, hits = self.images[rows], self.hits[rows]

@@ -24,7 +24,10 @@ class PairedPredictions:
 def pair_with_labels(
     predictions: Sequence[Detections], truths: Sequence[Detections], others: Sequence[str], source: str
 ) -> PairedPredictions:
-    """`others` are the dataset's images that are not being scored: an entry for one is not taken for a namesake."""
+    """Pairs entries with `truths`.
+
+    `others` are the dataset's unscored images, so that their entries match no others.
+    """
     paths = [truth.image for truth in truths] + list(others)
     by_path = {os.path.realpath(path): index for index, path in enumerate(paths)}
     by_ending = defaultdict(list)
@@ -59,13 +62,13 @@ def pair_with_labels(
 
 
 def _endings(path: str) -> list[tuple[str, ...]]:
-    """From the whole path down to the file's name."""
+    """Every ending of a path, from the whole path down to the file's name."""
     parts = PureWindowsPath(unicodedata.normalize("NFC", path)).parts  # which splits at both kinds of slash
     return [parts[start:] for start in range(len(parts))]
 
 
 def _comparable(entry: Detections, truth: Detections, source: str) -> Detections:
-    """The entry's boxes of the classes that are scored, under the labels' spelling of those."""
+    """The entry's boxes of the scored classes, with the labels' class numbers and spelling."""
     if entry.width and (entry.width, entry.height) != (truth.width, truth.height):
         raise UserError(
             f"{source}: {entry.image} is {entry.width} x {entry.height}, but the labelled image is "

@@ -58,7 +58,7 @@ def _draw_confusion(axes: Axes, report: Report) -> None:
     counts = report.matches.confusion(threshold)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), count in list(np.ndenumerate(counts))[:-1]:  # no box on both sides cannot be counted
+    for (row, column), count in list(np.ndenumerate(counts))[:-1]:  # the last cell, no box on either side, has no count
         colour = "white" if shares[row, column] > 0.5 else "black"
         axes.text(column, row, str(count), color=colour, ha="center", va="center")
     axes.set_xticks(range(len(counts)), [*report.matches.classes, "missed"], rotation=30, ha="right")

@@ -114,7 +114,7 @@ def score(
 
 
 class _Images(NamedTuple):
-    """Some of the scored images: how many, the rows of their predictions, and the classes of their labelled boxes."""
+    """A subset of the scored images: their number, their predictions' rows, and their labelled boxes' classes."""
 
     number: int
     rows: np.ndarray

@@ -13,7 +13,7 @@ MIN_RANKED = 3
 
 
 class Overlap(NamedTuple):
-    """One picture's counts of pixels. Those of cracking are on road that was checked for it."""
+    """One picture's pixel counts. Cracking is counted only on road that was checked for it."""
 
     road_both: int
     road_either: int
@@ -33,7 +33,7 @@ class Overlap(NamedTuple):
 
 @dataclass(frozen=True)
 class SurfaceMetrics:
-    """IoU is pooled over the pictures. The shares are means over those with checked road. None is undefined."""
+    """IoU is pooled over the pictures. The shares are means over those with checked road. None means undefined."""
 
     images: int
     road_iou: float | None

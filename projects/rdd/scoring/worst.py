@@ -31,7 +31,7 @@ STYLE = (
 
 @dataclass(frozen=True)
 class Case:
-    """One image: its predictions from the threshold up. A label has the kind of the box on it, or is MISSED."""
+    """One image, with its predictions at or above the threshold. A label has the kind of its box, or MISSED."""
 
     truth: Detections
     truth_kinds: np.ndarray
@@ -45,7 +45,7 @@ class Case:
         return Counter(NAMES[kind] for kind in sorted(kinds))
 
     def doubt(self) -> float:
-        """The score of the surest box that says a label is lacking, or of another class."""
+        """The highest score of a box that suggests a missing label, or a label of the wrong class."""
         return float(self.scores[np.isin(self.kinds, (BACKGROUND, CLASS, BOTH))].max(initial=0))
 
 
@@ -66,9 +66,9 @@ def cases(diagnosis: Diagnosis) -> list[Case]:
 
 
 def worst(all_cases: list[Case]) -> dict[str, list[Case]]:
-    """The parts of the page. An image stands in the first that it qualifies for."""
+    """The sections of the page. An image appears only in the first that it qualifies for."""
     measures = {
-        "Sure boxes that no label backs: a label may be lacking, or of the wrong class": Case.doubt,
+        "High-scoring boxes without a label: the label may be missing, or of the wrong class": Case.doubt,
         "Labels with no box near them at any score: they may be wrong, or very hard": lambda case: case.unseen,
         "The most errors": lambda case: case.errors().total(),
     }
@@ -114,7 +114,7 @@ def _figure(case: Case) -> str:
 
 
 def _drawn(pixels: np.ndarray, boxes: Detections, kinds: np.ndarray) -> str:
-    """In the colour of each box's kind, as a data address."""
+    """A data URL of the picture, with each box drawn in the colour of its kind."""
     for row in np.argsort(kinds != RIGHT, kind="stable"):  # errors go on top
         kind, colour = kinds[row], COLOURS.get(kinds[row], NEARLY)
         is_named = kind == MISSED or (kind != RIGHT and boxes.scores is not None)

@@ -19,19 +19,19 @@ CENT = Decimal("0.01")
 
 
 def parse_amount(text: str, what: str) -> Decimal:
-    """With either decimal sign, groups of thousands and a currency."""
+    """Reads an amount, with a decimal point or comma, thousands separators and a currency. `what` starts an error."""
     if not (match := AMOUNT.fullmatch(text.strip())) or (match[2] and match[2] == match[3]):
-        raise UserError(f"{what} {text[:40]!r}, which is no amount: write it like 1200.50.")
+        raise UserError(f"{what} {text[:40]!r}, which is not an amount: write it like 1200.50.")
     whole, separator, _, fraction = match.groups()
     if separator in (",", ".") and whole.count(separator) == 1 and not fraction:
         raise UserError(f"{what} {text!r}, which may be thousands or decimals: write it like 1200 or 1.20.")
     if (amount := Decimal(f"{re.sub(r'[^0-9]', '', whole)}.{fraction or 0}")) >= TOO_MUCH:
-        raise UserError(f"{what} {text[:40]!r}, which is more than a spreadsheet can count: check its digits.")
+        raise UserError(f"{what} {text[:40]!r}, which is too large for a spreadsheet: check its digits.")
     return amount
 
 
 def amount_text(number: float | Decimal) -> str:
-    """So that `parse_amount` cannot take its three decimals for thousands."""
+    """A number as text. Three decimals get a fourth, so that `parse_amount` cannot read them as thousands."""
     text = f"{Decimal(f'{number:.15g}').normalize():f}"
     return text + "0" * (text[-4:-3] == ".")
 
@@ -44,5 +44,5 @@ def parse_unit(text: str, where: str, allowed: tuple[str, ...] = tuple(UNITS)) -
 
 
 def cost_of(quantity: float, rate: Decimal) -> Decimal:
-    """Halves go up, as in a spreadsheet."""
+    """Quantity times rate, to the cent. Halves round up, as in a spreadsheet."""
     return (rate * Decimal(str(quantity))).quantize(CENT, ROUND_HALF_UP)

@@ -23,17 +23,17 @@ def read_survey(folder: Path) -> Survey:
     if survey := held_survey(folder):
         return survey
     if _is_unfinished(folder):
-        raise UserError(f"The survey in {folder} is not finished: repeat its command.")
+        raise UserError(f"The survey in {folder} is not finished: run its `rdd survey` command again.")
     if is_survey_folder(folder):
         raise UserError(
-            f"{folder} has a survey's exports, but neither {STORE} nor the hidden files that earlier releases kept it "
-            "in: copy the whole folder."
+            f"{folder} has a survey's exports, but neither {STORE} nor the hidden files of an earlier release: "
+            "copy the whole folder."
         )
     raise UserError(f"{folder} holds no survey: name the --out folder of `rdd survey`.")
 
 
 def held_survey(folder: Path) -> Survey | None:
-    """One of an earlier format is imported in memory. It is stored when a command next writes to its folder."""
+    """The survey in a folder, or None. An earlier format is converted in memory, and stored at the next write."""
     if (folder / STORE).exists():
         with transaction(folder / STORE) as database:
             require_format(database, folder)
@@ -51,7 +51,7 @@ def held_survey(folder: Path) -> Survey | None:
 
 
 def split_inputs(inputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """The footage, and the folders of surveys. One that was written among its own footage is both."""
+    """Sorts the inputs into footage and surveys. A survey folder that holds its own footage is both."""
     footage, surveys = [], []
     for given in inputs:
         matches = expand_wildcards(given)
@@ -71,7 +71,7 @@ def split_inputs(inputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
 
 @contextmanager
 def writing_to(out: Path) -> Iterator[None]:
-    """Keeps other commands out of a folder. A new one in which nothing was done is not left behind."""
+    """Locks a folder against other commands. A new folder that stays empty is removed."""
     if out.exists() and not out.is_dir():
         raise UserError(f"--out {out} is a file: name a folder.")
     is_ours, is_new = (out / STORE).exists() or _is_unfinished(out), not out.exists()

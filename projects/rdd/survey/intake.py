@@ -1,4 +1,4 @@
-"""Takes a command's footage into a survey: searches what is new, and passes over what it holds."""
+"""Adds a command's footage to a survey: scans what is new, and skips what the survey already holds."""
 
 import shutil
 import time
@@ -26,11 +26,12 @@ from rdd.survey.store.pictures import IncomingPictures
 
 @dataclass
 class Intake:
-    """`on_placed` is called whenever the footage has been placed anew, and `on_progress` with the share that is done.
-    `on_found` hears of each piece of damage, before cracks and passes are joined.
+    """One command's footage, with its settings and callbacks.
 
-    Afterwards, `run` is what was searched or placed anew, and `passed_over` are the files that needed neither.
-    `lacks_track` says that imported footage could not be given readings, as it has no positions.
+    `on_placed` is called whenever the footage gets new positions, `on_progress` with the share that is done, and
+    `on_found` for each piece of damage, before cracks and passes are joined. Afterwards, `run` is what was scanned or
+    placed again, and `passed_over` are the files that needed neither. `lacks_track` is true if imported footage could
+    not be given readings, because it has no positions.
     """
 
     sources: Sequence[Path]
@@ -49,7 +50,7 @@ class Intake:
         return bool(self.tracks) or self.settings.says_how_to_place
 
     def add_to(self, survey: Survey, pictures: IncomingPictures, on_read: Callable[[Footage], object]) -> None:
-        """`on_read` may refuse the footage before the long work."""
+        """Adds the footage to the survey. `on_read` is called before the scan, and may raise to refuse it."""
         out, ids = pictures.out, source_ids(find_footage(self.sources))
         detector, searched = self.load_detector(), [run for run in survey.runs if not run.surface_only]
         if not _repeated(searched, ids):
@@ -75,7 +76,7 @@ class Intake:
         pictures: IncomingPictures,
         on_read: Callable[[Footage], object],
     ) -> list[Path]:
-        """Scans or places anew what the survey's runs of this kind call for, and returns those files."""
+        """Scans the files that no run of this kind holds, or places a repeated run again. Returns those files."""
         out, runs = pictures.out, [run for run in survey.runs if run.surface_only == surface_only]
         held, taken = _repeated(runs, ids), {source.id for run in runs for source in run.sources}
         first_names = {each: path for path, each in reversed(ids.items())}
@@ -123,7 +124,7 @@ class Intake:
             require_same_search(out, header["search"], search)
         else:
             header, entries = {"search": search, "sources": []}, []
-        # The journal counts files, and they may have been renamed since.
+        # The journal refers to files by number, so match them by id: they may have been renamed.
         by_id = {ids[file.path]: file for file in footage.files}
         header["sources"] = list(dict.fromkeys(header["sources"] + list(by_id)))
         if lost := set(header["sources"]) - by_id.keys():
@@ -160,7 +161,7 @@ def _command(ids: dict[Path, str]) -> str:
 
 
 def _repeated(runs: Sequence[SurveyRun], ids: dict[Path, str]) -> SurveyRun | None:
-    """The run that this footage alone, or this very command, gave, if it can be placed anew."""
+    """The earlier run of exactly this footage or this command, if it can be placed again."""
     given, command = set(ids.values()), _command(ids)
     same = (run for run in runs if run.command == command or {each.id for each in run.sources} == given)
     return next((run for run in same if run.scan), None)

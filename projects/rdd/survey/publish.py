@@ -45,7 +45,7 @@ def publish(out: Path, analysis: Analysis, with_records: bool = True) -> Publish
             write_records(database, analysis.survey)
         write_layers(database, results)
         present = {name: digest((out / name).read_bytes()) for name in contents if (out / name).is_file()}
-        # After a kill, either version of a file may lie there.
+        # Record both versions of each file, since either may be on disk after a kill.
         write_settings(database, exports=digests + [each for each in present.values() if each in ours])
 
     copies = {}

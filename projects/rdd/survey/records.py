@@ -69,13 +69,14 @@ class Source:
 class Observation:
     """One damage as one camera saw it on one pass. `serial` counts within its run.
 
-    A weak one scored below the threshold, and has no `id`. Positions are longitude and latitude, and it lies `metres`
-    along one of its run's routes. With the camera's height it has its own `position`, `right` of the camera's way, and
-    an `extent` along and across. `beside` has the serial and the box of each other observation in its picture.
+    A weak observation scored below the threshold, and has no `id`. Positions are (longitude, latitude). It lies
+    `metres` along its run's `route`. With the camera's height, it also has its own `position`, its metres `right` of
+    the camera's path, and its `extent` along and across the road.
 
-    `box` is in shares of its `frame`, and `picture_box` of its `picture`; an imported picture has its box drawn in,
-    and neither. Cracking that runs on has a `span`: its start and end, in metres from its place. One that a person
-    `added` has a street picture as its frame.
+    `box` is in shares of its `frame`, and `picture_box` in shares of its `picture`. An imported picture has neither:
+    its box is drawn in. `beside` has the serial and box of each other observation in its picture. Continuous cracking
+    has a `span`: its start and end, in metres from its place. One that a person `added` has a street picture as its
+    frame.
     """
 
     serial: int
@@ -103,12 +104,12 @@ class Observation:
     added: bool = False
 
     def identify(self, run_key: str) -> None:
-        """By what the detector saw, which no clock, track or merge changes."""
+        """Sets the id from what the detector saw, so that no clock, track or merge changes it."""
         self.id = fingerprint([run_key, self.serial, self.video_time, self.box])
 
     @property
     def own_picture(self) -> str:
-        """The name that no other observation's picture has, in any survey."""
+        """Its picture's name, which is unique across all surveys."""
         return f"{PICTURES}/{self.id}.jpg"
 
 
@@ -131,11 +132,11 @@ class StreetPicture:
 
 @dataclass(eq=False)
 class FilmedRoute:
-    """`positions` are evenly spaced. The detector looked at the `seen` spans of metres.
+    """A filmed part of a track. `positions` are evenly spaced, and the detector looked at the `seen` spans of metres.
 
-    `legs` are its way over the survey's roads, each a road's key, the direction, metres of the route and shares of
-    the road. They are None until it has been matched. `readings` has a row for each picture, in order: its metres, the
-    cracked percentage of the road ahead, and the index of its visibility. An imported route has none.
+    `legs` are its match to the survey's roads, or None before matching. Each is (road key, direction, metres of the
+    route, shares of the road). `readings` has a row for each picture, in order: its metres, the cracked percentage of
+    the road ahead, and the index of its visibility. An imported route has none.
     """
 
     positions: np.ndarray
@@ -151,12 +152,12 @@ class FilmedRoute:
 
 @dataclass(eq=False)
 class SurveyRun:
-    """What one command found in the footage that was new to it. `models` has each model's name under its fingerprint.
+    """What one command found in its new footage. `models` maps each model's fingerprint to its name.
 
-    `search` is how the footage was searched, and `scan` that search's packed journal, from which it can be placed anew.
-    `command` is the fingerprint of all footage that the command named. It was last placed at the time `placed_at`,
-    and `placed_by_options` if the user said how. One that is `surface_only` adds readings to footage that an earlier
-    release searched for defects.
+    `search` holds the scan's settings, and `scan` its packed journal, from which the run can be placed again. `command`
+    is the fingerprint of all footage that the command named. `placed_at` is when it was last placed, and
+    `placed_by_options` is true if the user's options said how. A `surface_only` run adds readings to footage that an
+    earlier release scanned for defects.
     """
 
     key: str
@@ -210,10 +211,10 @@ class Correction(NamedTuple):
 
 @dataclass(eq=False)
 class Edition:
-    """What the defects' numbers stood for at one time. Files of corrections name it, as their `survey`.
+    """What the defects' numbers meant at one time. Files of corrections name it in their `survey` column.
 
-    `defects` has the observations of each number that is new or has changed since the `parent`. A number belongs to
-    the first of its observations for good.
+    `defects` has the observations of each number that is new or has changed since the `parent`. A number always stays
+    with the first of its observations.
     """
 
     id: str
@@ -223,7 +224,7 @@ class Edition:
 
 @dataclass(frozen=True)
 class RoadFile:
-    """`path` is as seen from the survey's folder. `stamp` changes when the file does."""
+    """`path` is relative to the survey's folder. `stamp` changes when the file does."""
 
     path: str
     name_column: str | None
@@ -233,7 +234,7 @@ class RoadFile:
 
 @dataclass(eq=False)
 class Survey:
-    """`editions` are its own, of which `edition` is the present one, and those of every survey that it took in."""
+    """`editions` holds its own, and those of every survey merged into it. `edition` is the current one."""
 
     runs: list[SurveyRun] = field(default_factory=list)
     corrections: list[Correction] = field(default_factory=list)
@@ -246,7 +247,7 @@ class Survey:
 
     @property
     def runs_by_time(self) -> list[SurveyRun]:
-        """In an order that does not depend on the one in which they were added."""
+        """The runs by their start time, whatever the order in which they were added."""
         return sorted(self.runs, key=lambda run: (min(run.starts, default=inf), run.key))
 
     @property
@@ -255,7 +256,7 @@ class Survey:
 
     @property
     def all_runs(self) -> list[SurveyRun]:
-        """With those of the survey that it is compared with."""
+        """Its runs, and those of the earlier survey that it is compared with."""
         return self.runs_by_time + (self.earlier.runs_by_time if self.earlier else [])
 
     @property

@@ -26,7 +26,7 @@ SAME_START_SECONDS = 60
 
 @dataclass(frozen=True)
 class Additions:
-    """What a command brings to a folder. A setting that is None stays as it is there."""
+    """What a command adds to a survey. A setting that is None keeps its current value."""
 
     footage: Intake | None = None
     surveys: Sequence[Path] = ()
@@ -36,7 +36,7 @@ class Additions:
 
 
 def update_survey(out: Path, given: Additions) -> Published:
-    """Until its one transaction, the survey in the folder is as it was. An interrupted scan goes on."""
+    """Adds to a survey. Its store changes in one transaction at the end, and an interrupted scan is resumed."""
 
     def check_order(footage: Footage) -> None:
         if starts := [each.span[0] + CLOCK_ERROR_SECONDS for each in footage.recordings if each.span]:
@@ -82,6 +82,6 @@ def _require_earlier(survey: Survey, since: Path | None, coming: Sequence[float]
         then, now = ([start for run in each.runs for start in run.starts] for each in (survey.earlier, survey))
         if then and (now := [*now, *coming]) and max(then) > max(now) + SAME_START_SECONDS:
             raise UserError(
-                f"--since {since} has a drive of {format_time(max(then))}, which is later than this survey: "
+                f"--since {since} has a drive on {format_time(max(then))}, which is later than this survey: "
                 "swap the two, so that --since names the earlier one."
             )

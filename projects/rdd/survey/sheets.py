@@ -28,7 +28,7 @@ class MissingColumns(UserError):
 
 @dataclass(frozen=True)
 class Table:
-    """`names` are in lower case, with spaces between words. Each row is as long as they are, and has its line."""
+    """`names` are the headings in lower case. Rows are padded to their length, and `lines` has their line numbers."""
 
     names: list[str]
     rows: list[list[str]]
@@ -51,13 +51,13 @@ class Table:
 
 
 def decode(content: bytes) -> str:
-    """By its byte-order mark, or else as UTF-8 or Windows' western code. Guessing garbles short tables."""
+    """Decodes by the byte-order mark, or else as UTF-8 or Windows-1252. Guessing would garble short tables."""
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     return normalize("NFKC", "\n".join(text.splitlines()))
 
 
 def find_table(text: str, is_header: Callable[[Table], object]) -> Table | None:
-    """The header is the first line with the wanted names, and shows what separates the cells."""
+    """The table under the first line that has the wanted headings. That line also shows the separator."""
     lines = text.splitlines(keepends=True)
     for start in range(min(len(lines), HEADER_WITHIN_LINES)):
         for delimiter in ",;\t|":
@@ -71,7 +71,7 @@ def find_table(text: str, is_header: Callable[[Table], object]) -> Table | None:
 
 
 def _find_in_workbook(path: Path, content: bytes, is_header: Callable[[Table], object]) -> Table | None:
-    """On the first of its sheets that has one."""
+    """The table on the first sheet that has the wanted headings."""
     from openpyxl import load_workbook  # slow to load
 
     try:
@@ -87,24 +87,24 @@ def _find_in_workbook(path: Path, content: bytes, is_header: Callable[[Table], o
                     for line, row in rows:
                         table.add(row[: len(table.names)], line)
                     return table
-    except Exception as error:  # a damaged file lets many kinds through, with no common base
-        raise UserError(f"{path} is no .xlsx workbook, or is damaged: save it again, as .xlsx or CSV.") from error
+    except Exception as error:  # a damaged file raises many unrelated types
+        raise UserError(f"{path} is not an .xlsx workbook, or is damaged: save it again, as .xlsx or CSV.") from error
     return None
 
 
 def _cell_text(cell: Any) -> str:
-    """A cell that shows 20% holds 0.2."""
+    """A cell as it is shown. One that shows 20% holds 0.2."""
     if type(cell.value) not in (int, float):
         return normalize("NFKC", "" if cell.value is None else str(cell.value))
     return f"{amount_text(100 * cell.value)}%" if "%" in cell.number_format else amount_text(cell.value)
 
 
 def read_sheet(path: Path, columns: tuple[str, ...], optional: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
-    """Each row's place, for a message, and its cells in these columns. An `optional` one that is absent is empty."""
+    """Each row's place in the file, and its cells in these columns. A missing `optional` column gives empty cells."""
     if not path.is_file():
         raise UserError(f"{path} is not a file: check the path.")
     if path.stat().st_size > MAX_SHEET_MEGABYTES * 1e6:
-        raise UserError(f"{path} is larger than a table may be, {MAX_SHEET_MEGABYTES} MB: check the path.")
+        raise UserError(f"{path} is larger than the limit for a table, {MAX_SHEET_MEGABYTES} MB: check the path.")
     content, lacking = path.read_bytes(), [list(columns)]
 
     def is_header(table: Table) -> bool:
@@ -115,8 +115,12 @@ def read_sheet(path: Path, columns: tuple[str, ...], optional: tuple[str, ...] =
     table = _find_in_workbook(path, content, is_header) if is_zip else find_table(decode(content), is_header)
     if not table:
         fewest = min(lacking, key=len)
-        remedy = f"add {', '.join(fewest)}" if len(fewest) < len(columns) / 2 else "save it as CSV or .xlsx, with these"
-        raise MissingColumns(f"{path} is no table with the columns {', '.join(columns)}: {remedy}.")
+        remedy = (
+            f"add {', '.join(fewest)}"
+            if len(fewest) < len(columns) / 2
+            else ("save it as CSV or .xlsx, with these headings")
+        )
+        raise MissingColumns(f"{path} is not a table with the columns {', '.join(columns)}: {remedy}.")
     if twice := [column for column in columns if table.names.count(column) > 1]:
         raise UserError(f"{path} has two columns named {twice[0]}: delete one.")
     indices = [table.names.index(column) if column in table.names else None for column in columns + optional]

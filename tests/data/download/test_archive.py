@@ -117,7 +117,7 @@ def test_dropped_connections_expired_addresses_and_zip64(server, tmp_path, monke
 
 def test_a_broken_off_download_is_invisible_and_resumes(server, tmp_path):
     server.drop_after, server.budget = 10_000, 8 * FILE_BYTES
-    with pytest.raises(UserError, match="run again; it resumes"):
+    with pytest.raises(UserError, match="run the command again to resume"):
         download(["Czech"], tmp_path, server.url)
     assert not (tmp_path / "Czech").exists()
     with pytest.raises(UserError, match="There is no data"):

@@ -78,7 +78,7 @@ def test_entities_are_refused(tmp_path):
     secret = saved(tmp_path, "secret.txt", "hidden words")
     nested = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     for entities in (f'<!ENTITY e0 "ha">{nested}', f'<!ENTITY e9 SYSTEM "{secret.as_uri()}">'):
-        with pytest.raises(BrokenLabels, match=r"a\.xml.*none is allowed") as raised:
+        with pytest.raises(BrokenLabels, match=r"a\.xml.*are not allowed") as raised:
             read_voc(saved(tmp_path, "a.xml", f"<!DOCTYPE annotation [{entities}]>" + voc(voc_object("&e9;"))))
         assert "hidden words" not in str(raised.value)
 

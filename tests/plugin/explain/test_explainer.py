@@ -118,5 +118,7 @@ def test_the_command_draws_on_each_photo_and_lists_what_it_skipped(tmp_path):
             assert read_image(tmp_path / "maps" / folder / name).pixels.shape == (90, 150, 3)
     run_rdd(*arguments, "--class", "kerb").assert_refused("kerb", "D00")
     run_rdd(*arguments, "--layer", "backbone.stage").assert_refused("Did you mean backbone.stage")
-    run_rdd(*arguments, "--layer", "neck.top_down_layers").assert_refused("does not give feature maps")
+    run_rdd(*arguments, "--layer", "neck.top_down_layers").assert_refused(
+        "does not give exactly one set of feature maps"
+    )
     run_rdd(*arguments[:-1], tmp_path / "photos").assert_refused("would overwrite")

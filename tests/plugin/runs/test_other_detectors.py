@@ -88,7 +88,7 @@ def test_a_head_for_other_classes_and_partial_labels_are_refused(tmp_path, synth
         "--cfg-options",
     ]
     run_rdd("train", "fcos", *options, "model.bbox_head.num_classes=80").assert_refused("80 classes")
-    run_rdd("train", "rtmdet_tiny", *options, "labelled_classes.Synthetic=D40").assert_refused("sound road")
+    run_rdd("train", "rtmdet_tiny", *options, "labelled_classes.Synthetic=D40").assert_refused("undamaged road")
 
 
 def test_the_stand_in_operators_give_their_equations_values_and_gradients():

@@ -118,7 +118,7 @@ def test_mistakes_show_before_any_run(trained):
     run_rdd(*STUDY, "--countries").assert_refused("second country")
     run_rdd(*STUDY, "--folds", 24).assert_refused("fewer folds")
     run_rdd(*STUDY, "plain.py").assert_refused("Two configs")
-    run_rdd(*STUDY, "--work-dir", ".").assert_refused("other files")
+    run_rdd(*STUDY, "--work-dir", ".").assert_refused("not a study's")
     Path("half.py").write_text("_base_ = 'plain.py'\nval_fraction = 0.5\n")
     run_rdd(*STUDY, "half.py").assert_refused("half", "different images")
     assert not trained and not Path("study").exists()

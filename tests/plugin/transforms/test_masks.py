@@ -66,7 +66,7 @@ def test_a_spoilt_view_is_no_road(painted):
 
 
 def test_a_transform_that_leaves_the_mask_behind_is_refused_if_there_are_masks(painted):
-    with pytest.raises(UserError, match="does not take the masks along"):
+    with pytest.raises(UserError, match="does not transform the masks"):
         batch_from(painted, Moving())
     for path in (painted / "masks").iterdir():
         path.unlink()

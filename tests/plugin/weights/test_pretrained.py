@@ -63,7 +63,7 @@ def test_a_failed_download_stops_the_run(tmp_path, served, tiny_config, name):
     result = run_rdd(
         "train", tiny_config, "--work-dir", tmp_path / "run", "--cfg-options", f"load_from={served}/{name}"
     )
-    result.assert_refused(name, "--pretrained FILE|none")
+    result.assert_refused(name, "--pretrained none")
     assert not list(tmp_path.glob("run/*.pth")) + list(tmp_path.glob("cache/**/*.pth"))
 
 

@@ -39,7 +39,7 @@ def test_a_track_that_stops_at_the_same_moments_but_drives_at_other_speeds_is_no
     track = drives.write_track(tmp_path / "other.gpx", replace(drive, north=faster.cumsum()), 0)
     (recording,) = synced([drives.film(tmp_path / "a.mp4", drive, 40, 90, 47, 0)], track)
     assert recording.correction is None and not recording.track.routes
-    assert "check that the track is of this drive" in recording.notes[0]
+    assert "check that the track is from this drive" in recording.notes[0]
 
 
 def test_a_straight_drive_at_a_steady_speed_cannot_tell(tmp_path):
@@ -85,4 +85,4 @@ def test_video_is_searched_while_the_gps_is_frozen_and_nothing_gets_that_place(t
     results = survey([video], tmp_path / "out", track)
     assert [bool(defect["geometry"]) for defect in results.defects] == [frozen_from > 0, False, False]
     assert all(stretch["condition"] != "clean" for stretch in properties(results.stretches))
-    assert "it froze" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "the GPS froze" in (tmp_path / "out/report.html").read_text("utf-8")

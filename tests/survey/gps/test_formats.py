@@ -194,7 +194,7 @@ def test_tables_as_apps_and_spreadsheets_save_them(tmp_path, in_tokyo, head, row
         (f"<gpx>{point('14/03/25')}</gpx>", "has no point with a position and a time like"),
         ("<kml/>", "is XML, but neither"),
         ("1\n00:00:00,000 --> 00:00:01,000\nHello\n", "holds subtitles without"),
-        ("1\n00:00:00,000 --> 00:00:01,000\nGPS(50.5,14.2,69.8)\n", r"has GPS\(50.5, 14.2\), of which either"),
+        ("1\n00:00:00,000 --> 00:00:01,000\nGPS(50.5,14.2,69.8)\n", r"has GPS\(50.5, 14.2\), where either"),
         ("<TrainingCenterDatabase><Courses><Course/></Courses></TrainingCenterDatabase>", "is a planned course"),
         (fit_file((0, {0: 6}), (20, {253: 2**30, 0: 9, 1: 9})), "is a planned course"),
         (
@@ -210,7 +210,7 @@ def test_tables_as_apps_and_spreadsheets_save_them(tmp_path, in_tokyo, head, row
         ("time,lat,lon,lat 2\n1741935600,50.1,14,51.1\n1741935601,50.2,14,51.2", "has two columns that may be"),
         ("lat,lon\n50,14", "has no column named time"),
         ("time,lat,lon\n03/04/2025 07:00:00,50,14", "has the date 03/04/2025, in which the day or the month"),
-        ("time,lat,lon\n14/03/2025 07:00,50,14", "has the time '14/03/2025 07:00', which is no date and time to"),
+        ("time,lat,lon\n14/03/2025 07:00,50,14", "has the time '14/03/2025 07:00', which is not a date and time to"),
         ("time,lat,lon\n07:00:00,50,14", "has the time '07:00:00'"),
         ("time,lat,lon\n2025-03-14T07:00:00Z,5030.06,1415.00", "has '5030.06' as lat: give decimal degrees"),
     ],
@@ -223,7 +223,7 @@ def test_a_useless_file_is_named_with_the_cause(tmp_path, content, cause):
 def test_a_video_given_as_a_track_is_refused_unread(tmp_path):
     with (tmp_path / "a.mp4").open("wb") as file:
         file.truncate(201_000_000)
-    with pytest.raises(UserError, match="larger than a track may be, 200 MB"):
+    with pytest.raises(UserError, match="larger than the limit for a track, 200 MB"):
         read_log(tmp_path / "a.mp4")
 
 

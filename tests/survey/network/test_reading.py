@@ -262,7 +262,7 @@ def test_openstreetmap_as_overpass_and_josm_write_it(tmp_path):
         ("a.osm", "words", "cannot be read.*download or export it again"),
         ("a.zip", "words", "cannot be read.*download or export it again"),
         ("a.shp", "words", "lacks its .shx file"),
-        ("a.txt", "words", "is no road network"),
+        ("a.txt", "words", "is not a road network"),
     ],
 )
 def test_what_is_no_network_is_refused_before_the_scan(tmp_path, name, content, message):

@@ -70,9 +70,9 @@ def test_a_bad_file_names_its_line(tmp_path, rows, message):
     ("content", "message"),
     [
         (HEADER + "patching,10,,m2,,,,60", "has no road_class other"),
-        (HEADER.replace("unit,", ""), "is no table with the columns .*: add unit"),
+        (HEADER.replace("unit,", ""), "is not a table with the columns .*: add unit"),
         (HEADER.replace("unit,", "unit,Rate,"), "has two columns named rate"),
-        ("PK\3\4 cut off", "is no .xlsx workbook, or is damaged"),
+        ("PK\3\4 cut off", "is not an .xlsx workbook, or is damaged"),
     ],
 )
 def test_what_is_no_table_of_rules_is_refused_with_its_cause(tmp_path, content, message):

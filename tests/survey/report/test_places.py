@@ -79,7 +79,7 @@ def test_a_street_is_found_however_it_is_typed_and_a_defect_by_its_number(page, 
     assert listed(page) == [123] and on_map(page) == 1
     expect(page.locator("#worst-note")).to_be_empty()
     page.fill("#search", "999")
-    expect(page.locator("#worst-note")).to_contain_text("no defect that number")
+    expect(page.locator("#worst-note")).to_contain_text("No street name or defect number matches")
 
 
 @both_browsers

@@ -145,11 +145,11 @@ class Year(RuleBasedStateMachine):
             for defect in shown.values():
                 passes = [spot.observation for spot in defect.observations]
                 said = [(words.get((each.id, "status"), (0, None))[1], each) for each in passes]
-                believed = [pair for pair in said if pair[0] != "rejected"] or said
-                statuses = [status for status, _ in believed if status] or ["open"]
-                is_back = statuses[-1] == "repaired" and not believed[-1][0]
+                accepted = [pair for pair in said if pair[0] != "rejected"] or said
+                statuses = [status for status, _ in accepted if status] or ["open"]
+                is_back = statuses[-1] == "repaired" and not accepted[-1][0]
                 assert defect.status == ("open" if is_back else statuses[-1])
-                assert defect.name == max(words.get((each.id, "class"), (0, "D40")) for _, each in believed)[1]
+                assert defect.name == max(words.get((each.id, "class"), (0, "D40")) for _, each in accepted)[1]
                 assert all((self.root / name / each.picture).is_file() for each in passes)
             exported = [int(row["id"]) for row in outings.rows(self.root / name / "defects.csv")]
             assert exported == [number for number, defect in shown.items() if defect.is_open]

@@ -42,7 +42,7 @@ class _Plan:
 
 
 def download(folders: Sequence[str], root: str | Path, url: str = official.ARCHIVE_URL) -> list[str]:
-    """Returns the folders fetched; without `folders`, all are wanted. One that exists is left as it is."""
+    """Downloads the named folders, or all if none is named. Returns those fetched; existing ones are skipped."""
     root, wanted = Path(root), _official_names(folders)
     if not url.startswith(("https://", "http://")):
         raise UserError(f"--url {url} is not a web address: start it with https://.")
@@ -63,7 +63,9 @@ def download(folders: Sequence[str], root: str | Path, url: str = official.ARCHI
                 _fetch(plan)
                 plan.partial.replace(root / plan.name)
         except (BadZipFile, zlib.error, EOFError, struct.error) as error:
-            raise UserError(f"{url} sent damaged data ({error}): run again; sound files are kept.") from error
+            raise UserError(
+                f"{url} sent damaged data ({error}): run the command again. Intact files are kept."
+            ) from error
     return absent
 
 

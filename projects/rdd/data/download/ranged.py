@@ -1,4 +1,4 @@
-"""A stretch of a file on a web server, read like a local file."""
+"""A byte range of a file on a web server, read like a local file."""
 
 import io
 import re
@@ -11,11 +11,11 @@ from rdd.data import official
 from rdd.errors import UserError
 
 TIMEOUT_S = 60
-# The pause before each new try. Any byte received starts the sequence afresh.
+# The pause before each retry. The sequence restarts whenever data arrives.
 PAUSES_S = (0.0, 0.0, 1.0, 3.0, 10.0)
-# A gap up to this size, such as lies between the members of a zip, is cheaper to read than a new request.
+# Reading through a gap of up to this size, as between the members of a zip, is cheaper than a new request.
 SKIP_BYTES = 4096
-_PERMANENT = (400, 401, 404, 410, 416)  # not 403, which is how a signed address expires
+_PERMANENT = (400, 401, 404, 410, 416)  # not 403, which a signed address gives when it expires
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
@@ -87,10 +87,12 @@ class RangedFile(io.RawIOBase):
             self._hang_up()
         if forbidden:
             raise UserError(
-                f"{self._url} answers 403 Forbidden, to this program or this network: download the archive in a "
-                f"browser from {official.PAGE_URL} and unpack it with its inner zips, or name a mirror with --url."
+                f"{self._url} answers 403 Forbidden: download the archive in a browser from {official.PAGE_URL} and "
+                "unpack it with its inner zips, or name a mirror with --url."
             )
-        raise UserError(f"{self._url} cannot be read ({cause}): check the connection and run again; it resumes.")
+        raise UserError(
+            f"{self._url} cannot be read ({cause}): check the connection, and run the command again to resume."
+        )
 
     def _request(self) -> HTTPResponse:
         first, last = self._start + self._position, self._start + self._size - 1

@@ -1,4 +1,4 @@
-"""Finding the image that a label file, a COCO entry or a line of a list means."""
+"""Finds the image that a label file, a COCO entry or a line of a list refers to."""
 
 import os
 from collections import defaultdict
@@ -19,7 +19,7 @@ from rdd.data.files.tree import (
     stem_key,
 )
 
-# More namesakes than this get an index of their own.
+# If more images than this share a stem, they get an index of their own.
 _FEW = 8
 _Groups = dict[tuple[Parts, object], list[File]]
 
@@ -33,7 +33,7 @@ def _best(files: list[File], score: Callable[[File], Any]) -> list[File]:
 
 
 class ImageIndex:
-    """Each search returns the equally good matches: one is an answer, several are a doubt."""
+    """Each search returns all equally good matches. More than one means that the name is ambiguous."""
 
     def __init__(self, images: Iterable[File]) -> None:
         self._by_stem: dict[str, list[File]] = defaultdict(list)
@@ -52,7 +52,7 @@ class ImageIndex:
         self._place_names = {name for place in self._places for name in place}
 
     def beside(self, directory: Directory, stem: str, stated_name: str = "") -> list[File]:
-        """For a label file in `directory`. Other places are searched only if its own holds no images at all."""
+        """The images for a label file in `directory`. Other places are searched only if its own has no images."""
         if directory.place in self._places:
             found = self._by_place.get((directory.place, stem_key(stem)), [])
         else:
@@ -69,14 +69,14 @@ class ImageIndex:
         )
 
     def at_path(self, text: str, directory: Directory, split: str | None = None) -> list[File]:
-        """For a path or stem written in a file in `directory`. Its start may be missing, or be another computer's."""
+        """The images for a path or stem named in a file in `directory`. The path's start may be missing or wrong."""
         *folders, name = path_parts(text)
         key = stem_key(name) if stem_key(name) in self._by_stem else stem_key(os.path.splitext(name)[0])
         place = place_of(folders)
         # Thousands of folders may each have a frame_000001, so the parent's name narrows the search first.
         named_parent = folders and not is_structural(folders[-1])
         under = directory.place if directory.place in self._above_places else ()
-        # A missing day1/a.jpg is not day2/a.jpg.
+        # If day1/a.jpg is missing, do not match day2/a.jpg.
         within = place[-1] if place and place[-1] in self._place_names else None
         found = (named_parent and self._by_parent.get((folders[-1], key))) or self._by_stem.get(key, [])
         if len(found) > _FEW:
@@ -98,7 +98,7 @@ class ImageIndex:
         )
 
     def _nearest(self, key: str, directory: Directory) -> list[File]:
-        """The namesakes whose paths start most like the directory's and, if there are such, end like it."""
+        """The images of this stem whose paths share the longest start with `directory`, and if possible its end."""
         if len(self._by_stem.get(key, [])) <= _FEW:
             return self._in_split(self._by_stem.get(key, []), directory.split)
         by_parts, _ = self._namesakes(key)
@@ -109,7 +109,7 @@ class ImageIndex:
         return []
 
     def _namesakes(self, key: str) -> tuple[_Groups, _Groups]:
-        """The images of one stem: by the start of their path and their last place; by the start and a part of it."""
+        """Two indexes of one stem's images: by (path start, last part of place), and by (place start, any part)."""
         if key not in self._groups:
             by_parts, by_place = self._groups[key] = defaultdict(list), defaultdict(list)
             for image in self._by_stem[key]:

@@ -53,12 +53,12 @@ def is_structural(name: str) -> bool:
 
 
 def place_of(parts: Sequence[str]) -> Parts:
-    """A path without its roles: `a/valid/images`, `a/labels/val` and `a/val/annotations/xmls` are one place."""
+    """A path without role words such as `images`. So `a/valid/images` and `a/labels/val` give the same place."""
     return tuple(" ".join(_SPLIT_WORDS.get(word, word) for word in words) for words in map(_words, parts) if words)
 
 
 def stem_key(stem: str) -> str:
-    """Equal for names that Windows or macOS take for the same."""
+    """A key that is equal for names that Windows or macOS treat as the same."""
     return unicodedata.normalize("NFC", stem).casefold()
 
 
@@ -68,7 +68,7 @@ def path_parts(text: str) -> list[str]:
 
 
 def starts(parts: Parts) -> list[Parts]:
-    """From the empty one to the whole."""
+    """All prefixes of `parts`, from the empty one to the whole."""
     return [parts[:depth] for depth in range(len(parts) + 1)]
 
 

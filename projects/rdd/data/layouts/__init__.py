@@ -9,7 +9,7 @@ from rdd.data.layouts.pairing import Layout, Pairing
 
 
 def pair_images(root: Path, directories: list[Directory], findings: Findings) -> Pairing:
-    """Where several formats label one image, the first holds."""
+    """Pairs each image with its labels. If several formats label one image, the first format wins."""
     pairing = Pairing(root, directories, findings)
     for layout in (voc, coco, yolo, cvat, labelme, supervisely, masks):
         layout.find(pairing)

@@ -42,7 +42,7 @@ def find(pairing: Pairing) -> None:
         for labels in coco.images:
             images = pairing.index.at_path(labels.file_name, file.directory, split)
             if split in split_folders and len(path_parts(labels.file_name)) == 1:
-                # A name that is missing from train/ does not mean its namesake in val/ or test/.
+                # A name that is missing from train/ must not match an image of that name in val/ or test/.
                 images = [image for image in images if image.directory.split in (split, None)]
             pairing.claim(Layout.COCO, file, labels, images, split)
 

@@ -15,7 +15,7 @@ MAX_DATASET_LABEL_BYTES = 256 * MEGABYTE
 Record = dict[str, Any]
 Element: TypeAlias = etree._Element
 
-_HAS_ENTITIES = "declares XML entities, of which none is allowed: remove its DOCTYPE"
+_HAS_ENTITIES = "declares XML entities, which are not allowed: remove its DOCTYPE"
 _SAFE = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
 _PARSER = etree.XMLParser(**_SAFE)
 
@@ -45,7 +45,7 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def read_json(path: Path) -> Record:
-    """Empty for JSON that is no object."""
+    """The file's JSON object. Any other JSON value gives an empty dictionary."""
     try:
         content = json.loads(read_limited(path, MAX_DATASET_LABEL_BYTES))
     except (ValueError, RecursionError) as error:
@@ -74,7 +74,7 @@ def read_xml(path: Path, limit: int) -> Element:
 
 
 def root_tag(path: Path) -> str:
-    """Reads only the start of the file. Empty where that is no XML."""
+    """The root element's tag, from the start of the file only. Empty if the file is not XML."""
     try:
         with path.open("rb") as file:
             return tag_of(next(etree.iterparse(file, ("start",), **_SAFE))[1])

@@ -1,4 +1,4 @@
-"""labelme JSON: one file an image, shapes as points in pixels."""
+"""labelme JSON: one file for each image, with shapes as points in pixels."""
 
 import math
 from pathlib import Path
@@ -22,7 +22,7 @@ def read_labelme(path: Path, content: Record) -> Labels:
 
 
 def _box(shape: Record, size: tuple[float, float] | None) -> Box:
-    """A rectangle's corners come in the order in which they were clicked. A mask has those of its box."""
+    """The box around a shape. A rectangle's corners may be in any order, and a mask's points are its box."""
     kind, box = shape.get("shape_type"), corners_of(shape.get("points"))
     if kind in ("point", "points"):
         raise ValueError("a point encloses no area: draw a box, a polygon or a line")

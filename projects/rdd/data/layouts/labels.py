@@ -14,7 +14,7 @@ Box = tuple[float, float, float, float]
 
 LINE_WIDTH = 10  # pixels, as labelme paints a line into a mask
 
-# What neither XML nor a terminal can carry.
+# Characters that XML or a terminal cannot carry.
 NOT_TEXT = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -28,11 +28,11 @@ class Labels:
     size: tuple[float, float] | None = None  # width and height as the labelling tool saw them
     normalised: bool = False  # corners are fractions of the image, not pixels
     upright: bool = False  # the tool is known to have applied the EXIF orientation
-    faults: list[str] = field(default_factory=list)  # why each entry that gave no box did not
+    faults: list[str] = field(default_factory=list)  # the reason for each entry that gave no box
 
     @contextmanager
     def entry(self, where: str) -> Iterator[None]:
-        """A ValueError in this block costs only its own box."""
+        """Records a ValueError in this block as a fault, so that only this entry is lost."""
         try:
             yield
         except ValueError as error:
@@ -48,14 +48,14 @@ class Labels:
 
 
 def corners_of(points: object) -> Box:
-    """What encloses a list of [x, y] pairs."""
+    """The box around a list of [x, y] pairs."""
     if not isinstance(points, list) or not all(isinstance(point, list) and len(point) == 2 for point in points):
         raise ValueError("its points are not pairs of x and y")
     return enclosing_box([number(x) for x, _ in points], [number(y) for _, y in points])
 
 
 def line_box(box: Box, size: tuple[float, float] | None) -> Box:
-    """A line straight across or down the picture encloses nothing, so it is given a width."""
+    """Widens a line's box to at least LINE_WIDTH, because a horizontal or vertical line has no area."""
 
     def widened(start: float, end: float, limit: float) -> tuple[float, float]:
         margin = max(LINE_WIDTH - (end - start), 0) / 2
@@ -92,7 +92,7 @@ def enclosing_box(xs: list[float], ys: list[float]) -> Box:
 
 
 def rotated_box(box: Box, degrees: float) -> Box:
-    """What encloses a box turned about its centre. CVAT exports the box before the turn, and the angle beside it."""
+    """The box around a box rotated about its centre. CVAT exports the unrotated box and the angle."""
     if not degrees:
         return box
     x1, y1, x2, y2 = box

@@ -6,12 +6,12 @@ from rdd.data.layouts.pairing import Layout, Pair, Pairing
 
 
 def find(pairing: Pairing) -> None:
-    """After the formats of boxes. Among YOLO's files, an image without one shows no damage, with a mask too."""
+    """Pairs masks with images, after the box formats. In a YOLO folder, no label file still means no damage."""
     in_yolo = {image.directory for image, pair in pairing.paired.items() if pair.layout == Layout.YOLO}
     for file in pairing.files(".png"):
         images = pairing.images_of(file)
         if len(images) != 1:
-            cause = f"it fits {len(images)} images: give it the name of one, as in a.jpg.png, or remove it"
+            cause = f"it fits {len(images)} images: rename it after exactly one, as in a.jpg.png, or remove it"
             pairing.findings.report(file.path, Kind.UNMATCHED_MASK, cause)
             continue
         image = images[0]

@@ -35,7 +35,7 @@ class Layout(StrEnum):
 @dataclass(slots=True)
 class Pair:
     image: File
-    source: File  # the label file; the image itself where YOLO's missing file means no object
+    source: File  # the label file, or the image itself if it has no YOLO file and so no object
     layout: Layout
     labels: Labels
     stated_splits: tuple[str, ...] = ()  # what a COCO file's name or a CVAT project says
@@ -48,24 +48,24 @@ class Pairing:
         self.directories, self.findings = directories, findings
         self.index = ImageIndex(image for directory in directories for image in directory.images)
         self.paired: dict[File, Pair] = {}
-        self.lost: dict[File, None] = {}  # images whose trouble is already reported
+        self.lost: dict[File, None] = {}  # images whose problem is already reported
         self.masks: dict[File, File] = {}
         self.orphans: list[File] = []  # label files with boxes, for which no image was found
         self._json_keys: dict[File, frozenset[str]] = {}
         self.yolo_names = YoloNames(root)
         self.cvat_files: list[File] = []  # XML that turned out not to be Pascal VOC
-        self.lists: list[File] = []  # train.txt and its like
+        self.lists: list[File] = []  # train.txt, val.txt and similar lists
 
     @property
     def pairs(self) -> list[Pair]:
         return [self.paired[image] for each in self.directories for image in each.images if image in self.paired]
 
     def files(self, suffix: str) -> Iterator[File]:
-        assert suffix in LABEL_SUFFIXES  # the cache watches no others
+        assert suffix in LABEL_SUFFIXES  # the cache watches only these suffixes
         return (file for directory in self.directories for file in directory.others if file.suffix == suffix)
 
     def json_files(self, *keys: str) -> Iterator[tuple[File, Record]]:
-        """Those that hold an object with these keys. A file of another format is not parsed again for each."""
+        """The JSON files whose object has these keys. Keys are remembered, so other formats' files are parsed once."""
         # CVAT writes the same images into several COCO files; those with the boxes are called instances_*.
         for file in sorted(self.files(".json"), key=lambda file: not file.stem.startswith("instances")):
             if file in self._json_keys and not self._json_keys[file].issuperset(keys):
@@ -83,7 +83,7 @@ class Pairing:
                 yield file, content
 
     def read_json_files(self, read: Callable[[Path, Record], Labels], *keys: str) -> Iterator[tuple[File, Labels]]:
-        """For a format with a file an image."""
+        """The labels of each JSON file with these keys, for formats with one file for each image."""
         for file, content in self.json_files(*keys):
             try:
                 yield file, read(file.path, content)
@@ -91,13 +91,13 @@ class Pairing:
                 self.report_unreadable(file, error, self.images_of(file))
 
     def images_of(self, file: File, stated_name: str = "") -> list[File]:
-        """For a label file called `a.json` or `a.jpg.json`."""
+        """The images that match a label file called `a.json` or `a.jpg.json`."""
         stem, suffix = os.path.splitext(file.stem)
         found = self.index.beside(file.directory, file.stem, path_parts(stated_name)[-1])
         return found or (self.index.beside(file.directory, stem, file.stem) if suffix.lower() in IMAGE_SUFFIXES else [])
 
     def claim_each(self, layout: Layout, files: Iterable[tuple[File, Labels]]) -> None:
-        """For files that label one image each, and may name it."""
+        """Pairs files that label one image each: by the file's own name, or else by the name inside it."""
         renamed = []
         for file, labels in files:
             # The file's own name is trusted before the name inside it, which goes stale when images are renamed.
@@ -151,7 +151,10 @@ class Pairing:
                     continue
                 self.findings.without_labels.append(image.path)
                 if orphan and formats == {Layout.YOLO}:
-                    cause = f"it has no labels, and is left out, since {orphan.path} or its like may be meant for it"
+                    cause = (
+                        f"it has no labels and is left out, since an unmatched file such as {orphan.path} may be "
+                        "meant for it"
+                    )
                     self.findings.report(image.path, Kind.UNMATCHED_IMAGE, cause)
                 elif formats == {Layout.YOLO}:
                     self.paired[image] = Pair(image, image, Layout.YOLO, Labels())

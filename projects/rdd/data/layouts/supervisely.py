@@ -16,7 +16,7 @@ _PNG_SIGNATURE = b"\x89PNG"
 
 def find(pairing: Pairing) -> None:
     files = list(pairing.read_json_files(read_supervisely, "objects", "size"))
-    # Every image has a file, so a test part without any object is not undamaged but unlabelled.
+    # Every image has a file, so a test part without any object is unlabelled, not undamaged.
     labelled = {file.directory for file, labels in files if labels.boxes or file.directory.split != "test"}
     pairing.claim_each(Layout.SUPERVISELY, ((file, labels) for file, labels in files if file.directory in labelled))
 
@@ -45,7 +45,7 @@ def _box(shape: Record, size: tuple[float, float] | None) -> Box:
 
 
 def _bitmap_box(bitmap: Record) -> Box:
-    """A mask is a PNG, usually deflated once more, that is cut to its object: its header is enough."""
+    """The box of a bitmap, from its origin and its PNG header. The PNG is cropped, and usually deflated again."""
     left, top, *_ = corners_of([bitmap.get("origin")])
     try:
         data = base64.b64decode(str(bitmap.get("data")))
@@ -54,5 +54,5 @@ def _bitmap_box(bitmap: Record) -> Box:
     except (zlib.error, struct.error) as error:
         raise ValueError("its bitmap does not decode") from error
     if signature != _PNG_SIGNATURE:
-        raise ValueError("its bitmap is no PNG")
+        raise ValueError("its bitmap is not a PNG")
     return left, top, left + width, top + height

@@ -1,4 +1,4 @@
-"""Pascal VOC XML: one file an image, corners in pixels."""
+"""Pascal VOC XML: one file for each image, with corners in pixels."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""YOLO text: one file an image, a line a box, and the class names in a file of their own."""
+"""YOLO text: one file for each image and one line for each box. The class names are in a separate file."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -42,7 +42,7 @@ def _pair_yolo(pairing: Pairing, file: File, images: list[File]) -> None:
 
 
 def _sort_lone_text(pairing: Pairing, file: File) -> None:
-    """A text file without an image is a list, a note, or labels whose image is gone."""
+    """Classifies a text file without an image: a split list, a note, or labels whose image is missing."""
     if split_named(file.stem):
         pairing.lists.append(file)
     elif not is_names_file(file.name):

@@ -26,7 +26,7 @@ def is_names_file(name: str) -> bool:
 
 
 def names_files_above(root: Path) -> Iterator[Path]:
-    """Those outside a dataset's folder that may name its classes."""
+    """The files above a dataset's folder that may name its classes."""
     while folder := _whole_of(root):
         with suppress(OSError):
             yield from (*_names_files(folder), folder / _NOTES)
@@ -34,7 +34,7 @@ def names_files_above(root: Path) -> Iterator[Path]:
 
 
 def _whole_of(folder: Path) -> Path | None:
-    """A folder such as export/valid is a part of the dataset above it."""
+    """The parent folder, if this one is only a part of a dataset, as export/valid is."""
     real = folder.resolve()
     return real.parent if real.name and is_structural(real.name) else None
 
@@ -44,7 +44,7 @@ def _names_files(folder: Path) -> list[Path]:
 
 
 class YoloNames:
-    """The nearest names file, in a folder or above it, names its classes."""
+    """Finds a folder's class names in the nearest names file, in that folder or above it."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -58,7 +58,7 @@ class YoloNames:
 
     @property
     def declared(self) -> set[str]:
-        """Every name in the files that were used, be it of a class without a box."""
+        """Every name in the files that were used, including classes without a box."""
         return {name for names in self._found.values() if names for name in names.values()}
 
     def _above(self, folder: Path) -> dict[int, str] | None:
@@ -96,12 +96,12 @@ def read_yaml(path: Path) -> dict[str, Any]:
         # This loader leaves every value as text, so that a class called `no` or `00` keeps its name.
         content = yaml.load(read_limited(path, MAX_IMAGE_LABEL_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
-        raise BrokenLabels(path, f"is not valid YAML ({' '.join(str(error).split())[:200]}): mend it") from error
+        raise BrokenLabels(path, f"is not valid YAML ({' '.join(str(error).split())[:200]}): correct it") from error
     return content if isinstance(content, dict) else {}
 
 
 def read_names(path: Path) -> dict[int, str]:
-    """Class names by number, from a dataset's YAML or a file with a name a line. Empty where the file has none."""
+    """Class names by number, from a dataset's YAML or a file with one name on each line. Empty if it has none."""
     if path.suffix.lower() not in YAML_SUFFIXES:
         lines = [line.strip() for line in re.split(r"\r*\n|\r", read_text(path, MAX_IMAGE_LABEL_BYTES))]
         names = [line for line in lines if line and not line.startswith("#")]
@@ -116,7 +116,7 @@ def read_names(path: Path) -> dict[int, str]:
 
 
 def _numbered_by_line(path: Path, lines: list[str], names: list[str]) -> dict[int, str]:
-    """Tools differ on whether a line without a name takes a number, and a wrong guess would shift every later class."""
+    """Numbers the names by line. Blank and comment lines are refused, as tools differ on whether they count."""
     for number, (line, name) in enumerate(zip(lines, names, strict=False)):
         if line != name:
             raise BrokenLabels(

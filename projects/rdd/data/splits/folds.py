@@ -1,4 +1,4 @@
-"""Dividing a dataset anew: into k folds, or by country. Test images, and those in no list, stay out of both."""
+"""Splits a dataset into k folds, or by country. Test images and unlisted images are not used."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from rdd.errors import UserError, did_you_mean
 
 
 def with_fold(dataset: Dataset, fold: Sequence[int], seed: int = 0, train_only_folders: Sequence[str] = ()) -> Dataset:
-    """With fold `(2, 5)`, the second of five, as its validation part. Near copies of any name share a fold."""
+    """The dataset with one fold as its validation part: `(2, 5)` is the second of five. Near copies share a fold."""
     match fold:
         case [int(number), int(count)] if 1 <= number <= count and count > 1:
             pass
@@ -32,7 +32,7 @@ def with_fold(dataset: Dataset, fold: Sequence[int], seed: int = 0, train_only_f
 
 
 def _deal(groups: list[list[Name]], count: int, seed: int) -> list[set[Name]]:
-    """Large groups first, each to the fold that has the fewest images of its folder."""
+    """Assigns groups to folds, largest first, each to the fold with the fewest images of its folder."""
     folds: list[set[Name]] = [set() for _ in range(count)]
     of_folder: list[Counter[str]] = [Counter() for _ in range(count)]
     for group in sorted(groups, key=lambda group: (-len(group), lot(group[0][1], seed), group[0])):
@@ -44,13 +44,13 @@ def _deal(groups: list[list[Name]], count: int, seed: int) -> list[set[Name]]:
 
 
 def countries_of(dataset: Dataset, train_only_folders: Sequence[str] = ()) -> list[str]:
-    """Those that have a box to score."""
+    """The countries that have at least one box to score."""
     images = (image for image in _in_use(dataset) if image.folder not in train_only_folders)
     return sorted({image.country for image in images if len(image.truth)})
 
 
 def with_country(dataset: Dataset, country: str, train_only_folders: Sequence[str] = ()) -> Dataset:
-    """With that country as its validation part. Training sees none of its images, and no near copy of one."""
+    """The dataset with that country as its validation part. Its images and their near copies do not train."""
     if country not in (known := countries_of(dataset, train_only_folders)):
         raise UserError(
             f"val_country is {country!r}, but {dataset.root} has boxes to score from {', '.join(known)}: name one."

@@ -25,9 +25,7 @@ def write_split(
     if has_lists and not extend:
         raise UserError(f"{folder} exists, and nothing is overwritten: add new images with --extend, or move it away.")
     if dataset.has_own_split and not has_lists:
-        raise UserError(
-            f"{dataset.root} is already split ({dataset.split_source}), and that is respected: use it as it is."
-        )
+        raise UserError(f"{dataset.root} is already split ({dataset.split_source}): use it as it is.")
 
     lines = _new_lines(dataset, val_fraction, seed, run_length, near_copies, only_unlisted=has_lists)
     if has_lists:
@@ -61,7 +59,7 @@ def _new_lines(
     listed = {}
     for names in groups_of(groups, links):
         side = next((sides[name] for name in names if name in sides), None)
-        for name in names:  # in order, so that a clip that was cut goes on as it ended
+        for name in names:  # in frame order, so that new frames of a cut clip join the side of its last frame
             listed[name] = side = sides.get(name, side)
     chosen = choose_validation(groups, val_fraction, seed, links)
     lines = {"train": [], "val": [], "test": [] if only_unlisted else [line(each) for each in dataset.images("test")]}

@@ -18,9 +18,9 @@ THUMBNAIL_SIDE = 32
 FREQUENCIES = 12  # along each axis; finer detail does not survive a small move of the camera
 MIN_CORRELATION = 0.85
 MIN_CONTRAST = 100  # a flat picture resembles nothing
-# A car that waits at a light films thousands of copies, which a few links apiece hold together.
+# A car at a red light films thousands of copies. A few links for each image keep them in one group.
 MAX_LINKS = 16
-# Signatures are whole numbers of about this length, whose products every processor computes exactly.
+# Signatures are integer vectors of about this length, so every processor computes their products exactly.
 _LENGTH = 1024
 _BLOCK_VALUES = 1 << 24
 _CHUNK = 64
@@ -35,7 +35,7 @@ def signature(pixels: np.ndarray) -> np.ndarray:
 
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
     thumbnail = cv2.resize(grey, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
-    # The first row and column hold what spans the whole picture, such as black bars.
+    # Drop the first row and column: they hold patterns that span the whole picture, such as black bars.
     pattern = (cv2.dct(thumbnail.astype(np.float32))[1:FREQUENCIES, 1:FREQUENCIES] * _WEIGHTS).ravel()
     contrast = np.linalg.norm(pattern)
     return (pattern * (_LENGTH / contrast if contrast > MIN_CONTRAST else 0)).round().astype(np.float32)
@@ -58,14 +58,14 @@ def link(signatures: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def find_near_copies(paths: Sequence[Path]) -> np.ndarray:
-    """`link` for image files. The answer is kept until one of them changes."""
+    """Like `link`, for image files. The result is cached until one of them changes."""
     stamp, _ = stamp_files(list(map(os.path.abspath, paths)))
     content = cached(("near copies", _VERSION, stamp), lambda: link(_read_signatures(paths)).tobytes())
     return np.frombuffer(content, np.int32).reshape(-1, 2)
 
 
 def copies_of(originals: Sequence[Path], candidates: Sequence[Path]) -> set[Path]:
-    """The candidates that equal an original or look like one. The answer is kept until one of the files changes."""
+    """The candidates that equal an original or look like one. The result is cached until a file changes."""
     if not originals or not candidates:
         return set()
 
@@ -98,4 +98,4 @@ def _read_signature(path: Path) -> np.ndarray:
     try:
         return signature(read_image(path, 2 * THUMBNAIL_SIDE).pixels)
     except UnreadableImage:
-        return np.zeros(_WEIGHTS.size, np.float32)  # it is reported where it is used
+        return np.zeros(_WEIGHTS.size, np.float32)  # the error is reported where the image is used

@@ -1,4 +1,4 @@
-"""The split that a dataset brings: lists of images, a data.yaml, or the names of its folders and COCO files."""
+"""A dataset's own split: lists of images, a data.yaml, or the names of its folders and COCO files."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -17,9 +17,9 @@ _OTHER_VOC_TASKS = ("Action", "Layout", "Segmentation")
 
 
 class OwnSplit:
-    """`splits` holds the images that the dataset has decided on; an empty tuple is an image in no list.
+    """Reads a dataset's own split into `splits`. An empty tuple marks an image that is in no list.
 
-    The first source to decide on an image holds. One without a validation part only holds its test images back.
+    The first source that decides on an image wins. A source without a validation part only marks its test images.
     """
 
     def __init__(self, directories: list[Directory], pairing: Pairing, findings: Findings) -> None:
@@ -74,7 +74,7 @@ class OwnSplit:
             if line.strip():
                 images += (found := self._indexes[scope.parts].at_path(line, scope, split))
                 if not found and split != "test":  # test images often come without labels
-                    self._findings.report(path, Kind.UNMATCHED_SPLIT_ENTRY, f"{line.strip()!r} is no labelled image")
+                    self._findings.report(path, Kind.UNMATCHED_SPLIT_ENTRY, f"{line.strip()!r} is not a labelled image")
         return images
 
     def _follow_lists(self, directory: Directory, files: list[File], binding: bool) -> None:
@@ -98,12 +98,15 @@ class OwnSplit:
             for entry in entries if isinstance(entries, list) else [entries]:
                 if isinstance(entry, str):
                     _mark(marks, self._named_in_yaml(entry, scope, split), split)
-        # Paths that lead nowhere, or all to one folder, say nothing.
+        # Ignore the file unless its paths give both training and validation images.
         if {("train",), ("val",)} <= set(marks.values()):
             self._decide(images, marks, str(path))
 
     def _named_in_yaml(self, entry: str, scope: Directory, split: str) -> list[File]:
-        """The paths are usually another computer's, so the longest ending that exists here is taken."""
+        """The images under a path in a YAML file.
+
+        It is often from another computer, so its longest ending is matched.
+        """
         parts = path_parts(entry)
         for start in range(len(parts)):
             target = (*scope.parts, *parts[start:])

@@ -13,12 +13,12 @@ from rdd.data import official
 from rdd.data.splits.near_copies import find_near_copies
 from rdd.errors import UserError
 
-# How far a folder's validation share may stray before images are moved across the line.
+# How far a folder's validation share may be from the target before images change sides.
 SHARE_TOLERANCE = 0.02
-# With less than this part of its share, whole groups are taken not to divide a folder.
+# If whole groups give a folder less than this part of its validation share, the folder counts as indivisible.
 LEAST_PART = 1 / 3
 
-Name = tuple[str, str]  # an image's folder, and what the rule knows it by
+Name = tuple[str, str]  # an image's folder, and its `split_name`
 Links = Sequence[Sequence[int]]  # pairs of indexes of images
 
 _ROBOFLOW_COPY = re.compile(r"\.rf\.[0-9a-zA-Z]{20,}$")
@@ -44,17 +44,17 @@ def _draw(name: str, seed: int) -> float:
 
 @dataclass
 class _Group:
-    """Names that stay on one side, in the order of their frames. The first speaks for all."""
+    """Names that stay on one side, in frame order. The first name decides the side."""
 
     names: list[Name]
     draw: float
 
 
 def choose_validation(images: Sequence[Name], val_fraction: float, seed: int, links: Links = ()) -> list[bool]:
-    """For each (folder, name), whether it is a validation image. Equal names stay together, as do linked images.
+    """For each (folder, name), whether it is a validation image. Equal names and linked images stay together.
 
-    A hash of its name decides, so that other images have no say. Only where chance leaves a folder's share off by more
-    than the tolerance do the names nearest the line change sides.
+    A hash of the name decides, so adding images does not move others. Only if a folder's share is off by more than
+    SHARE_TOLERANCE do the names nearest the threshold change sides.
     """
     if not 0 <= val_fraction < 1:
         raise UserError(f"val_fraction is {val_fraction}: give a share from 0 to below 1, such as 0.3.")
@@ -69,7 +69,7 @@ def choose_validation(images: Sequence[Name], val_fraction: float, seed: int, li
             indivisible += groups
         else:
             chosen.update(names)
-    # Folders that are one clip each are shared out whole. Only a clip that is most of them is cut, at one place.
+    # Indivisible folders (one clip each) go to one side whole. A clip is cut, once, only if it holds most images.
     names, missing = _whole_groups(indivisible, val_fraction)
     chosen.update(names)
     if missing:
@@ -92,7 +92,7 @@ def _whole_groups(groups: list[_Group], val_fraction: float) -> tuple[list[Name]
 
 
 def groups_of(images: Sequence[Name], links: Links) -> list[list[Name]]:
-    """The distinct names, gathered where a chain of links joins their images."""
+    """Groups the distinct names. Names whose images are joined by a chain of links share a group."""
     groups = {name: [name] for name in images}
     for first, second in links:
         one, other = groups[images[first]], groups[images[second]]
@@ -110,13 +110,13 @@ def _frame_order(name: Name) -> list[str]:
 
 
 def near_copy_links(paths: Sequence[Path]) -> Links:
-    """Images with RDD2022's names get none: they are split one by one, as in the papers."""
+    """Index pairs of near copies. Images with RDD2022's names get none: the papers split them one by one."""
     own = [index for index, path in enumerate(paths) if not official.folder_in_name(path.stem)]
     return np.array(own)[find_near_copies([paths[index] for index in own])].tolist() if len(own) > 1 else []
 
 
 def split_name(stem: str, run_length: int = 1) -> str:
-    """What the rule knows an image by. Roboflow's copies of one photo share it, as do the frames of one run."""
+    """The name by which an image is split. Roboflow's copies of one photo share it, as do the frames of one run."""
     name = _ROBOFLOW_COPY.sub("", stem)
     if run_length > 1 and (frame := _LAST_NUMBER.search(name)):
         return f"{name[: frame.start()]}#{int(frame[1]) // run_length}"

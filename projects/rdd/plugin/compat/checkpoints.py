@@ -30,7 +30,7 @@ STATISTICS = ("min", "max", "mean", "current")
 
 
 class LogBuffer(HistoryBuffer):
-    """A pickled HistoryBuffer's numbers. The real one would also take functions from the file into its class."""
+    """Unpickles only a HistoryBuffer's numbers. The real class would also take functions from the file."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         HistoryBuffer.__init__(self, state["_log_history"], state["_count_history"])
@@ -62,7 +62,7 @@ def safe_globals() -> list[Any]:
 
 
 def trained_settings(info: ModelInfo) -> dict[str, Any]:
-    """For `dataset_meta`, which is all that mmdet's calls pass on from weights."""
+    """The settings to put in `dataset_meta`, the only part of a checkpoint that mmdet's calls pass on."""
     return {"classes": info.classes, "img_size": info.img_size, "nms_iou": info.nms_iou, "surface": info.has_surface}
 
 
@@ -102,7 +102,7 @@ def checkpoint_info(checkpoint: Checkpoint, source: str | Path) -> ModelInfo | N
 
 
 def download_checkpoint(url: str, map_location: Any = "cpu", **_: Any) -> Checkpoint:
-    """Keeps the file in PyTorch's hub folder, but only once it has been read whole."""
+    """Downloads a checkpoint into PyTorch's hub folder. It is kept only if it can be read completely."""
     folder = Path(torch.hub.get_dir(), "checkpoints")
     # Two addresses may end in the same file name.
     cached = folder / f"{sha256(url.encode()).hexdigest()[:8]}-{Path(urlsplit(url).path).name}"
@@ -115,8 +115,11 @@ def download_checkpoint(url: str, map_location: Any = "cpu", **_: Any) -> Checkp
             torch.hub.download_url_to_file(url, str(partial), progress=False)
             checkpoint = read_checkpoint(partial, map_location)
         except (OSError, HTTPException, UserError) as error:
-            cause = "it is not a whole checkpoint" if isinstance(error, UserError) else error
-            raise UserError(f"Could not download {url} ({cause}): pass --pretrained FILE|none.") from error
+            cause = ("it is not a complete checkpoint") if isinstance(error, UserError) else error
+            raise UserError(
+                f"Could not download {url} ({cause}): "
+                "download it yourself and pass --pretrained FILE, or pass --pretrained none."
+            ) from error
         partial.replace(cached)
     return checkpoint
 

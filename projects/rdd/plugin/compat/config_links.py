@@ -1,6 +1,6 @@
 """Lets a config say `'${img_size}'` wherever it needs a top-level value.
 
-mmengine bakes a base's variables in before a child is read, so a child's `max_epochs = 50` would change nothing.
+mmengine fills in a base's variables before a child is read, so a child's `max_epochs = 50` would change nothing.
 A config opts in with `links = dict()`. Each link is recorded there, so that it also follows later changes.
 """
 
@@ -50,7 +50,7 @@ def look_up(node: Any, keys: Keys) -> Any:
 
 
 def replaced(node: Any, change: Callable[[Keys, Any], Any], keys: Keys = ()) -> Any:
-    """Applies `change` to every value from the top down: in place, but for tuples."""
+    """Applies `change` to every value, from the top down. Dicts and lists change in place; tuples are rebuilt."""
     node = change(keys, node)
     if isinstance(node, tuple):
         return tuple(replaced(child, change, (*keys, index)) for index, child in enumerate(node))
@@ -72,7 +72,7 @@ def assigned_targets(root: dict[str, Any]) -> list[Keys]:
 
 
 def restore_placeholders(root: dict[str, Any], assigned: Iterable[Keys] = ()) -> None:
-    """Undoes `resolve_links`. A link is gone where a value was set directly: at it or inside it."""
+    """Undoes `resolve_links`. A link is dropped if its value, or anything inside it, was set directly."""
     assigned = [*assigned, *assigned_targets(root)]
     intact = {
         tuple(keys): name
@@ -126,7 +126,7 @@ def is_overridden(cfg: Config, key: str) -> bool:
 def then_resolve(method: Callable[..., None], keys_set: Callable[..., Any]) -> Callable[..., None]:
     @functools.wraps(method)
     def wrapper(cfg: Config, *args: Any, **kwargs: Any) -> None:
-        # Looked for first, since merging copies the dicts that know of them.
+        # Find these first, because merging copies the dicts that record assignments.
         assigned = assigned_targets(cfg._cfg_dict) if "_cfg_dict" in vars(cfg) and follows_links(cfg) else []
         method(cfg, *args, **kwargs)
         if follows_links(cfg):

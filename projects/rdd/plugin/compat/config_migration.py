@@ -1,6 +1,6 @@
-"""The one migration of configs written for release 0.1: work folders' `config.py`, and users' own.
+"""Migrates configs written for release 0.1: work folders' `config.py`, and users' own.
 
-There, hooks drove mmengine's stock loop; here, the loop has their settings.
+In that release, hooks drove mmengine's stock loop. Their settings now belong to our loop.
 """
 
 import re
@@ -11,12 +11,12 @@ LOOP_SETTINGS = ("schedule", "ema", "precision", "max_hours", "compile_network")
 
 
 def migrated_key(key: str) -> str:
-    """For `--cfg-options`, and the flags in a checkpoint."""
+    """The current name of a key in `--cfg-options`, or in a checkpoint's flags."""
     return MOVED_HOOK.sub("", key)
 
 
 def migrate(root: dict[str, Any]) -> None:
-    """In place, on a config whose links are placeholders."""
+    """Migrates a config in place. Its links must still be placeholders."""
     hooks, loop = root.get("default_hooks") or {}, root.get("train_cfg") or {}
     if hooks.pop("start", None) and loop:  # only a whole config of that release has this hook
         loop.update({name: f"${{{name}}}" for name in LOOP_SETTINGS})

@@ -1,4 +1,4 @@
-"""mmengine's dataset wrappers make a plain number of an index. Ours also carries its sample's seed and the epoch."""
+"""Keeps our indexes' seed and epoch through mmengine's dataset wrappers, which would make plain integers of them."""
 
 from collections.abc import Callable
 from typing import Any

@@ -14,7 +14,7 @@ def apply() -> None:
     def collect_what_there_is() -> dict[str, Any]:
         try:
             return collect_env()
-        except Exception as error:  # setuptools has moved its errors between modules, and a log is no reason to stop
+        except Exception as error:  # its type varies with setuptools' version, and logging must not stop a run
             return {"sys.platform": sys.platform, "Python": sys.version, "PyTorch": torch.__version__, "Error": error}
 
     runner.collect_env = collect_what_there_is

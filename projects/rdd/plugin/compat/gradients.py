@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 @contextmanager
 def attached_scores() -> Iterator[None]:
-    """Only within the block: a two-stage detector must not train through its proposals."""
+    """Keeps the scores' gradients within this block only: a two-stage detector must not train through proposals."""
     from mmdet.models.dense_heads import base_dense_head
 
     select = base_dense_head.select_single_mlvl

@@ -32,7 +32,7 @@ def adopt_weights_settings(cfg: Config, dataset_meta: dict[str, Any]) -> None:
 
 
 def drop_surface_head(cfg: Config) -> None:
-    """For weights that were trained without one: a new head would measure nothing."""
+    """Removes the surface head from a config, for weights trained without one. An untrained head would be useless."""
     if cfg.model.get("type") == "SurfaceYOLODetector":
         cfg.model.type = "YOLODetector"
     for key in ("surface_head", "frozen_detector", "norm_eval"):
@@ -53,7 +53,7 @@ def packaged_config(name: str) -> tuple[str, str | None]:
 
 
 def allow_imports_beside(config: str | Path) -> None:
-    """Last on the path, so that a file there hides no installed module."""
+    """Lets a config import modules beside it. The folder goes last on the path, so it hides no installed module."""
     path = Path(config).resolve()
     is_own = path.is_file() and not path.is_relative_to(zoo.CONFIGS) and b"custom_imports" in path.read_bytes()
     if is_own and str(path.parent) not in sys.path:
@@ -79,7 +79,7 @@ def patch_config_paths() -> None:
 
 
 def patch_inferencer() -> None:
-    """Upstream predicts with random weights where there are none, and executes config text found in a checkpoint."""
+    """Stops mmdet's inferencer from predicting with random weights, and from running a checkpoint's config text."""
     from mmdet.apis import DetInferencer
 
     stock_pipeline = DetInferencer._init_pipeline
@@ -111,7 +111,7 @@ def patch_inferencer() -> None:
 
 
 def patch_init_detector() -> None:
-    """`init_detector` attaches the config after the weights, which is the moment to take their settings."""
+    """Takes the weights' settings when `init_detector` attaches the config, which it does after loading them."""
     from mmdet.models import BaseDetector
 
     def attach(model: BaseDetector, cfg: Config) -> None:

@@ -15,7 +15,7 @@ from rdd.plugin.compat.model_zoo import packaged_config
 
 LOWEST_SCORE = 0.001  # for mAP, as in all our configs
 YOLO_CONSTRUCTORS = ("YOLOv5OptimizerConstructor", "YOLOv7OptimWrapperConstructor")
-# Keys of a model's config that show why it is no detector of boxes on single pictures.
+# Keys of a model's config that show that it is not a plain box detector, each with the reason.
 UNFIT = {
     "language_model": "needs a text prompt and a language model",
     "teacher_config": "distils a teacher that was trained on COCO",
@@ -32,7 +32,7 @@ UNFIT_HEADS = {
 
 
 def takes_detector(cfg: Any) -> bool:
-    """Whether its base is `_base_/mmdet.py`, whose models name their scope."""
+    """Whether the config inherits `_base_/mmdet.py`, which is the base that sets a model's `_scope_`."""
     return "links" in cfg and "_scope_" in cfg.get("model", ())
 
 
@@ -48,7 +48,7 @@ def find_stock_config(name: Any) -> tuple[Path, str]:
 
 
 def coco_weights(config: Path) -> str | None:
-    """As its family's metafile lists them."""
+    """The URL of a config's COCO weights, from its family's metafile."""
     for metafile in filter(Path.is_file, (folder / "metafile.yml" for folder in config.parents[:2])):
         for model in yaml.safe_load(metafile.read_bytes()).get("Models") or ():
             if Path(model.get("Config", "")).name == config.name:
@@ -68,18 +68,18 @@ def require_box_detector(name: str, model: ConfigDict) -> None:
     if reason := UNFIT_HEADS.get(model.get("bbox_head", {}).get("type") or model.get("type")):
         raise UserError(f"{name} {reason}: choose another detector.")
     if "bbox_head" not in model and not ("roi_head" in model and "rpn_head" in model):
-        raise UserError(f"{name} does not go from a picture to boxes with classes by itself: choose another detector.")
+        raise UserError(f"{name} is not a complete detector of boxes and classes: choose another detector.")
 
 
 def our_model(name: str, model: ConfigDict, scope: str) -> ConfigDict:
-    """With our classes, and without what belongs to its own data pipeline or downloads."""
+    """The model's config with our classes, and without the parts that need its own pipeline or a download."""
     require_box_detector(name, model)
 
     def change(keys: Any, value: Any) -> Any:
         match keys[-2:], value:
             case (_, "num_classes"), int() if "rpn_head" not in keys:
                 return "${num_classes}"
-            case (_, "roi_layer"), {"type": "RoIAlign"}:  # whose backward pass is the faster one
+            case (_, "roi_layer"), {"type": "RoIAlign"}:  # torchvision's backward pass is faster
                 return ConfigDict(value, use_torchvision=True)
             case (_, "type"), "SyncBN":  # under a launcher, mmengine's `sync_bn` brings it back
                 return "BN"
@@ -95,7 +95,7 @@ def our_model(name: str, model: ConfigDict, scope: str) -> ConfigDict:
 
 
 def our_optimiser(stock: ConfigDict) -> ConfigDict:
-    """Our constructor does what YOLO's do. Our loop has the precision and the accumulation."""
+    """The stock optimiser with our constructor. Precision and accumulation are left to our loop."""
     is_ours = stock.get("constructor") in (None, *YOLO_CONSTRUCTORS)
     optimizer = {key: value for key, value in stock.optimizer.items() if key != "batch_size_per_gpu"}
     paramwise = {key: value for key, value in (stock.get("paramwise_cfg") or {}).items() if "batch_size" not in key}

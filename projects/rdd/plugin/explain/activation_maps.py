@@ -26,7 +26,7 @@ class ScoresOnly(nn.Module):
 
 
 class Tap(nn.Module):
-    """The library watches modules with one output, and a backbone or a neck has one for each level."""
+    """Exposes one pyramid level to the library, which can only watch modules with a single output."""
 
     def forward(self, level: torch.Tensor) -> torch.Tensor:
         self.level = level.detach().requires_grad_().clone()
@@ -34,7 +34,7 @@ class Tap(nn.Module):
 
 
 class ActivationMapper:
-    """Maps the outputs of `layer`, a part of `network` called `name`."""
+    """Makes activation maps of the outputs of `layer`, the part of `network` that is called `name`."""
 
     def __init__(self, network: nn.Module, layer: nn.Module, name: str, method: str) -> None:
         try:
@@ -46,10 +46,10 @@ class ActivationMapper:
         self.taps = [Tap() for _ in range(self.count_levels(name))]
 
     def __call__(self, pixels: np.ndarray, target: Callable[[torch.Tensor], torch.Tensor]) -> np.ndarray:
-        """From the network's input, and a function of its (classes, N) scores, to a map of the input's size."""
+        """A map of the size of `pixels`. `target` reduces the (classes, N) scores to the number to explain."""
 
         def with_every_level(scores: torch.Tensor) -> torch.Tensor:
-            # The library needs a gradient for each, and Faster R-CNN's scores do not read the coarsest.
+            # The library needs a gradient for every level, but Faster R-CNN's scores do not use the coarsest.
             return target(scores) + 0 * sum(tap.level.sum() for tap in self.taps)
 
         with ExitStack() as stack:
@@ -70,7 +70,9 @@ class ActivationMapper:
             self.model(torch.zeros(1, 3, 64, 64, dtype=torch.uint8))
         levels = [level for each in outputs for level in (each if isinstance(each, list | tuple) else [each])]
         if len(outputs) != 1 or not all(map(_is_feature_map, levels)):
-            raise UserError(f"--layer {name} does not give feature maps once a picture: name the block around it.")
+            raise UserError(
+                f"--layer {name} does not give exactly one set of feature maps for a picture: name the block around it."
+            )
         return len(levels)
 
 

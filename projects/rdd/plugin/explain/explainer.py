@@ -33,7 +33,7 @@ class Explainer:
     """Explains the scores that reach the threshold or, where none does, the best one.
 
     Args:
-        method: A class activation map's, or `attention` for the weights of each block that has `attention_weights`.
+        method: A key of METHODS, or `attention` for the weights of each block that has `attention_weights`.
         layer: The module whose outputs a class activation map weighs.
         only: The name of the one class to explain.
     """
@@ -50,7 +50,7 @@ class Explainer:
         self.score_thr = DEFAULT_SCORE_THR if info.score_thr is None else info.score_thr
         self.wanted = np.array([[only is None or class_key(name) == class_key(only)] for name in info.classes])
         if not self.wanted.any():
-            raise UserError(f"--class {only} is none of the model's: use one of {', '.join(info.classes)}.")
+            raise UserError(f"--class {only} is not one of the model's classes: use one of {', '.join(info.classes)}.")
         layers = dict(getattr(self.network, "detector", self.network).named_modules())
         if method == ATTENTION:
             self.blocks = {name: block for name, block in layers.items() if hasattr(block, "attention_weights")}
@@ -60,7 +60,7 @@ class Explainer:
             return
         known = [name for name in layers if name.partition(".")[0] in ("backbone", "neck")]
         if layer not in known:
-            raise UserError(f"--layer {layer} is no part of the backbone or the neck.{did_you_mean(layer, known)}")
+            raise UserError(f"--layer {layer} is not part of the backbone or the neck.{did_you_mean(layer, known)}")
         self.blocks, self.names = {}, [method]
         self.mapper = ActivationMapper(self.network, layers[layer], layer, method)
 
@@ -94,14 +94,14 @@ class Explainer:
         return boxes.numpy(), scores.numpy(), maps
 
     def activation_map(self, pixels: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        if not chosen.any():  # mmdet's detectors give no score under a threshold of their own
+        if not chosen.any():  # mmdet's detectors drop scores below their own threshold
             return np.zeros(pixels.shape[:2], np.float32)
-        # Logits, since a sure score has hardly any gradient.
+        # Use logits, because a score near 1 has hardly any gradient.
         return self.mapper(pixels, lambda scores: (scores[torch.from_numpy(chosen)] * (1 - MARGIN)).logit().sum())
 
 
 def _on_picture(heat: np.ndarray, letterbox: Letterbox, picture: Picture) -> np.ndarray:
-    """`heat` covers the network's whole input, padding included, at any resolution."""
+    """Maps `heat`, which covers the network's padded input at any resolution, onto the picture's pixels."""
     top, _, left, _ = letterbox.padding
     inner = resize(heat, *letterbox.shape[::-1])[top:, left:][: letterbox.inner_height, : letterbox.inner_width]
     return resize(inner, *picture.pixels.shape[1::-1])

@@ -17,7 +17,7 @@ WARM_UPS, REPEATS = 2, 7
 
 
 def measure_cost(weights: Path, img_size: int) -> Cost:
-    """The time is the deployed network's alone: folded, in fp32, on one square image, on a GPU if there is one."""
+    """A model's size, and the time of its folded network in fp32 on one square image, on a GPU if there is one."""
     model, _ = load_model(weights)
     size = count_parameters(model), count_gflops(model, img_size)
     device = "cuda" if torch.cuda.is_available() else "cpu"

@@ -1,4 +1,4 @@
-"""The second paper's experiments on inference (section V-C): batch sizes, tracing and folding, in PyTorch."""
+"""The YOLOv7 paper's experiments on inference (section V-C): batch sizes, tracing and folding, in PyTorch."""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -18,7 +18,7 @@ BATCH_NORMS = (nn.BatchNorm2d, nn.SyncBatchNorm, BatchNormAct2d)
 
 
 class Call(NamedTuple):
-    """One use of a layer, by the autograd nodes that made its input and its output."""
+    """One call of a layer, with the autograd nodes that made its input and its output."""
 
     name: str
     layer: nn.Module
@@ -66,13 +66,13 @@ def _scale_and_shift(conv: nn.Conv2d, scale: torch.Tensor, shift: torch.Tensor |
     conv.weight = nn.Parameter(conv.weight * scale.view(-1, 1, 1, 1), requires_grad=False)
     conv.bias = nn.Parameter(bias * scale + shift, requires_grad=False)
     if type(conv) in FAST_CONVOLUTIONS:
-        conv.__class__ = nn.Conv2d  # the depthwise one knows no bias
+        conv.__class__ = nn.Conv2d  # the fast depthwise class has no bias
 
 
 def _chained_layers(model: nn.Module, example: torch.Tensor) -> list[tuple[Call, Call]]:
-    """Pairs of layers of which the second alone reads the output of the first, in the order in which they run.
+    """Pairs of layers in which only the second reads the output of the first, in the order in which they run.
 
-    They are found by running the model, since the order of a module's attributes says nothing of its data flow.
+    They are found by running the model, since the order of a module's attributes does not show its data flow.
     """
     names = {layer: name for name, layer in model.named_modules()}
     calls: list[Call] = []
@@ -92,7 +92,7 @@ def _chained_layers(model: nn.Module, example: torch.Tensor) -> list[tuple[Call,
 
 
 def _count_readers(outputs: Any) -> Counter[Any]:
-    """How often each node of the autograd graph behind some nested tensors is read."""
+    """How often each node is read in the autograd graph behind `outputs`, which may be nested tensors."""
     readers: Counter[Any] = Counter()
     pending = [outputs]
     while pending:

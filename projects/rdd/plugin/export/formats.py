@@ -24,7 +24,7 @@ OPSET = 17
 
 
 def without_surface(detector: nn.Module, info: ModelInfo) -> ModelInfo:
-    """Takes the head off the detector."""
+    """Removes the detector's surface head, and returns the matching info."""
     if not info.has_surface:
         return info
     detector.surface_head = None

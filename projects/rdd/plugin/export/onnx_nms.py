@@ -1,4 +1,4 @@
-"""The threshold and NMS as the end of an ONNX graph, in operators that TensorRT's documentation lists."""
+"""Appends the score threshold and NMS to an ONNX graph, using only operators that TensorRT supports."""
 
 import onnx
 import onnx.parser
@@ -8,7 +8,7 @@ from rdd.inference.fusion import MAX_BOXES
 from rdd.inference.runtimes import DETECTIONS_NAME, OUTPUT_NAMES
 from rdd.io.model_file import ModelInfo
 
-# Each box counts for its best class. The kept ones are padded with zeros, so that the output has one shape.
+# Each box gets its best class. The kept boxes are padded with zeros, so that the output has a fixed shape.
 GRAPH = """
 nms (float[1, 4, N] boxes, float[1, C, N] scores) => (float[1, {limit}, 6] {output})
 <
@@ -40,7 +40,7 @@ nms (float[1, 4, N] boxes, float[1, C, N] scores) => (float[1, {limit}, 6] {outp
 
 
 def with_nms(content: bytes, info: ModelInfo) -> bytes:
-    """The model then takes one picture at a time."""
+    """The ONNX model with the threshold and NMS appended. It then takes one picture at a time."""
     model, threshold = onnx.load_from_string(content), DEFAULT_SCORE_THR if info.score_thr is None else info.score_thr
     text = GRAPH.format(limit=MAX_BOXES, iou=info.nms_iou, threshold=threshold, output=DETECTIONS_NAME)
     graph, end = model.graph, onnx.parser.parse_graph(text)

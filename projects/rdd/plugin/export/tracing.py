@@ -26,7 +26,7 @@ from rdd.plugin.export.deploy import DeployedNetwork, MMDetNetwork
 from rdd.plugin.transforms.loading import LoadLetterboxed
 
 TRACED_SHAPE = (1, 64, 96, 3)
-# Neither is the traced one, so that a size which the trace took for a constant shows.
+# Both differ from the traced shape, to reveal any size that the trace stored as a constant.
 CHECKED_SIZES = ((160, 160, 160), (136, 256, 224))  # width, height and input size
 META_KEYS = ("ori_shape", "img_shape", "scale_factor", "pad_param")
 CHECKED_BOXES = 100
@@ -44,7 +44,7 @@ def to_checked_trace(detector: nn.Module, info: ModelInfo, device: str = "cpu") 
 
 
 def deployed(detector: nn.Module) -> nn.Module:
-    """For PyTorch, which runs any detector: folded where that gives the same boxes, and else as it is."""
+    """The network for the PyTorch runtime: folded if that gives the same boxes, otherwise the detector as it is."""
     try:
         network = DeployedNetwork(detector)
         check_against_source(pytorch.PyTorchRuntime(network), detector)
@@ -54,7 +54,7 @@ def deployed(detector: nn.Module) -> nn.Module:
 
 
 def check_against_source(runtime: Runtime, detector: nn.Module) -> None:
-    """From an image file, `rdd predict`'s way with the runtime must give each of the best boxes of `rdd test`'s way."""
+    """Raises NotExportable unless the runtime gives the same best boxes as `rdd test` does with the detector."""
     blotches = np.random.default_rng(0).integers(0, 256, (24, 24, 3), dtype=np.uint8)
     for width, height, img_size in CHECKED_SIZES:
         with TemporaryDirectory() as folder:
@@ -62,7 +62,7 @@ def check_against_source(runtime: Runtime, detector: nn.Module) -> None:
             expected, view = as_tested(detector, path, img_size), View((0, 0, width, height), img_size)
             try:
                 (boxes,), (scores,), *surface = runtime(view.apply(read_image(path))[None])
-            except RuntimeError as error:  # a size that the trace took for a constant
+            except RuntimeError as error:  # the trace stored a size as a constant
                 raise _differs(width, height) from error
         found = expected.pred_instances
         box_errors = np.abs(view.restore(boxes.T) - found.bboxes.numpy()[:, None]).max(axis=2)
@@ -81,7 +81,7 @@ def _differs(width: int, height: int) -> NotExportable:
 
 @torch.no_grad()
 def as_tested(detector: nn.Module, path: Path, img_size: int) -> Any:
-    """The test pipeline and `test_step`, for the best boxes before NMS."""
+    """The best boxes before NMS, computed with the test pipeline and `test_step`."""
     packed = PackDetInputs(META_KEYS)(LoadLetterboxed(img_size)({"img_path": str(path)}))
     nms = {"type": "nms", "iou_threshold": KEEP_ALL_IOU}
     best = ConfigDict(multi_label=True, score_thr=0, nms_pre=CHECKED_BOXES, nms=nms, max_per_img=CHECKED_BOXES)
@@ -95,6 +95,6 @@ def example() -> torch.Tensor:
 
 @contextmanager
 def tracing() -> Iterator[None]:
-    # The tracer warns of every shape that it reads; the check against the source settles whether that mattered.
+    # The tracer warns about every shape that it reads. `check_against_source` shows whether that mattered.
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         yield

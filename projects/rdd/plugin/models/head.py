@@ -1,11 +1,11 @@
-"""What the rest of the package asks of a head, so that a new family touches only its own folder."""
+"""The interface that the package expects of a head, so that a new family needs only its own folder."""
 
 from typing import Any
 
 import torch
 from torch import nn
 
-CERTAIN = 20.0  # a logit
+CERTAIN = 20.0  # a logit whose probability is 1, in effect
 
 
 def to_float(value: Any) -> Any:
@@ -27,8 +27,8 @@ class RoadHead:
 
     sums_loss_over_images = True  # accumulated batches then add up, and weight decay follows a step's size
     has_fixed_shapes = False  # the loss takes padded boxes and reads nothing back, so a CUDA graph can replay it
-    slow_because = ""  # why it does not, where its family's does
-    takes_partial_labels = False  # the loss spares regions in which a class is not labelled
+    slow_because = ""  # the reason why `has_fixed_shapes` is off, if the family usually has it
+    takes_partial_labels = False  # the loss ignores regions in which a class is not labelled
     outputs_before_classes = 0  # for each prior, in the tensors that have a row per class
 
     def decoder(self) -> nn.Module:

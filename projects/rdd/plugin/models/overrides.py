@@ -1,4 +1,4 @@
-"""What a user's subclass changes. Our shortcuts know only the classes of this package and of OpenMMLab."""
+"""Finds the methods that a user's subclass overrides. Our fast paths are valid only for unchanged classes."""
 
 from collections.abc import Collection
 from functools import cache
@@ -17,14 +17,14 @@ def known_base(cls: type) -> type:
 
 @cache
 def own_methods(cls: type) -> frozenset[str]:
-    """Those that users' classes define, in this class or in its bases."""
+    """The names of the methods that users' classes define, in this class or in its bases."""
     members = (item for base in cls.__mro__ if not is_known(base) for item in vars(base).items())
     names = (name for name, member in members if isroutine(member) or isdatadescriptor(member))
     return frozenset(names) - {"__dict__", "__weakref__"}
 
 
 def overrides(part: object, apart_from: Collection[str] = ()) -> list[str]:
-    """The methods of its known base that a part replaces. A constructor only builds what those methods then use."""
+    """The methods of its known base class that a part overrides. `__init__` does not count."""
     cls: type = type(part)
     base = known_base(cls)
     return sorted(name for name in own_methods(cls) - {"__init__", *apart_from} if hasattr(base, name))

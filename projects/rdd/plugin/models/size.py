@@ -18,14 +18,14 @@ def count_parameters(model: nn.Module) -> int:
 
 
 def run_network(model: nn.Module, image: torch.Tensor) -> None:
-    """Without the final choice of boxes. Detectors with proposals or queries need to know the picture's size."""
+    """Runs the network up to, but without, the choice of boxes. Detectors with proposals need the picture's size."""
     sizes = dict.fromkeys(("img_shape", "batch_input_shape", "pad_shape"), tuple(image.shape[2:]))
     no_boxes = InstanceData(bboxes=image.new_zeros(0, 4), labels=image.new_zeros(0, dtype=torch.long))
     model(image, [DetDataSample(metainfo=sizes, gt_instances=no_boxes)], mode="tensor")
 
 
 def count_gflops(model: nn.Module, img_size: int) -> float:
-    """Before folding, with a multiply-add as two operations. A YOLO runs on shapes alone; proposals need values."""
+    """GFLOPs before folding, with a multiply-add as two operations. A YOLO needs only shapes, so it runs on `meta`."""
     device = "meta" if isinstance(model, YOLODetector) else "cpu"
     network = copy.deepcopy(model).to(device).eval().requires_grad_(False)
     normalised = []

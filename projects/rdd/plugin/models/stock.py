@@ -13,7 +13,7 @@ from rdd.plugin.models.overrides import known_base, overrides
 
 
 def trait(detector: nn.Module, name: str) -> Any:
-    """What the head says of itself, as in RoadHead. A stock head says nothing."""
+    """One of RoadHead's attributes, for the detector's head. For a stock head, nearly all are False."""
     head = getattr(detector, "bbox_head", None)
     sums = known_base(type(head)) in (YOLOv5Head, YOLOv7Head, YOLOv8Head)
     return getattr(head, name, name == "sums_loss_over_images" and sums)
@@ -34,12 +34,14 @@ def loss_arguments(detector: nn.Module, batch: dict[str, Any]) -> dict[str, Any]
     if not isinstance(labels, dict) or "padded" not in labels:  # the config has a `collate_fn` of its own
         return preprocessor(batch, True)
     if not trait(detector, "takes_partial_labels") and (labels["padded"][:, 1] < 0).any():
-        raise UserError("This model's loss would learn unlabelled damage as sound road: leave out `labelled_classes`.")
+        raise UserError(
+            "This model's loss would learn unlabelled damage as undamaged road: leave out `labelled_classes`."
+        )
     if not isinstance(preprocessor, YOLOv5DetDataPreprocessor):
         return preprocessor({"inputs": batch["inputs"], "data_samples": data_samples(batch)}, True)
     if preprocessor.batch_augments or overrides(preprocessor):  # they know only mmyolo's table of boxes
         return preprocessor(batch, True)
-    # What the preprocessor does, but for its channel index, a list whose upload would wait for the device.
+    # The preprocessor's work, without its channel index: uploading that list would wait for the device.
     pixels, labels = preprocessor.cast_data([batch["inputs"], labels])
     pixels = normalised(pixels, preprocessor)
     return {
@@ -49,7 +51,7 @@ def loss_arguments(detector: nn.Module, batch: dict[str, Any]) -> dict[str, Any]
 
 
 def normalised(pixels: torch.Tensor, preprocessor: nn.Module) -> torch.Tensor:
-    """A row of pixels at a time, since a CPU cannot vectorise over three channels."""
+    """Normalises the pixels row by row, since a CPU cannot vectorise over three channels."""
     result = pixels.to(torch.float32, memory_format=torch.channels_last, copy=True)
     if preprocessor._channel_conversion:
         result[:, 0], result[:, 2] = pixels[:, 2], pixels[:, 0]
@@ -80,13 +82,13 @@ def remove_padding(detector: nn.Module, inputs: Any, outputs: Any) -> None:
 
 
 def undo_letterboxes(detector: nn.Module) -> None:
-    """mmdet scales its boxes back, but only mmyolo knows of padding at the top and on the left."""
+    """Makes an mmdet detector remove the padding at the top and left from its boxes, as mmyolo's do."""
     if not isinstance(detector, YOLODetector) and not hasattr(detector, "padding_hook"):
         detector.padding_hook = detector.register_forward_hook(remove_padding)
 
 
 def hide_later_aliases(detector: nn.Module) -> None:
-    """DDQ gives some layers a second name in its first step. Weights under that name would fit no new model."""
+    """Drops the second names that DDQ gives some layers in its first step. They would not load into a new model."""
     first = set(detector.state_dict())
 
     def drop(module: nn.Module, state: dict[str, torch.Tensor], prefix: str, metadata: Any) -> None:

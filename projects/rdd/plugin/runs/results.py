@@ -67,7 +67,7 @@ class Evaluation:
         names = below_common_folder(paths)
         root = paths[0].parents[min(len(names[0].parts), len(paths[0].parents)) - 1]
         if show_dir.resolve().is_relative_to(root.resolve()):
-            raise UserError(f"--show-dir {show_dir} lies among the labelled images: choose a folder outside {root}.")
+            raise UserError(f"--show-dir {show_dir} is among the labelled images: choose a folder outside {root}.")
         for index, name in enumerate(names):
             target = show_dir / f"{name}.labelled-predicted.jpg"
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -44,7 +44,9 @@ def join_processes(launcher: str, device: str | None) -> str:
             rank, size = (int(os.environ[name]) for name in names.get(launcher, ("RANK", "WORLD_SIZE")))
             torch.distributed.init_process_group("gloo", rank=rank, world_size=size)
     except (KeyError, ValueError) as error:
-        raise UserError(f"--launcher {launcher} lacks its environment ({error}): use tools/dist_train.sh.") from error
+        raise UserError(
+            f"--launcher {launcher} lacks its environment variables ({error}): start the run with tools/dist_train.sh."
+        ) from error
     return launcher
 
 
@@ -60,14 +62,14 @@ def size_loaders(cfg: Config) -> None:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """One line for what goes wrong in a long run through no fault of the code."""
+    """Turns out-of-memory errors and mistakes in the config into a one-line UserError."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
         if not hardware.is_out_of_memory(error):
             raise
         raise UserError(
-            "Out of memory: lower --batch-size (a step keeps its number of images) or --img-size."
+            "Out of memory: lower --batch-size or --img-size. Smaller batches accumulate, so a step keeps its size."
         ) from error
     except UserError as error:
         # A loader's worker wraps its traceback around the message.
@@ -79,7 +81,7 @@ def plain_errors() -> Iterator[None]:
 
 
 class CPUDistribution:
-    """A mix-in for the Runner, which names a GPU for every process."""
+    """A mix-in that lets the Runner distribute over CPUs. By itself, it assigns a GPU to every process."""
 
     distributed: bool
     cfg: Config
@@ -94,7 +96,7 @@ class CPUDistribution:
 class RDDRunner(CPUDistribution, Runner):
     @cached_property
     def instance_name(self) -> str:
-        """mmengine shares a logger, a message hub or a visualizer between the runs of a process that name it alike."""
+        """A unique name, since mmengine shares a logger, message hub or visualizer between runs of the same name."""
         return f"{self.experiment_name}_{uuid4().hex}"
 
     def build_message_hub(self, message_hub: Any = None) -> Any:
@@ -116,7 +118,10 @@ class RDDRunner(CPUDistribution, Runner):
         return super().wrap_model(model_wrapper_cfg, model.to(memory_format=torch.channels_last))
 
     def dump_config(self) -> None:
-        """Left until training begins: a run that is refused, or a test, must not replace an earlier run's."""
+        """Does nothing.
+
+        The config is stored when training begins, so a refused run or a test replaces no earlier one.
+        """
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)

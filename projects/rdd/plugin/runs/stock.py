@@ -25,7 +25,7 @@ def prepare(cfg: Config, flags: Mapping[str, Any], device: str | None, launcher:
     if unknown := [flag for flag, value in flags.items() if value is not None and value is not False]:
         raise UserError(
             f"{unknown[0]} is for configs that inherit ours, and {cfg.filename} does not: "
-            "use --cfg-options, or start it with _base_ = 'rdd::rdd_yolo_v8s.py'."
+            "use --cfg-options instead, or begin the config with _base_ = 'rdd::rdd_yolo_v8s.py'."
         )
     cfg.launcher = join_processes(launcher, device)
     cfg.work_dir = cfg.get("work_dir") or str(work_folder.ROOT / Path(cfg.filename).stem)

@@ -30,7 +30,7 @@ def tested_size(runner: Runner) -> int:
 
 
 def our_config(runner: Runner) -> Config:
-    """Its model and its validation images, with our letterbox and metric."""
+    """A config with the stock run's model and validation images, and our letterbox and metric."""
     stock = runner.cfg
     if runner.val_loop is None or "pipeline" not in stock.val_dataloader.dataset:
         raise UserError("it has no plain validation set.")
@@ -52,7 +52,7 @@ def our_config(runner: Runner) -> Config:
 
 
 def save_and_score(runner: Runner) -> Report | None:
-    """Takes the checkpoint that its own `save_best` chose, or else the last."""
+    """Saves and scores a model file, from the checkpoint that `save_best` chose, or else the last."""
     cfg, folder = our_config(runner), Path(runner.work_dir)
     chosen = [runner.message_hub.get_info("best_ckpt") or find_latest_checkpoint(str(folder))]
     broadcast_object_list(chosen)

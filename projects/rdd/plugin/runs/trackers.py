@@ -20,7 +20,7 @@ def require_tracker(name: str) -> None:
 
 
 def add_tracker(cfg: Config, name: str) -> None:
-    """The run is called after its folder. Where the tracker stores it is a matter of the tracker's own settings."""
+    """Adds a tracker, and names the run after its folder. The tracker's own settings decide where it is stored."""
     require_tracker(name)
     run = "/".join(Path(cfg.work_dir).parts[-2:])
     naming: dict[str, Any] = {
@@ -36,6 +36,6 @@ def add_tracker(cfg: Config, name: str) -> None:
 
 
 def drop_trackers(cfg: Config) -> None:
-    """A test would show up as a training of its own."""
+    """Removes the trackers, in which a test would otherwise appear as a training run."""
     if backends := (cfg.get("visualizer") or {}).get("vis_backends"):
         cfg.visualizer.vis_backends = [backend for backend in backends if backend["type"] not in BACKENDS.values()]

@@ -38,18 +38,18 @@ def choose_pretrained(cfg: Config, source: str) -> None:
         cfg.load_from = source if source.startswith(("http://", "https://")) else str(zoo.find_weights(source))
         return
     cfg.load_from = None
-    # Random layers must learn, whatever the recipe would freeze.
+    # Random layers must learn, even if the config freezes them.
     from_scratch = {"pretrained": False, "frozen_stages": -1, "norm_eval": False, "init_cfg": None}
     for part in (cfg.model, cfg.model.backbone):
         part.update({key: value for key, value in from_scratch.items() if part.get(key)})
 
 
 def resumed_config(cfg: Config, resume: str, options: Mapping[str, Any]) -> Config:
-    """The interrupted run's settings and flags, unless they are given anew."""
+    """The config with the interrupted run's settings and flags, except those that are given again."""
     path = work_folder.latest_checkpoint(Path(cfg.work_dir)) if resume == work_folder.LATEST else Path(resume)
     if path:
         meta = work_folder.read_resumable(path)["meta"]
-        # A shipped config may have changed since, whereas a user's own changes are meant.
+        # For a shipped config, use the stored copy: an upgrade may have changed it. A user's own edits are intended.
         named, stored = Path(cfg.filename), path.parent / STORED_CONFIG
         is_that_run = re.fullmatch(rf"({re.escape(named.stem)}|config)_\d+_\d+", meta["experiment_name"])
         if is_that_run and stored.is_file() and zoo.is_shipped(named):
@@ -109,7 +109,7 @@ def train(
 
 
 def check_calibration(cfg: Config) -> None:
-    """Before the hours of training."""
+    """Refuses --int8 before training starts, if the calibration would fail at the end."""
     datasets = [(cfg.get(name) or {}).get("dataset", {}) for name in CALIBRATION_LOADERS]
     if not model_info(cfg).is_traceable or not all(
         str(each.get("type")).endswith("RDD2022Dataset") for each in datasets

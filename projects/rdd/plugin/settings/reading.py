@@ -52,7 +52,7 @@ def read_config(config: str | Path, options: Mapping[str, Any]) -> Config:
 
 
 def change(cfg: Config, options: Mapping[str, Any]) -> None:
-    """A stock config takes any option, as in mmdet."""
+    """Applies options to a config, and checks the result. A stock config accepts any option, as in mmdet."""
     is_ours = follows_links(cfg)
     options = {migrated_key(key) if is_ours else key: value for key, value in options.items()}
     for key in options if is_ours else ():
@@ -75,7 +75,7 @@ def change(cfg: Config, options: Mapping[str, Any]) -> None:
 
 
 def check_key(cfg: Config, key: str) -> None:
-    """A component refuses an unknown argument by itself, so only a slip in the name of a part is caught here."""
+    """Catches a typo in the name of a part of the config. Components refuse unknown arguments themselves."""
     parts = key_path(key)
     if parts[0] not in cfg and parts[0] not in RUNNER_KEYS:
         raise UserError(f"--cfg-options {key}: the config has no `{parts[0]}`.{suggestion(cfg, str(parts[0]))}")
@@ -108,25 +108,25 @@ def check_model(cfg: Config) -> None:
                 f"The head has {value} classes, the config {len(cfg.classes)}: write num_classes='${{num_classes}}'."
             )
     check_backbone(cfg.model.get("backbone") or {})
-    # mmyolo looks these up, and passes over any other.
+    # mmyolo reads only these keys, and silently ignores others.
     for key in cfg.model.get("test_cfg") or () if hasattr(head_class(cfg.model), "decoder") else ():
         if key not in YOLO_TEST_KEYS:
             raise UserError(f"model.test_cfg has `{key}`, which nothing reads.{did_you_mean(key, YOLO_TEST_KEYS)}")
 
 
 def check_surface_head(model: dict[str, Any]) -> None:
-    """A detector class of the user's inherits the head from `rdd_yolo_mobile`, and may have no place for it."""
+    """Drops the surface head that a user's detector class inherits from `rdd_yolo_mobile`, if it cannot take one."""
     built = MODELS.get(str(model["type"])) if "surface_head" in model else None
     if not isinstance(built, type) or issubclass(built, SurfaceYOLODetector):
         return
     if (head := model.pop("surface_head")) and is_known(built):
         raise UserError(f"{built.__name__} has no surface head: set model.type to SurfaceYOLODetector.")
     if head:
-        console.print(f"{built.__name__} is no subclass of SurfaceYOLODetector, so it has no surface head.")
+        console.print(f"{built.__name__} is not a subclass of SurfaceYOLODetector, so it has no surface head.")
 
 
 def check_backbone(backbone: dict[str, Any]) -> None:
-    """mmyolo's backbones and ours pass over what they do not know in a plugin."""
+    """Refuses plugin settings that mmyolo's backbones and ours would silently ignore."""
     built = MODELS.get(str(backbone.get("type"))) if "plugins" in backbone else None
     is_ours = isinstance(built, type) and issubclass(built, BaseBackbone | TimmPyramid)
     for plugin in backbone.get("plugins") or ():
@@ -137,7 +137,10 @@ def check_backbone(backbone: dict[str, Any]) -> None:
 
 
 def is_repeatable(key: str, value: Any) -> bool:
-    """Text could name a component or a file to write, and a checkpoint may come from anyone."""
+    """Whether a resumed run may repeat this flag.
+
+    Other text is unsafe: it could name a component or a file to write.
+    """
     is_named = key in (*SETTINGS, "precision", "teacher", "fold", "val_country")
     return is_named or (isinstance(value, int | float) and key != "resume")
 

@@ -17,13 +17,13 @@ from rdd.plugin.settings.unread import own_modules, source_files
 from rdd.plugin.weights.model_config import SCOPES, check_model_config, without_sources
 
 NAME = "config.py"
-# Without where this run was and how it went on, a child config or a test starts a run of its own.
+# Not stored, so that a child config or a test starts a run of its own.
 THIS_RUN = ("work_dir", "resume_from", "launcher")
 NOT_PLAIN = (SyntaxError, ValueError, TypeError, AttributeError)
 
 
 def store_config(cfg: Config, folder: Path) -> None:
-    """With its links as placeholders, so that a child of it is like a child of any other config."""
+    """Writes the config with its links as placeholders, so that it can be inherited like any other."""
     root = copy.deepcopy(cfg._cfg_dict)
     restore_placeholders(root)
     settings = {key: value for key, value in root.to_dict().items() if key not in THIS_RUN} | {"resume": False}
@@ -32,7 +32,7 @@ def store_config(cfg: Config, folder: Path) -> None:
     beside = {path.resolve().parent for path in source_files(cfg)} - {folder.resolve()}
     for name in own_modules(cfg):
         path = Path(getattr(sys.modules.get(name), "__file__", None) or ".").resolve()
-        if path.suffix == ".py" and path.parent in beside:  # the stored config finds it beside itself in turn
+        if path.suffix == ".py" and path.parent in beside:  # the stored config must find it in its own folder
             shutil.copy(path, folder)
 
 
@@ -59,7 +59,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def read_stored(path: Path, named: Config) -> Config:
-    """In the place of `named`. The user did not name this file, and it may come from anyone, so it runs no code."""
+    """Reads a stored config to use instead of `named`. It runs no code, since the file may come from anyone."""
     try:
         settings = read_settings(path)
         settings["custom_imports"] = named.custom_imports

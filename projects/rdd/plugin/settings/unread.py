@@ -1,4 +1,4 @@
-"""Finding the names in a config that nothing reads. mmengine would accept them, and train as if they were not there."""
+"""Finds the names in a config that nothing reads. mmengine would accept them and silently ignore them."""
 
 import ast
 import inspect
@@ -23,7 +23,7 @@ RUNNER_KEYS = {
     *("find_unused_parameters", "compile", "activation_checkpointing", "efficient_conv_bn_eval"),
 }
 OWN_KEYS = {"links", "classes", "img_size", "workers", "resume_from"}
-# What mmyolo and Ultralytics call the same things.
+# Names from mmyolo and Ultralytics, and ours for the same setting.
 HABITS = {
     **dict.fromkeys(("num_classes", "class_name", "metainfo", "names", "nc"), "classes"),
     **dict.fromkeys(("img_scale", "imgsz"), "img_size"),
@@ -48,7 +48,7 @@ def suggestion(cfg: Config, name: str) -> str:
 
 
 def source_files(cfg: Config) -> list[Path]:
-    """The config's file and its bases. mmengine heads each one's text with its path."""
+    """The config's file and its bases. In `cfg.text`, mmengine puts each file's path before its text."""
     return [Path(line) for line in (cfg.text or "").splitlines() if line.endswith(".py") and Path(line).is_absolute()]
 
 
@@ -58,7 +58,7 @@ def own_modules(cfg: Config) -> list[str]:
 
 
 def own_code(cfg: Config) -> str:
-    """A hook of the user's may read any name from `runner.cfg`."""
+    """The source of the user's modules, whose hooks may read any name from `runner.cfg`."""
     code = ""
     for name in own_modules(cfg):
         with suppress(KeyError, OSError, TypeError):
@@ -67,7 +67,7 @@ def own_code(cfg: Config) -> str:
 
 
 class Names(NamedTuple):
-    """What one config file does with names."""
+    """The names that one config file sets and uses."""
 
     stored: set[str]
     loaded: set[str]

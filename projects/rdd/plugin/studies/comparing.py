@@ -25,13 +25,13 @@ FORMATS: dict[str, Callable[[Comparison], str]] = {
 
 
 def read_row(name: str, folders: Sequence[Path]) -> list[Group]:
-    """One group, unless a run has been tested again in another way."""
+    """The runs of a study's row: one group, unless a run was tested again with other settings."""
     groups = grouped(list(map(Run.read, folders)), training_of)
     return [replace(groups[0], name=name)] if len(groups) == 1 else groups
 
 
 def read_groups(folders: Sequence[Path]) -> list[Group]:
-    """A study's folder stands for its finished runs."""
+    """Groups the runs in these folders. A study's folder gives all its finished runs."""
     groups, loose = [], []
     folders = list({folder.resolve(): folder for folder in folders}.values())
     for folder in folders:
@@ -46,7 +46,7 @@ def read_groups(folders: Sequence[Path]) -> list[Group]:
     if not folders:
         raise UserError("There is nothing to compare: name runs or prediction files.")
     if not groups:
-        raise UserError(f"{folders[0]} has no finished run yet: go on with its `rdd study` command.")
+        raise UserError(f"{folders[0]} has no finished run yet: run its `rdd study` command again to continue.")
     return sorted(groups, key=lambda group: _place(group, folders))
 
 
@@ -56,7 +56,7 @@ def _place(group: Group, folders: list[Path]) -> int:
 
 
 def compare(groups: list[Group], baseline: str | None, files: Sequence[Path], curves: Path, rank: bool) -> Comparison:
-    """Writes the files. The baseline is by default the first group."""
+    """Compares the groups, and writes the tables and curves. The default baseline is the first group."""
     if unknown := [path for path in files if path.suffix.lower() not in FORMATS]:
         raise UserError(f"--out {unknown[0]} names no format: end it with {', '.join(FORMATS)}.")
     figure_format(curves)
@@ -72,7 +72,8 @@ def compare(groups: list[Group], baseline: str | None, files: Sequence[Path], cu
         console.print(f"For intervals, score {', '.join(older)} again: rdd test RUN/config.py RUN --work-dir RUN")
     if costs:
         console.print(
-            "GFLOPs and times are at each run's size; times are the deployed network's, in PyTorch's fp32 here."
+            "GFLOPs and times are at each run's input size. "
+            "Times are of the folded network, in PyTorch's fp32 on this machine."
         )
     for path in files:
         with open_output(path) as file:

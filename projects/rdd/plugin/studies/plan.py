@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 
 class Job(NamedTuple):
-    """A run. `name` is its folder in the study's, and `settings` are what sets it apart in its row."""
+    """One run. `name` is its folder within the study's, and `settings` are its seed and its fold or country."""
 
     row: str
     name: str
@@ -40,7 +40,7 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """`options` change every config, as `--cfg-options` does. `pretrained` is by row, and under None for the rest."""
+    """What a study varies. `options` change every config. `pretrained` is by row name, with None for all other rows."""
 
     options: Mapping[str, Any]
     pretrained: Mapping[str | None, str]
@@ -50,7 +50,7 @@ class Design:
     grid: Mapping[str, Any] = field(default_factory=dict)  # the values of each setting
 
     def plan(self, configs: Sequence[Path]) -> tuple[dict[str, Row], list[Job]]:
-        """Jobs come seed by seed, so that a study that is cut short has a whole table."""
+        """The rows and their jobs. Jobs are ordered by seed, so that an interrupted study still has every row."""
         cfgs = {
             name + suffix: self.read(name, path, values)
             for name, path in zip(row_names(configs), configs, strict=True)
@@ -76,7 +76,7 @@ class Design:
         return rows, jobs
 
     def grid_points(self) -> dict[str, Settings]:
-        """Each combination of values, by the end of its rows' names."""
+        """Each combination of the grid's values, keyed by the suffix of its rows' names."""
         for key, values in self.grid.items():
             if not isinstance(values, list | tuple) or len(set(map(str, values))) < max(2, len(values)):
                 raise UserError(f"--grid {key} needs two or more different values, as in {key}=A,B.")
@@ -91,7 +91,8 @@ class Design:
         cfg = read_config(path, {})
         if not follows_links(cfg) or not cfg.get("test_dataloader"):
             raise UserError(
-                f"{path} is not scored as our configs are: let it inherit from one, with its test_dataloader."
+                f"{path} cannot be scored in a study: "
+                "let it inherit from one of our configs, and keep its test_dataloader."
             )
         change(cfg, {**self.options, **values})
         if source := self.pretrained.get(name) or self.pretrained.get(None):
@@ -101,7 +102,7 @@ class Design:
         return cfg
 
     def parts(self, cfg: Config) -> dict[str, Settings]:
-        """Each division of the data, by the start of its folders' names."""
+        """The settings of each fold or country, keyed by the prefix of its folders' names."""
         if self.folds:
             return {f"fold{number}-": {"fold": (number, self.folds)} for number in range(1, self.folds + 1)}
         if not self.countries:
@@ -118,12 +119,14 @@ class Design:
 def row_names(configs: Sequence[Path]) -> list[str]:
     names = [path.resolve().parent.name if path.name == NAME else path.stem for path in configs]
     if repeated := [name for name in names if names.count(name) > 1]:
-        raise UserError(f"Two configs are called {repeated[0]}, and a study's rows go by name: rename or drop one.")
+        raise UserError(
+            f"Two configs are called {repeated[0]}, but a study's rows need different names: rename or drop one."
+        )
     return names
 
 
 def _inputs(cfg: Config, parts: Mapping[str, Settings]) -> dict[str, str]:
-    """Reads every part's data, which finds a mistake in it now and not hours later."""
+    """Digests of a row's data and weights. Reading the data now also finds its mistakes before training."""
     trained, scored = sha256(), sha256()
     for settings in parts.values():
         change(cfg, settings)

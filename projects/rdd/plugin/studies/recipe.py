@@ -10,7 +10,7 @@ from rdd.plugin.compat.config_links import walk
 from rdd.plugin.settings.stored import NAME, NOT_PLAIN, THIS_RUN, read_settings
 from rdd.scoring.comparing.runs import Training
 
-# Where and how fast a run went. Their links repeat the values of other settings.
+# These do not affect the result. `links` only repeats the values of other settings.
 INCIDENTAL = {*THIS_RUN, "resume", "experiment_name", "links", "workers", "cache_dir"}
 INCIDENTAL_ANYWHERE = {"num_workers", "persistent_workers", "pin_memory"}
 
@@ -26,7 +26,7 @@ def read_recipe(folder: Path) -> dict[str, Any]:
 
 
 def training_of(folder: Path) -> Training:
-    """Weights without a plain config beside them are like no others."""
+    """Identifies how a run was trained. A run without a plain config is equal to no other."""
     try:
         recipe = read_recipe(folder)
     except (OSError, *NOT_PLAIN):

@@ -1,4 +1,4 @@
-"""What a study's folder remembers, so that runs of other settings or other data never join its rows."""
+"""A study's record of its settings and data, which keeps different runs out of one row."""
 
 import json
 import shutil
@@ -32,7 +32,7 @@ class Record:
 
     options: dict[str, str] = field(default_factory=dict)
     rows: dict[str, dict[str, str]] = field(default_factory=dict)
-    releases: dict[str, str] = field(default_factory=dict)  # by row, a digest of the shipped configs that it began with
+    releases: dict[str, str] = field(default_factory=dict)  # by row: a digest of the shipped configs at its start
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -40,7 +40,9 @@ class Record:
             content = json.loads((folder / FILE).read_text(encoding="utf-8"))
             return cls(dict(content["options"]), dict(content["rows"]), dict(content.get("releases", {})))
         except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{folder / FILE} is damaged: give `rdd compare` the runs' own folders.") from error
+            raise UserError(
+                f"{folder / FILE} is damaged: to compare the runs, give their own folders to `rdd compare`."
+            ) from error
 
 
 def enrol(folder: Path, options: dict[str, str], rows: Mapping[str, Row]) -> None:
@@ -58,7 +60,7 @@ def enrol(folder: Path, options: dict[str, str], rows: Mapping[str, Row]) -> Non
             now = _recipe(staged) | inputs
             if name in begun:
                 before = _recipe(folder / name) | record.rows[name]
-                if name in older:  # an upgrade may have changed what lies deeper, so the row keeps its stored config
+                if name in older:  # an upgrade may have changed nested settings, so compare only the top level
                     keys = [key for key in before if key in now and "." not in key.removesuffix(".py")]
                     before, now = ({key: each[key] for key in keys} for each in (before, now))
                 _require_same(folder, name, before, now)
@@ -77,13 +79,13 @@ def _has_begun(run: Path) -> bool:
 
 
 def write_config(folder: Path, job: Job) -> Path:
-    """A run starts from its row's stored config, so an edit to the user's files cannot reach a running study."""
+    """Writes a run's config from its row's stored one, so that the user's edits cannot affect a running study."""
     _copy_sources(folder / job.row, folder / job.name, job.settings)
     return folder / job.name / NAME
 
 
 def _copy_sources(source: Path, target: Path, settings: Mapping[str, Any] | None = None) -> None:
-    """The config and the user's modules."""
+    """Copies the config, with `settings` applied, and the user's modules."""
     for path in set(target.glob("*.py")) - {target / path.name for path in source.glob("*.py")}:
         path.unlink()
     write_text(target / NAME, as_source(read_settings(source / NAME) | dict(settings or {})))
@@ -107,5 +109,5 @@ def _require_same(folder: Path, what: str, before: Mapping[str, Any], now: Mappi
         shown = [f"{key} was {before.get(key, 'not set')}, is {now.get(key, 'not set')}" for key in changed[:SHOWN]]
         raise UserError(
             f"{what} in {folder} began with other settings ({'; '.join(shown)}): "
-            "repeat those to go on, or give another --work-dir."
+            "use the earlier ones to continue, or give another --work-dir."
         )

@@ -35,12 +35,12 @@ class Queue:
             workers = [pool.submit(self.serve, slot) for slot in slots]
             told: set[subprocess.Popen[str]] = set()
             while wait(workers, POLL_SECONDS).not_done:
-                # On Windows, Ctrl-C has reached every run by itself, and `terminate` would kill it unsaved.
+                # On Windows, Ctrl-C has already reached every run, and `terminate` would kill it before it saves.
                 for process in self.running.copy() - told if self.signals.received and os.name != "nt" else ():
                     process.terminate()  # it saves first
                     told.add(process)
         if number := self.signals.received:
-            console.print(f"Stopped by {signal.Signals(number).name}: the same command goes on from here.")
+            console.print(f"Stopped by {signal.Signals(number).name}: run the same command again to continue.")
             raise SystemExit(128 + number)
         for worker in workers:
             worker.result()
@@ -85,7 +85,7 @@ class Queue:
 
 
 def start(arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[str]:
-    # With -P, a file in the working folder cannot pass for a library.
+    # With -P, a file in the working folder cannot shadow a library.
     command = [sys.executable, "-P", "-m", "rdd", "train", *arguments]
     return subprocess.Popen(
         command, env=environment, encoding="utf-8", errors="replace", stdout=subprocess.PIPE, stderr=subprocess.STDOUT

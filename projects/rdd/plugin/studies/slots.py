@@ -11,7 +11,7 @@ from rdd.plugin.hardware import parse_device
 
 
 class Slot(NamedTuple):
-    """Without `cores`, a run has them all."""
+    """A device and CPU cores for one run at a time. Empty `cores` means all of them."""
 
     device: str
     cores: tuple[int, ...] = ()

@@ -29,7 +29,7 @@ def run_study(
 ) -> Comparison:
     """The first config is the baseline. `arguments` go to each run's `rdd train`."""
     if not record.is_study(folder) and any(folder.glob("[!.]*")):
-        raise UserError(f"{folder} holds other files than a study's: give a --work-dir of its own.")
+        raise UserError(f"{folder} holds files that are not a study's: give the study a --work-dir of its own.")
     rows, jobs = design.plan(configs)
     shared = {key: repr(value) for key, value in design.options.items() if key not in INCIDENTAL}
     flags = {"--pretrained": design.pretrained.get(None), "--folds": design.folds, "--countries": design.countries}

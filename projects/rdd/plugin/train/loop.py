@@ -20,10 +20,10 @@ from rdd.plugin.dataset import reading_masks, report_of
 from rdd.plugin.hardware import compute_dtype, without_kernel_search
 from rdd.plugin.models.blocks.fast_backward import speed_up_training
 from rdd.plugin.models.stock import hide_later_aliases, trait
+from rdd.plugin.train.acceleration import compiler_for, takes_graph
 from rdd.plugin.train.optim.average import WeightAverage
 from rdd.plugin.train.optim.schedule import Position, Schedule
 from rdd.plugin.train.resuming import restore
-from rdd.plugin.train.shortcuts import compiler_for, takes_graph
 from rdd.plugin.train.start import Start
 from rdd.plugin.train.state import batches_done, detector, history, images_per_batch, say
 from rdd.plugin.train.step import TrainStep
@@ -92,7 +92,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         )
         with self.signals.noted(), self.workers_ended(), trial:
             self.runner.call_hook("before_train")
-            if self.epoch and not batches_done(self.runner):  # the interruption may have come in validation
+            if self.epoch and not batches_done(self.runner):  # the run may have been interrupted during validation
                 self.validate()
             while self.epoch < self.max_epochs and not self.stop_training and not self.is_signalled():
                 self.run_epoch()
@@ -110,7 +110,7 @@ class RDDTrainLoop(EpochBasedTrainLoop):
 
     @contextmanager
     def workers_ended(self) -> Iterator[None]:
-        """Left until the exit, each worker of a pinning loader would be waited for in vain, for five seconds."""
+        """Ends the loader workers after the block. At exit, each worker of a pinning loader would cost five seconds."""
         try:
             yield
         finally:
@@ -162,7 +162,9 @@ class RDDTrainLoop(EpochBasedTrainLoop):
     def log(self) -> dict[str, float]:
         line, self.logged = self.step.tally.read(), time.monotonic()
         if self.cuda_graph is True and self.step.graph and self.step.graph.waits:
-            raise UserError("A layer or a loss waits for the GPU, so no graph can replay it: leave out cuda_graph.")
+            raise UserError(
+                "A layer or a loss waits for the GPU, so a CUDA graph cannot replay it: leave out cuda_graph."
+            )
         if line.skipped:
             say(self.runner, f"Steps skipped because the gradient was not finite: {line.skipped}.")
         return line.losses
@@ -237,7 +239,10 @@ class RDDTrainLoop(EpochBasedTrainLoop):
         if fitting[0] is not None:
             epochs = min(self.epoch + fitting[0], self.configured_epochs)
             if epochs < self.max_epochs == self.configured_epochs:
-                say(self.runner, f"About {epochs} epochs fit into {self.max_hours:g} hours; the schedule follows.")
+                say(
+                    self.runner,
+                    f"About {epochs} epochs fit into {self.max_hours:g} hours, so the schedule is shortened to that.",
+                )
             self._max_epochs = epochs
 
     def agreed(self, value: int) -> int:
@@ -255,5 +260,5 @@ class RDDTrainLoop(EpochBasedTrainLoop):
 
     def leave(self) -> None:
         name = signal.Signals(self.signals.received).name
-        say(self.runner, f"Stopped by {name}, and saved: run again with --resume to go on.")
+        say(self.runner, f"Stopped by {name}, and saved: run again with --resume to continue.")
         raise SystemExit(128 + self.signals.received)

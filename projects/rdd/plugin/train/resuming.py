@@ -14,7 +14,7 @@ from rdd.plugin.train.work_folder import read_resumable
 from rdd.plugin.weights.files import model_info, require_fit, state_of
 from rdd.plugin.weights.model_config import changed_parts
 
-# As mmengine's EMAHook has it: `state_dict` holds the average, for whoever predicts, and this key the raw weights.
+# As in mmengine's EMAHook, `state_dict` holds the average, for prediction, and this key holds the raw weights.
 RAW = "ema_state_dict"
 
 
@@ -79,7 +79,7 @@ def require_same_run(runner: Runner, step: TrainStep, checkpoint: Checkpoint, pa
 
 
 def restore_optimiser(step: TrainStep, state: dict[str, Any]) -> None:
-    """The settings stay the config's; only what a `param_scheduler` drives comes from the checkpoint."""
+    """Restores the optimiser's state. Its settings stay the config's, except those that a `param_scheduler` drives."""
     if scaler := state.pop("loss_scaler", None):
         step.scaler.load_state_dict(scaler)
     for saved, group in zip(state["param_groups"], step.optimizer.param_groups, strict=True):

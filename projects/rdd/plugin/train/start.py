@@ -30,7 +30,7 @@ class Start:
             self.checkpoint = Path(given) if given else work_folder.latest_checkpoint(self.folder)
         runner._has_loaded = True  # the Runner has no public way to be told to load nothing
         if (self.checkpoint or cfg.get("load_from")) and hasattr(detector(runner).backbone, "pretrained"):
-            detector(runner).backbone.pretrained = False  # which spares a download
+            detector(runner).backbone.pretrained = False  # avoids a download
 
     def claim_folder(self) -> None:
         resumes = self.runner.cfg.get("resume")
@@ -61,7 +61,7 @@ class Start:
             say(runner, fit_to_boxes(self.box_sizes()))
 
     def box_sizes(self) -> np.ndarray:
-        """Widths and heights at the training size."""
+        """The widths and heights of the training boxes, in pixels at the training size."""
         dataset, cfg, sizes = self.runner.train_dataloader.dataset, self.runner.cfg, []
         for sample in map(dataset.get_data_info, range(len(dataset))):
             left, top, right, bottom = training_window(sample, cfg.get("crop_side"))

@@ -19,12 +19,12 @@ def detector(runner: Runner) -> nn.Module:
 
 
 def images_per_batch(runner: Runner) -> int:
-    """Over all processes."""
+    """The batch size, summed over all processes."""
     return runner.train_dataloader.batch_sampler.batch_size * runner.world_size
 
 
 def batches_done(runner: Runner) -> int:
-    """In this epoch."""
+    """The number of batches done in this epoch."""
     return runner.iter - runner.epoch * len(runner.train_dataloader)
 
 
@@ -36,7 +36,7 @@ def history(runner: Runner) -> list[dict[str, Any]]:
 
 
 def say(runner: Runner, message: str) -> None:
-    """To the user, and to the run's log."""
+    """Prints a message and writes it to the run's log, on the main process only."""
     if is_main_process():
         console.print(message)
         runner.logger.info(message)

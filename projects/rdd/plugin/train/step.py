@@ -19,7 +19,7 @@ from rdd.plugin.train.tally import Tally
 
 Batch = dict[str, Any]
 Losses = dict[str, torch.Tensor]
-FIXED_LABELS = ("padded", "surface_masks")  # those of a batch whose shapes repeat
+FIXED_LABELS = ("padded", "surface_masks")  # the labels of a batch that have fixed shapes
 
 
 class TrainStep:
@@ -60,7 +60,7 @@ class TrainStep:
         self.update(is_finite)
         if self.average:
             self.average.update()
-        # In fp16 a gradient's overflow is routine, and the scaler answers it.
+        # In fp16, gradients often overflow, and the scaler handles that.
         self.tally.add_update(losses["loss"].isfinite() if self.scaler.is_enabled() else is_finite)
         self.pending = 0
 
@@ -73,7 +73,7 @@ class TrainStep:
             loss, losses = self.detector.parse_losses(self.model(**arguments, mode="loss"))
         self.scaler.scale(loss * self.schedule.loss_scale).backward()
         if before is not None:
-            # A batch that is not finite has spoilt BatchNorm's statistics by now.
+            # Restore BatchNorm's statistics if this batch made them infinite or NaN.
             after = torch.cat(self.statistics)
             kept = torch.where(after.isfinite().all(), after, before)
             torch._foreach_copy_(self.statistics, kept.split([len(each) for each in self.statistics]))

@@ -13,7 +13,7 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Interrupted(BaseException):
-    """A signal came where there is no batch to finish."""
+    """Raised on a signal during validation, where there is no batch to finish."""
 
 
 def keep_handlers_from_children() -> None:
@@ -25,7 +25,7 @@ def keep_handlers_from_children() -> None:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
         unblock()
 
-    # Held back meanwhile, since a signal that meets the inherited handler is lost.
+    # Block signals during the fork, since one that reaches the inherited handler is lost.
     block, unblock = (partial(signal.pthread_sigmask, how, SIGNALS) for how in (signal.SIG_BLOCK, signal.SIG_UNBLOCK))
     os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=in_child)
 
@@ -69,7 +69,7 @@ class Signals:
 
 
 class TimeBudget:
-    """`earlier` holds the seconds of each epoch before a resume."""
+    """The time limit of `--max-hours`. `earlier` holds the seconds of each epoch before a resume."""
 
     def __init__(self, hours: float | None, earlier: list[float]) -> None:
         self.hours = hours
@@ -80,7 +80,10 @@ class TimeBudget:
         return self.hours is not None and time.monotonic() - self.started > self.hours * 3600
 
     def start_epoch(self) -> int | None:
-        """How many epochs like the last still fit, this one included; None if there is no telling."""
+        """How many epochs as long as the last still fit, this one included.
+
+        None without a limit or a finished epoch.
+        """
         before, self.epoch_started = self.epoch_started, time.monotonic()
         if self.hours is None or before is None:
             return None

@@ -1,4 +1,4 @@
-"""Keeps a surface head right where the data has no masks, by a frozen model that has learnt from some."""
+"""A frozen model that teaches the surface head wherever the data has no masks."""
 
 from copy import deepcopy
 from typing import NamedTuple, Self
@@ -18,13 +18,13 @@ from rdd.plugin.train.state import detector, say
 from rdd.plugin.weights.files import load_model, model_info, save_model_file
 
 KEPT = "teacher/surface.safetensors"  # in the work folder, for a resumed run
-BATCH_SHARE = 4  # it sees one image in so many, which costs a step about a tenth more
+BATCH_SHARE = 4  # the teacher sees one image in this many, to save time
 
 
 class Taught(NamedTuple):
     values: torch.Tensor
     weights: torch.Tensor
-    knows_cracking: bool  # then boxes, which teach it less well, have no say
+    knows_cracking: bool  # if so, boxes are not used as targets, since they teach it less well
 
 
 class SurfaceTeacher:
@@ -35,7 +35,7 @@ class SurfaceTeacher:
 
     @classmethod
     def for_run(cls, runner: Runner, start: Start) -> Self | None:
-        """A head that starts trained is held to what it knew. A new one that gets no mask learns the road from ours."""
+        """The run's teacher: a frozen copy of a trained head, or the bundled model for a new head without masks."""
         model = detector(runner)
         if not has_surface(model):
             return None
@@ -52,7 +52,7 @@ class SurfaceTeacher:
             return cls(load_model(zoo.find_weights(zoo.DEFAULT_MODEL))[0], knows_cracking=False)
         if is_main_process() and not (start.checkpoint and kept.is_file()):
             save_model_file(kept, model.state_dict(), model_info(runner.cfg))
-        say(runner, "Where no mask says otherwise, the surface head is held to what it knew at the start.")
+        say(runner, "Where there is no mask, the surface head learns to keep the outputs that it had at the start.")
         return cls(deepcopy(model), knows_cracking=True)
 
     def __call__(self, inputs: torch.Tensor) -> Taught:

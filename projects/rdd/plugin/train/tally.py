@@ -30,7 +30,7 @@ class Tally:
         self.finite.append(is_finite)
 
     def read(self) -> LogLine:
-        """The one read-back. Stops a run in which most updates are skipped."""
+        """Reads the sums from the device, the step's only read-back. Raises UserError if most updates were skipped."""
         rows = torch.stack(self.rows)
         means = torch.where(rows.isfinite(), rows, torch.nan).nanmean(0).nan_to_num()
         values = torch.stack([*means, *(each.to(means) for each in self.finite)]).tolist()

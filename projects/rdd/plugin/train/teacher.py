@@ -33,11 +33,11 @@ from rdd.plugin.train.state import detector, say
 from rdd.plugin.weights.files import load_model
 from rdd.plugin.weights.split import road_datasets
 
-UNSURE_SHARE = 0.5  # of the teacher's threshold: a box between the two is neither damage nor sound road
+UNSURE_SHARE = 0.5  # a box that scores from this share of the teacher's threshold up to it is ignored
 
 
 class Distiller:
-    """For a batch of inputs, gives the function from a student's outputs to its further losses."""
+    """Runs the teacher on a batch, and returns a function that computes the distillation losses of a student."""
 
     def __init__(self, teacher: nn.Module, own_classes: Sequence[str], classes: Sequence[str], weight: float) -> None:
         self.network = teacher.to(get_device(), memory_format=torch.channels_last).requires_grad_(False)
@@ -60,11 +60,11 @@ class Distiller:
 
 
 class Teacher:
-    """A run's teacher, or none. It is no part of `model`, so the student's file is an ordinary model file.
+    """A run's teacher, or none. It is not part of `model`, so the student's file is an ordinary model file.
 
     Args:
         weights: A model file, a checkpoint, a work folder or a zoo name. An ONNX file only labels.
-        weight: Of the losses on the teacher's outputs; at 0 it only labels.
+        weight: The weight of the distillation losses. At 0, the teacher only labels.
         unlabelled_sets: Folders of images, which join the training with the teacher's labels.
     """
 
@@ -100,7 +100,7 @@ class Teacher:
 
     @property
     def networks(self) -> list[nn.Module]:
-        """What runs in each step, beside the student."""
+        """The networks that run in each step, apart from the student."""
         return [self.model] if self.distiller else []
 
     def require_same_grid(self) -> None:
@@ -108,7 +108,7 @@ class Teacher:
         if not student or student != teacher:
             raise UserError(
                 f"{self.path} and this model are not both YOLOv8-headed, with the same strides and bins: "
-                "set teacher_weight=0, and let it label unlabelled_sets instead."
+                "set teacher_weight=0, and let the teacher label unlabelled_sets instead."
             )
 
     def with_labelled_sets(self, dataloader: Any) -> Any:
@@ -118,11 +118,13 @@ class Teacher:
         threshold = DEFAULT_SCORE_THR if self.info.score_thr is None else self.info.score_thr
         files = {folder.resolve().name: str(self.labels_for(folder, threshold)) for folder in self.folders}
         if len(files) < len(self.folders):
-            raise UserError("Two of unlabelled_sets have one name, which `repeats` could not tell apart: rename one.")
+            raise UserError(
+                "Two folders in unlabelled_sets have the same name, so `repeats` could not tell them apart: rename one."
+            )
         keeps_unsure = trait(detector(self.runner), "takes_partial_labels")
         labelled = {"files": files, "score_thr": threshold, "keep_unsure": keeps_unsure, "classes": self.info.classes}
         if not (datasets := road_datasets(dataloader := deepcopy(dataloader))):
-            raise UserError("unlabelled_sets joins an RDD2022Dataset, and the training set has none: use one.")
+            raise UserError("unlabelled_sets needs an RDD2022Dataset as the training set: use one.")
         datasets[0]["model_labelled"] = labelled
         return dataloader
 
@@ -145,7 +147,7 @@ class Teacher:
         return target
 
     def label(self, paths: list[Path], score_thr: float) -> Iterator[Detections]:
-        """With test-time augmentation and weighted fusion, which is what lets a model teach itself."""
+        """Predicts with test-time augmentation and weighted fusion, so that a model can even teach itself."""
         if self.model is None:
             runtime = self.runtime
         else:

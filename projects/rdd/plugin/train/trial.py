@@ -1,4 +1,4 @@
-"""A mistake in a config should show in seconds and in one line, not as a traceback after the first epoch."""
+"""Reports a mistake in a config within seconds and in one line, instead of a traceback after the first epoch."""
 
 import logging
 import traceback
@@ -54,7 +54,7 @@ def one_line_errors(
 
 @contextmanager
 def unnoticed() -> Iterator[None]:
-    """Leaves no line in the log, and the run's random numbers as they were."""
+    """Runs a block without logging, and without changing the run's random state."""
     logging.disable(logging.ERROR)
     try:
         with torch.random.fork_rng(devices=[]), torch.no_grad(), redirect_stdout(StringIO()):

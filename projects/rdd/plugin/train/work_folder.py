@@ -15,7 +15,7 @@ from rdd.io.integrity import is_whole
 from rdd.plugin.compat.checkpoints import Checkpoint, checkpoint_info, read_checkpoint
 
 ROOT = Path("work_dirs")
-LATEST = "auto"  # in the place of a checkpoint's name
+LATEST = "auto"  # given instead of a checkpoint's name
 # `epoch_3.pth` ends the third epoch; `epoch_3_plus_160.pth` was saved 160 images into the fourth.
 CHECKPOINT = re.compile(r"epoch_(\d+)(?:_plus_(\d+))?\.pth")
 
@@ -50,7 +50,7 @@ def default_folder(name: str, resume: bool) -> Path:
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """Keeps other runs out. The lock goes with the process, however that ends."""
+    """Locks the folder against other runs. The lock is released when the process ends, even after a crash."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
@@ -74,7 +74,7 @@ def latest_checkpoint(folder: Path) -> Path | None:
         if is_whole(path):
             return path
         if is_main_process():
-            console.print(f"Passing over {path}, which is damaged.")
+            console.print(f"Skipping {path}, which is damaged.")
     return None
 
 

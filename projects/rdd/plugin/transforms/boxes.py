@@ -50,7 +50,7 @@ def update(
 
 
 def clip_to(window: tuple[int, ...], boxes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What stays visible in a window. Thinness is never a reason to drop a box: that is what cracks look like."""
+    """Clips boxes to a window, and drops those that are barely visible. Thin boxes stay, since cracks are thin."""
     clipped = boxes.clip(window[:2] * 2, window[2:] * 2)
     length = (clipped[:, 2:] - clipped[:, :2]).max(axis=1)
     keep = (box_area(clipped) > MIN_VISIBLE_SHARE * box_area(boxes) * (labels >= 0)) & (length >= MIN_LENGTH)

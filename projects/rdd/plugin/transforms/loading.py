@@ -66,7 +66,7 @@ class LoadRoadImage(BaseTransform):
         return resized_mask(mask[y1:y2, x1:x2], *shape[::-1])
 
     def pixels(self, results: Sample) -> np.ndarray:
-        """Draws no random number, so any thread may call it."""
+        """Reads the image. It uses no random numbers, so any thread may call it."""
         left, top, right, bottom = window = training_window(results, self.crop_side)
         is_large = max(right - left, bottom - top) > self.LARGE * self.img_size
         if is_large and self.cache_dir:

@@ -1,4 +1,4 @@
-"""Keeps a mask on its pixels, through transforms that know no masks too."""
+"""Keeps a mask aligned with its image, also through transforms that do not support masks."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from rdd.surface import Mask
 
 
 def with_mask_in_step(transforms: Sequence[Callable[[Sample], Any]], sample: Any, is_labelled: bool) -> Any:
-    """Runs a pipeline. A mask that a transform leaves behind is forgotten, or an error if the data has real ones."""
+    """Runs a pipeline. If a transform does not move the mask, the mask becomes unknown, or a real one is an error."""
     for transform in transforms:
         mask, boxes = sample.get(MASK), current_boxes(sample)[0].copy() if "gt_bboxes" in sample else None
         if (sample := transform(sample)) is None:
@@ -23,8 +23,8 @@ def with_mask_in_step(transforms: Sequence[Callable[[Sample], Any]], sample: Any
         if after is None or after.shape != shape or (has_moved and after is mask):
             if is_labelled:
                 raise UserError(
-                    f"{type(transform).__name__} does not take the masks along: keep to the base config's transforms, "
-                    "and those of mmdet that move `gt_seg_map`."
+                    f"{type(transform).__name__} does not transform the masks: "
+                    "use only the base config's transforms, and those of mmdet that move `gt_seg_map`."
                 )
             sample[MASK] = np.full(shape, Mask.UNKNOWN, np.uint8)
     return sample

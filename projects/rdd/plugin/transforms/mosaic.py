@@ -59,7 +59,7 @@ def joined(canvas: Scene, scenes: Sequence[Scene]) -> Scene:
 
 
 def blended(first: Scene, second: Scene, share: float) -> Scene:
-    """Where the two masks differ, the blend is unknown."""
+    """Blends two scenes. Where their masks differ, the result's mask is unknown."""
     pixels = cv2.addWeighted(first.pixels, share, second.pixels, 1 - share, 0)
     mask = None if first.mask is None else np.where(first.mask == second.mask, first.mask, np.uint8(Mask.UNKNOWN))
     return joined(first._replace(pixels=pixels, mask=mask), [first, second])
@@ -77,8 +77,8 @@ class RoadMosaic(BaseTransform):
         translate: The largest shift, as a share of the size.
         mixup_prob: How often a mosaic is blended with a second one.
         paste_prob: How often a labelled patch from another image is pasted on free road.
-        tries: A mosaic is the one of this many layouts that shows the most damage. It speeds up short runs.
-        plain_epochs: The last epochs show single images only; at most a third of the run does.
+        tries: Tries this many layouts, and takes the one that shows the most damage. It speeds up short runs.
+        plain_epochs: The last epochs show single images only; at most a third of the run.
         warm_sizes: (until, ratio) pairs: up to that share of the run, the size is that ratio of `img_size`.
     """
 
@@ -130,7 +130,7 @@ class RoadMosaic(BaseTransform):
     def lay_out(self, scenes: list[Scene], size: int) -> Scene:
         mask = None if scenes[0].mask is None else np.full((size, size), Mask.REST, np.uint8)
         canvas = scenes[0]._replace(pixels=np.full((size, size, 3), PAD_VALUE, np.uint8), mask=mask)
-        # A smaller canvas is partly a smaller scale and partly a closer view: shrinking alone would fade the cracks.
+        # On a smaller canvas, partly shrink the images and partly crop them: shrinking alone would fade the cracks.
         long_side = math.sqrt(size * self.img_size) * np.random.uniform(1 - self.scale, 1 + self.scale)
         scales = [long_side / max(scene.pixels.shape[:2]) for scene in scenes]
 

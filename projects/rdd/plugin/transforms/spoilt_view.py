@@ -1,4 +1,4 @@
-"""Views in which road cannot be judged, for a surface head to tell from sound road."""
+"""Simulates views in which the road cannot be judged, so that a surface head learns not to call them undamaged."""
 
 import cv2
 import numpy as np
@@ -46,7 +46,7 @@ def covered_part(height: int, width: int) -> np.ndarray:
 class SpoilView(BaseTransform):
     """With probability `prob`, night, glare, defocus or an obstacle spoils the image or a part of it.
 
-    That part is no road in the mask, and loses its boxes. An image without a mask stays as it is.
+    The mask marks that part as not road, and its boxes are dropped. An image without a mask stays as it is.
     """
 
     def __init__(self, prob: float = 0.0) -> None:

@@ -29,7 +29,7 @@ from rdd.plugin.weights.split import groups_near_copies
 
 State = Mapping[str, torch.Tensor]
 BEST = "best.safetensors"
-# mmyolo's own checkpoints have no anchors: the config's are theirs.
+# mmyolo's own checkpoints have no anchors, so the config's are used.
 OPTIONAL = ("num_batches_tracked", "bbox_head.anchors")
 VALIDATION_KEY = "validation"
 

@@ -1,4 +1,4 @@
-"""The model config that travels with weights: it may describe a network, and nothing else."""
+"""The model config that is stored with weights. It may only describe a network, never import or download."""
 
 import inspect
 import re
@@ -25,7 +25,7 @@ MMDET_PARTS = re.compile(
     r"mmdet\.models\.(backbones|necks|layers|losses|task_modules|data_preprocessors|dense_heads|roi_heads(?!.*detic)"
     r"|detectors\.(?!kd_one_stage|lad|glip|grounding_dino|semi_base|soft_teacher|d2_wrapper))"
 )
-# Settings that leave the meaning of a model's weights alone.
+# Settings that do not change what a model's weights compute.
 NOT_STRUCTURE = re.compile(
     r"loss_.*|(train|test)_cfg|use_syncbn|frozen_(stages|detector)|norm_eval|requires_grad|(loss|box)_weight|min_matched_share|classes"
 )
@@ -43,14 +43,14 @@ def without_sources(model: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_tuples(model: dict[str, Any]) -> dict[str, Any]:
-    """JSON has made a list of each tuple, and a few layers insist on one."""
+    """Restores the tuples that JSON turned into lists, where a layer needs them."""
     return replaced(
         model, lambda keys, value: tuple(value) if keys[-1:] in TUPLES and isinstance(value, list) else value
     )
 
 
 def without_defaults(part: Any) -> Any:
-    """One config may spell out what another leaves to the constructor."""
+    """Drops settings that equal the constructor's defaults, so that two configs can be compared."""
     if not isinstance(part, dict) or not (built := component(part.get("type"))):
         return part
     defaults = {name: each.default for name, each in inspect.signature(built).parameters.items()}
@@ -59,13 +59,13 @@ def without_defaults(part: Any) -> Any:
 
 
 def component(name: Any) -> Any:
-    """Looks in the registries' tables; their own `get` imports whatever a dotted name points to."""
+    """The registered class of this name. The registries' own `get` is avoided: it imports any dotted name."""
     key = str(name).rpartition(".")[2]
     return next(filter(None, (registries.MODELS.module_dict.get(key) for registries in SCOPES.values())), None)
 
 
 def for_prediction(model: dict[str, Any]) -> dict[str, Any]:
-    """A head of the user's that changes only the loss is stored as its parent, so that it is not needed to predict."""
+    """Stores a user's head that changes only the loss as its parent class, so that prediction needs no import."""
     head = component((model.get("bbox_head") or {}).get("type"))
     if not isinstance(head, type) or is_known(head) or "__init__" in own_methods(head):
         return model
@@ -80,7 +80,7 @@ def for_prediction(model: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_absent_training_parts(node: Any) -> tuple[Any, set[str]]:
-    """A config in which unknown losses, assigners and batch augmentations are stood in for, and those losses' names."""
+    """Replaces unknown losses, assigners and batch augmentations. Returns the config and the replaced keys."""
     absent = set()
 
     def change(keys: Keys, value: Any) -> Any:
@@ -110,7 +110,7 @@ def head_class(model: dict[str, Any]) -> Any:
 
 
 def is_component(name: Any) -> bool:
-    """Whether a model file may name it."""
+    """Whether this is a registered component that a model file may name."""
     scope, _, key = str(name).rpartition(".")
     if not isinstance(name, str) or scope not in ("", *SCOPES):
         return False
@@ -124,7 +124,7 @@ def is_component(name: Any) -> bool:
 
 
 def is_looked_up_elsewhere(keys: Keys, name: Any) -> bool:
-    """Suppression and RoI pooling are among mmcv's operators, and FPG has its own table of transitions."""
+    """Whether a type is not in the registries by design: NMS, RoI pooling and FPG's transitions have own tables."""
     owner = str(keys[-2]) if len(keys) > 1 else ""
     return owner in ("nms", "dqs_cfg") or name in ROI_LAYERS or (owner.endswith("_trans") and name in FPG_TRANSITIONS)
 
@@ -139,5 +139,5 @@ def check_model_config(model: dict[str, Any], source: object) -> None:
             raise UserError(f"{source} asks for the suppression {value!r}: a model file may only use 'nms'.")
         if key == "type" and not is_looked_up_elsewhere(keys, value) and not is_component(value):
             raise UserError(
-                f"{source} needs {value!r}, not a registered component: pass --import MODULE if it is yours."
+                f"{source} needs {value!r}, which is not a registered component: pass --import MODULE if it is yours."
             )

@@ -39,7 +39,7 @@ def carry_classes_over(
 
 
 def new_part(name: str, loaded: Collection[str]) -> str:
-    """The largest module around a new tensor of which nothing was loaded. A head's are named together."""
+    """The largest module around a new tensor of which nothing was loaded. In the head, it is the whole head."""
     parts = name.split(".")
     if parts[0] not in ("backbone", "neck"):
         return parts[0]
@@ -50,7 +50,7 @@ def new_part(name: str, loaded: Collection[str]) -> str:
 
 
 def unfitting_backbone(model: nn.Module, fresh: list[str], state: dict[str, torch.Tensor]) -> list[str]:
-    """The tensors that show weights to be those of another backbone, and not of this one without an added block."""
+    """The tensors that show that the weights belong to another backbone. Those of an added block do not count."""
     names = [name for name in model.state_dict() if name.startswith("backbone.")]
     new = [name for name in fresh if name.startswith("backbone.")]
     if len(new) > len(names) / 2:
@@ -71,9 +71,9 @@ def unfitting_backbone(model: nn.Module, fresh: list[str], state: dict[str, torc
 
 
 def load_pretrained(model: nn.Module, source: str, classes: Sequence[str]) -> tuple[str, list[str]]:
-    """Loads what fits, and returns an account of it and the tensors that stay new.
+    """Loads the tensors that fit. Returns a line for the log, and the names of the tensors that stay new.
 
-    The backbone has to, but for blocks that were added to it.
+    The backbone must fit, except for blocks that were added to it.
     """
     checkpoint = CheckpointLoader.load_checkpoint(source, "cpu")
     state = state_of(checkpoint)

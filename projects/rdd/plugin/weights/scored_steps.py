@@ -6,7 +6,7 @@ from mmengine.config import Config
 
 from rdd.plugin.compat.config_links import walk
 
-# They read, fit a picture to the input, or pack it.
+# These steps only read a picture, fit it to the input or pack it.
 PLAIN_STEPS = {
     *("ImageSource", "LoadLetterboxed", "LoadImageFromFile", "LoadImageFromNDArray", "LoadAnnotations"),
     *("Resize", "YOLOv5KeepRatioResize", "LetterResize", "Pad", "PackDetInputs", "PackChannelsLast"),
@@ -23,7 +23,7 @@ def name_of(step: dict[str, Any]) -> str:
 
 
 def pixel_steps(cfg: Config) -> tuple[str, ...]:
-    """The names of those that a model file cannot repeat."""
+    """The names of the test pipeline's steps that prediction cannot repeat."""
     return tuple(name_of(step) for step in scored_steps(cfg) if not is_plain(step, cfg.img_size))
 
 

@@ -1,4 +1,4 @@
-"""A model is resumed and tested on the split that it was trained with: on another, it would have seen the images."""
+"""Keeps a model's split when it is resumed or tested. On another split, it would be scored on training images."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ def groups_near_copies(cfg: Config) -> bool:
 
 
 def keep_split(cfg: Config, info: ModelInfo) -> None:
-    """Unless the config says otherwise."""
+    """Turns `near_copies` off if the model was trained without it, unless the config sets it."""
     if not info.near_copies:
         for dataset in _road_datasets(cfg):
             dataset.setdefault("near_copies", False)
@@ -26,6 +26,6 @@ def _road_datasets(cfg: Config) -> list[dict[str, Any]]:
 
 
 def road_datasets(loaders: Any) -> list[dict[str, Any]]:
-    """Also those within a wrapper."""
+    """The config of every RDD2022Dataset in the loaders, including those inside wrappers."""
     parts = (part for _, part in walk(loaders))
     return [part for part in parts if isinstance(part, dict) and str(part.get("type")).endswith("RDD2022Dataset")]

@@ -73,7 +73,7 @@ def read_inertly(source: str | Path) -> Any:
             return torch.load(source, map_location="cpu", weights_only=True)
     except Exception as error:  # a damaged file can fail anywhere in the unpickler
         raise UserError(
-            f"{source} is damaged, is no PyTorch checkpoint, or cannot be read without running code: get it again."
+            f"{source} is damaged, is not a PyTorch checkpoint, or cannot be read without running code: get it again."
         ) from error
 
 

@@ -1,4 +1,4 @@
-"""Which of Ultralytics' networks a pickle holds, and what its layers are called here."""
+"""Identifies the Ultralytics network in a pickle, and maps its layers to our names."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -10,7 +10,7 @@ from torch import nn
 
 class Layer(NamedTuple):
     kind: str  # Ultralytics' class
-    name: str = ""  # ours
+    name: str = ""  # our name for it
     reads: int | list[int] = -1  # -1 is the layer before
 
 
@@ -24,7 +24,7 @@ def _backbone(*stages: str) -> list[Layer]:
 
 
 def _network(backbone: list[Layer], neck: str, head: str, head_name: str) -> list[Layer]:
-    """All three families have the same paths. `neck` lists its blocks and downsamplers in the order that they run."""
+    """A family's layers. All three have the same paths. `neck` lists its blocks and downsamplers in running order."""
     top, kinds = len(backbone) - 1, neck.split()
     layers = list(backbone)
     for index, lateral in enumerate((6, 4)):
@@ -90,7 +90,7 @@ MAX_DEPTH = 10  # a pickle may hold a cycle
 
 
 class OtherNetwork(Exception):
-    """How a network differs from the nearest that can be imported."""
+    """Says how a network differs from the nearest one that can be imported."""
 
 
 def family_of(network: Any) -> str:
@@ -113,7 +113,7 @@ def renamed_weights(network: Any) -> dict[str, torch.Tensor]:
 
 
 def check_same_network(network: Any, weights: dict[str, torch.Tensor], model: nn.Module) -> None:
-    """Compares the tensors' shapes, and the settings that change the result while leaving those alone."""
+    """Compares the tensors' shapes, and the settings that change the result without changing a shape."""
     expected = model.state_dict()
     for key in sorted(weights.keys() | expected.keys()):
         if key not in weights or key not in expected or weights[key].shape != expected[key].shape:

@@ -18,7 +18,7 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """A prediction file has no costs."""
+    """The result of a comparison. `costs` is by row name, and has no entry for a prediction file."""
 
     groups: Sequence[Group]
     costs: Mapping[str, Cost]
@@ -66,7 +66,7 @@ class Comparison:
         return tables
 
     def records(self) -> list[dict[str, object]]:
-        """A row for each group, with a number in each cell."""
+        """One dictionary for each row, with plain numbers, ready for `pandas.DataFrame`."""
         records = {}
         for group in self.groups:
             record: dict[str, object] = {"Model": group.name, "Runs": len(group.runs), "Size": group.runs[0].img_size}

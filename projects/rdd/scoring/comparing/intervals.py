@@ -1,4 +1,4 @@
-"""How far a difference between two groups of runs could be chance: in the choice of images, and in the seeds."""
+"""Confidence intervals for the difference between two groups of runs: over images, and over seeds."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -25,9 +25,9 @@ class Difference(NamedTuple):
 
 
 def resampled(folds: Iterable[Iterable[tuple[Outcomes, float]]], resamples: int = RESAMPLES) -> np.ndarray:
-    """A group's mean FIGURES in each resample, from each fold's runs and their thresholds.
+    """A group's mean FIGURES in each bootstrap resample, from each fold's runs and their thresholds.
 
-    The draws follow from the fold's place alone, which is what pairs one group with another.
+    The random draws depend only on the fold's index, so all groups get the same resamples.
     """
     means = []
     for place, runs in enumerate(folds):
@@ -47,7 +47,7 @@ def over_images(differences: np.ndarray) -> Interval:
 
 
 def with_seeds(value: float, interval: Interval, first: Folds, second: Folds) -> Interval | None:
-    """Widens the interval by Welch's margin for the seeds, as independent errors add. Each fold needs two seeds."""
+    """Widens the interval by Welch's margin for the seeds, in quadrature. None unless each fold has two seeds."""
     if any(len(seeds) < 2 for seeds in (*first, *second)):
         return None
     cells = [(seeds, len(folds)) for folds in (first, second) for seeds in folds]

@@ -19,7 +19,7 @@ SCORED = "scored.json"  # a folder that has it is finished
 
 
 def identity(truth: Detections) -> tuple[str, int, int, list]:
-    """The same for the same image and labels, wherever the data lies."""
+    """A key that is equal for the same image and labels, wherever the data is stored."""
     boxes = sorted(zip(truth.names, truth.boxes.round().tolist(), strict=True))
     return Path(truth.image).name, truth.width, truth.height, boxes
 
@@ -29,7 +29,7 @@ def fingerprint(truths: Iterable[Detections]) -> str:
 
 
 def outcomes_of(report: Report, truths: Sequence[Detections]) -> Outcomes:
-    """In an order that all runs on these images share."""
+    """A report's outcomes, with the images in an order that all runs on them share."""
     return Outcomes.of(report.matches, sorted(range(len(truths)), key=lambda index: identity(truths[index])))
 
 
@@ -46,11 +46,11 @@ class Run:
     folder: Path
     metrics: dict[str, Any]
     weights: Path
-    img_size: int | None  # a prediction file does not say
+    img_size: int | None  # None for a prediction file
     scored_on: str  # a fingerprint of the images and their labels
-    method: str | None  # of the test
+    method: str | None  # the test's settings
     history: list[dict[str, Any]]  # empty for a test
-    outcomes: Outcomes | None = None  # where no folder holds them
+    outcomes: Outcomes | None = None  # only for a prediction file; a run's are in its folder
 
     @classmethod
     def of_predictions(cls, path: Path, report: Report, truths: Sequence[Detections]) -> Self:
@@ -94,27 +94,27 @@ class Group:
     runs: list[Run]
 
     def by_images(self) -> dict[str, list[Run]]:
-        """The seeds of each fold."""
+        """The runs of each fold, keyed by the fingerprint of its images."""
         prints = sorted({run.scored_on for run in self.runs})
         return {each: [run for run in self.runs if run.scored_on == each] for each in prints}
 
     def values(self, table: str, column: str) -> list[list[float]]:
-        """By fold and seed, where there is a value."""
+        """A column's values by fold and seed. Missing values are left out."""
         folds = ([run.figures()[table].get(column) for run in runs] for runs in self.by_images().values())
         return [known for values in folds if (known := [value for value in values if value is not None])]
 
     def mean(self, table: str, column: str) -> float | None:
-        """Each fold counts the same, however many seeds it has."""
+        """A column's mean. Each fold has the same weight, however many seeds it has."""
         return mean(map(mean, folds)) if (folds := self.values(table, column)) else None
 
     def history(self) -> list[dict[str, Any]]:
-        """The mean of the epochs that all runs have."""
+        """The mean history of the runs, over the epochs that all of them have."""
         epochs = zip(*(run.history for run in self.runs), strict=False)
         return [{key: mean(row[key] for row in rows) for key in set(rows[0]).intersection(*rows)} for rows in epochs]
 
 
 def grouped(runs: Sequence[Run], training_of: Callable[[Path], Training]) -> list[Group]:
-    """In the order of their first runs. A second run of the same seed and fold is no new sample, so it starts a row."""
+    """Groups runs that differ only in seed or fold. A repeat of the same seed and fold starts a new row."""
     members: dict[Hashable, list[Run]] = {}
     repeats: Counter[Hashable] = Counter()
     first_of_fold: dict[Hashable, Run] = {}
@@ -133,7 +133,7 @@ def grouped(runs: Sequence[Run], training_of: Callable[[Path], Training]) -> lis
 
 
 def _shared_name(runs: list[Run]) -> str:
-    """`a-seed0` and `a-seed1` are `a`, as are `a` and `a-2`. Other runs go by the first one's folder."""
+    """A group's name: `a` for `a-seed0` and `a-seed1`, or for `a` and `a-2`. Otherwise the first run's folder."""
     name, *others = {re.sub(r"([-_/\\]*(seed|fold)_?\d+|-\d+)+$", "", str(run.folder)) for run in runs}
     return name if name and not others and len(runs) > 1 else str(runs[0].folder)
 
@@ -152,8 +152,8 @@ def _unpaired(first: object, second: object) -> UserError:
 
 
 def find_baseline(groups: Sequence[Group], name: str) -> Group:
-    """By a row's name, or by one of its folders."""
+    """The group with this row name, or with a run in this folder."""
     for group in groups:
         if name == group.name or Path(name).resolve() in (run.folder.resolve() for run in group.runs):
             return group
-    raise UserError(f"--baseline {name} is none of the rows: choose from {', '.join(each.name for each in groups)}.")
+    raise UserError(f"--baseline {name} is not one of the rows: choose from {', '.join(each.name for each in groups)}.")

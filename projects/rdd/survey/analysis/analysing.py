@@ -25,9 +25,9 @@ class PlacedPicture(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`defects` includes those that are rejected or repaired. `missing` are the earlier survey's that it lacks.
+    """`defects` includes the rejected and repaired ones. `missing` are the earlier survey's that were not found again.
 
-    The fields from `layout` on are what the rest was made with.
+    The fields from `layout` on are intermediate results, which `reanalyse` uses.
     """
 
     survey: Survey
@@ -44,12 +44,12 @@ class Analysis:
 
     @property
     def summary(self) -> Summary:
-        """Of the whole network."""
+        """The score and condition of the whole network."""
         return summarise((each.end - each.start, each.score, each.condition) for each in self.stretches)
 
     @cached_property
     def street_pictures(self) -> list[PlacedPicture]:
-        """Those that are on a stretch, in the order in which they were taken."""
+        """The street pictures that are on a stretch, in the order in which they were taken."""
         placed = []
         for run in self.survey.runs_by_time:
             for picture in run.street_pictures:
@@ -61,7 +61,7 @@ class Analysis:
 
     @cached_property
     def defect_of(self) -> dict[str, Defect]:
-        """By an observation's id."""
+        """The defect that each observation belongs to, by the observation's id."""
         return {spot.observation.id: defect for defect in self.defects for spot in defect.observations}
 
     @cached_property
@@ -102,9 +102,9 @@ def analyse(survey: Survey, layout: Layout | None = None) -> Analysis:
 def reanalyse(
     analysis: Analysis, corrections: Sequence[Correction]
 ) -> tuple[list[Defect], list[Stretch], list[Street]]:
-    """Takes a few new corrections into an analysis, in place, and returns what they touched.
+    """Applies a few new corrections to an analysis in place. Returns the defects, stretches and streets affected.
 
-    Defects are not paired with the earlier survey's anew, and the streets keep their order.
+    Defects are not paired with the earlier survey's again, and the streets keep their order.
     """
     for correction in corrections:
         key = correction.target, correction.field
@@ -137,12 +137,13 @@ def _findings(survey: Survey, layout: Layout, roads: Sequence[Road] | None) -> F
 
 
 def _count_passes(defect: Defect, profiles: Mapping[DirectedRoad, Profile]) -> None:
-    """Each pass finds some defects that the others miss, so their union would make a road look worse for being driven
-    again. What a person has confirmed counts in full.
+    """Sets the defect's `share`: the part of the passes that found it, or 1 if a person has confirmed it.
+
+    Each pass finds some defects that the others miss. Without this, a road would look worse for being driven again.
     """
     profile = defect.place and profiles.get(defect.place[0])
     searches = int(profile.searches[profile.metre(defect.place[1])]) if profile and defect.place else 0
-    defect.share = 1 if defect.status is Status.CONFIRMED else min(len(defect.believed) / max(searches, 1), 1)
+    defect.share = 1 if defect.status is Status.CONFIRMED else min(len(defect.accepted) / max(searches, 1), 1)
 
 
 def _warnings(survey: Survey, stretches: Sequence[Stretch]) -> Iterator[str]:
@@ -151,14 +152,14 @@ def _warnings(survey: Survey, stretches: Sequence[Stretch]) -> Iterator[str]:
         yield "The drives were searched by different models or thresholds, so their scores may differ."
     if (earlier := survey.earlier) and earlier.models.keys() != survey.models.keys():
         yield (
-            f"The earlier survey was made by a different model or threshold ({' and '.join(earlier.models.values())}): "
-            "a change may be the model's, not the road's."
+            "The earlier survey was made by a different model or threshold "
+            f"({' and '.join(earlier.models.values())}): a change may come from the model and not from the road."
         )
     off_network = sum(stretch.end - stretch.start for stretch in stretches if not stretch.way.road)
     if survey.roads is not None and off_network:
         yield f"{off_network:.0f} m were driven off the network of --roads, and have no street."
     if estimated := sum(each.end - each.start for each in stretches if each.basis is Basis.ESTIMATED):
         yield (
-            f"The rating of {estimated:.0f} m is an estimate from their defects, as an earlier release surveyed them: "
-            "give their footage again to measure them."
+            f"The rating of {estimated:.0f} m is only an estimate from the defects, because an earlier release "
+            "surveyed that road: give its footage again to measure it."
         )

@@ -1,4 +1,4 @@
-"""Holds a survey's defects against those of an earlier one."""
+"""Compares a survey's defects with those of an earlier one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def compare(present: Findings, past: Findings, layout: Layout) -> list[Defect]:
     now_by_spot, before_by_spot = ({each.best: each for each in _by_time(defects)} for defects in (now, before))
     for spot, partner in pair(list(now_by_spot), Neighbours(before_by_spot)).items():
         now_by_spot[spot].earlier = before_by_spot[partner]
-    # A drive that is in both surveys is its own partner.
+    # An observation that is in both surveys pairs its two defects.
     same = {spot.observation.id: defect for defect in before for spot in defect.observations}
     for defect in now:
         for spot in defect.observations:
@@ -56,13 +56,13 @@ def compare(present: Findings, past: Findings, layout: Layout) -> list[Defect]:
 
 
 def _by_time(defects: Sequence[Defect]) -> list[Defect]:
-    """Those with a position, in an order that their numbers have no part in."""
+    """The defects with a position, in an order that does not depend on their numbers."""
     placed = (defect for defect in defects if defect.best.point)
     return sorted(placed, key=lambda defect: (defect.best.observation.time or 0, defect.best.observation.id))
 
 
 def _had_view(findings: Findings, defect: Defect, alike: Sequence[LocatedObservation]) -> bool:
-    """Pictures that lie far apart show a group of defects, but not each one of them."""
+    """Whether a survey could have seen this defect. To show each one of a group, its pictures must be dense."""
     if not (defect.place and (profile := findings.profiles.get(defect.place[0]))):
         return False
     along, is_in_group = defect.place[1], any(dist(defect.best.point, each.point) < GROUP_METRES for each in alike)

@@ -31,9 +31,9 @@ class Change(StrEnum):
 class Defect:
     """One damage on the road, with all its observations in order of time.
 
-    Its class, place and picture come from those that are `believed`: a rejected one has no say beside the others.
-    `place` is its directed road and the metres along that. `corrected` has the latest correction of each field.
-    `share` is that of the passes over its place that found it.
+    Its class, place and picture come from the `accepted` observations: those that are not rejected, or all if every one
+    is. `place` is its directed road and the metres along it. `corrected` has the latest correction of each field.
+    `share` is the part of the passes over its place that found it.
     """
 
     number: int
@@ -41,7 +41,7 @@ class Defect:
     status: Status = Status.OPEN
     corrected_class: str | None = None
     corrected: dict[Field, Correction] = field(default_factory=dict)
-    believed: list[LocatedObservation] = field(init=False)
+    accepted: list[LocatedObservation] = field(init=False)
     best: LocatedObservation = field(init=False)
     position: list[float] | None = None
     place: tuple[DirectedRoad, float] | None = None
@@ -65,11 +65,11 @@ class Defect:
 
     @property
     def chainages(self) -> Span | None:
-        """Where it begins and ends along its street or route, the lower first. Of its passes, the longest."""
+        """Where it begins and ends along its street or route, in metres, the lower first. The longest pass counts."""
         if not self.place:
             return None
         way, along = self.place
-        spans = [extent_from(s.along, s.observation) for s in self.believed if s.observation.span and s.way is way]
+        spans = [extent_from(s.along, s.observation) for s in self.accepted if s.observation.span and s.way is way]
         ends = max(spans, key=lambda span: span[1] - span[0], default=(along, along))
         first, second = sorted(max(0.0, way.chainage(min(max(end, 0), way.length))) for end in ends)
         return first, second
@@ -80,11 +80,11 @@ class Defect:
 
     @property
     def passes(self) -> list[LocatedObservation]:
-        """Without those that only come from a second search of the same footage."""
-        if len(self.believed) == 1:
-            return self.believed
-        first_runs = {spot.source_id: spot.run for spot in reversed(self.believed)}
-        return [spot for spot in self.believed if not spot.source_id or first_runs[spot.source_id] is spot.run]
+        """One observation for each pass. Those from a second scan of the same footage are left out."""
+        if len(self.accepted) == 1:
+            return self.accepted
+        first_runs = {spot.source_id: spot.run for spot in reversed(self.accepted)}
+        return [spot for spot in self.accepted if not spot.source_id or first_runs[spot.source_id] is spot.run]
 
 
 def latest_corrections(corrections: Iterable[Correction]) -> Latest:
@@ -92,7 +92,7 @@ def latest_corrections(corrections: Iterable[Correction]) -> Latest:
 
 
 def find_defects(survey: Survey, layout: Layout, roads: Sequence[Road] | None) -> list[Defect]:
-    """In the order of their numbers."""
+    """The survey's defects, in the order of their numbers."""
     numbers = {each: number for number, ids in survey.numbered().items() for each in ids}
     groups: dict[int, list[LocatedObservation]] = {}
     for spot in locate_all(survey.runs_by_time, layout):
@@ -110,34 +110,34 @@ def find_defects(survey: Survey, layout: Layout, roads: Sequence[Road] | None) -
 
 
 def settle(defect: Defect, latest: Latest) -> None:
-    """Gives it its status, class and place, anew."""
+    """Recomputes a defect's status, class and place."""
     defect.status, defect.corrected_class = Status.OPEN, None
     _correct(defect, latest)
     _place(defect)
 
 
 def _correct(defect: Defect, latest: Latest) -> None:
-    """A repair holds until the defect is seen again, and a confirmation until it is repaired."""
+    """Applies the corrections. A repair holds until the defect is seen again, and a confirmation until a repair."""
 
     def correction(spot: LocatedObservation, name: Field) -> Correction | None:
-        """Two searches of one source saw the same."""
+        """The latest correction of this observation, or of the same one from another scan of its source."""
         same = [each for each in defect.observations if each is spot or _is_same_sighting(spot, each)]
         return max(filter(None, (latest.get((each.observation.id, name)) for each in same)), default=None)
 
-    defect.believed = defect.observations
+    defect.accepted = defect.observations
     if made := [
         each for s in defect.observations for name in DEFECT_FIELDS if (each := latest.get((s.observation.id, name)))
     ]:
         defect.corrected = {each.field: each for each in sorted(made)}
         statuses = {spot: correction(spot, Field.STATUS) for spot in defect.observations}
         kept = [spot for spot, status in statuses.items() if not status or status.value != Status.REJECTED]
-        defect.believed = kept or defect.observations
-        for status in map(statuses.get, defect.believed):
+        defect.accepted = kept or defect.observations
+        for status in map(statuses.get, defect.accepted):
             if status or defect.status is Status.REPAIRED:
                 defect.status = Status(status.value) if status else Status.OPEN
-        named = max(filter(None, (correction(spot, Field.CLASS) for spot in defect.believed)), default=None)
+        named = max(filter(None, (correction(spot, Field.CLASS) for spot in defect.accepted)), default=None)
         defect.corrected_class = named and named.value
-    defect.best = max(defect.believed, key=lambda spot: (bool(spot.observation.extent), spot.observation.score))
+    defect.best = max(defect.accepted, key=lambda spot: (bool(spot.observation.extent), spot.observation.score))
     if not defect.corrected_class or class_key(defect.corrected_class) == class_key(defect.best.kind):
         defect.corrected_class = None
 
@@ -147,14 +147,16 @@ def _is_same_sighting(spot: LocatedObservation, other: LocatedObservation) -> bo
 
 
 def _place(defect: Defect) -> None:
-    """On the road that most passes put it on. Several passes average their GPS errors out."""
-    seen = [spot.observation for spot in defect.believed]
+    """Places a defect on the road that most passes put it on, at their mean position, which reduces GPS error."""
+    seen = [spot.observation for spot in defect.accepted]
     positions = [each.position for each in seen if each.position] or [each.camera for each in seen if each.camera]
-    near = [position for position in positions if abs(position[0] - positions[0][0]) < 180]  # the antimeridian
+    # do not average across the antimeridian
+    near = [position for position in positions if abs(position[0] - positions[0][0]) < 180]
     defect.position = [round(sum(axis) / len(near), 7) for axis in zip(*near, strict=True)] or None
-    if ways := Counter(spot.way for spot in defect.believed if spot.way):
+    if ways := Counter(spot.way for spot in defect.accepted if spot.way):
         way = max(ways, key=ways.__getitem__)
-        alongs = [spot.along for spot in defect.believed if spot.way is way]
-        alongs = [along for along in alongs if abs(along - alongs[0]) < 2 * REACH_METRES]  # a ring has a seam
+        alongs = [spot.along for spot in defect.accepted if spot.way is way]
+        # nor across the point where a ring road closes
+        alongs = [along for along in alongs if abs(along - alongs[0]) < 2 * REACH_METRES]
         defect.place = way, sum(alongs) / len(alongs)
         defect.road, defect.chainage = way.road, way.chainage(defect.place[1]) if way.road else None

@@ -1,4 +1,4 @@
-"""A rating by hand belongs to a line on the ground, so that it outlives new cuts, merges and road files."""
+"""Ratings by hand. Each belongs to a line on the ground, so it survives new cuts, merges and road files."""
 
 import re
 from collections import Counter
@@ -25,7 +25,7 @@ def write_line(positions: np.ndarray) -> str:
 
 
 def read_line(text: str) -> Route:
-    """Raises ValueError unless it is a line of longitudes and latitudes, of a stretch's order of length."""
+    """Reads a WKT line. Raises ValueError unless it has valid longitudes and latitudes, and is under 100 km long."""
     points = (point.split() for point in match[1].split(",")) if (match := LINE.fullmatch(text)) else ()
     longitudes, latitudes = np.array(list(points), float).T
     if not ((np.abs(longitudes) <= 180) & (np.abs(latitudes) <= 90)).all():
@@ -38,14 +38,14 @@ def read_line(text: str) -> Route:
 
 
 class HandRatings:
-    """Finds the stretches that a rated line runs along: for half of each, and in its direction."""
+    """Finds the stretches that a rated line covers for about half their length or more, in the same direction."""
 
     def __init__(self, stretches: Stretches) -> None:
         self._stretches = stretches
         self._ways: list[DirectedRoad] = []
 
     def apply(self, corrections: Iterable[Correction]) -> list[Stretch]:
-        """Gives stretches their latest rating, and returns those that a line reached. They must be rated anew."""
+        """Gives stretches their latest rating, and returns those affected. The caller must rate them again."""
         reached = []
         for correction in (each for each in corrections if each.field is Field.RATING):
             for stretch in self.along(read_line(correction.target)):
@@ -66,7 +66,7 @@ class HandRatings:
         return [each for each, count in hits.items() if each and count * step >= 0.45 * (each.end - each.start)]
 
     def _index(self) -> bool:
-        """Most surveys have no rating, and never pay for this."""
+        """Builds the spatial index on first use, since most surveys have no rating. False if there is no stretch."""
         stretches = self._stretches.all
         self._ways = list(dict.fromkeys(stretch.way for stretch in stretches))
         numbers, points, rows = {way: index for index, way in enumerate(self._ways)}, [], []

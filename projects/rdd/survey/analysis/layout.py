@@ -1,4 +1,4 @@
-"""Lays routes on directed roads, so that all passes over one side of a road share one measure of distance."""
+"""Maps routes onto directed roads, so that all passes over one side of a road share one measure of distance."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -16,14 +16,14 @@ from rdd.survey.records import FilmedRoute, Span, Survey, join_spans
 # Without a network, two passes this close together and in one direction are on the same road.
 SAME_ROAD_METRES = 20
 SAME_DIRECTION = 0.7
-# Routes that meet or part for less than this only cross, or have a GPS error.
+# Routes that join or separate for less than this are only crossing, or have a GPS error.
 LEAST_METRES = 45
-# A route comes back to a place after this far at the soonest.
+# A route can return to a place only after at least this distance.
 LAP_METRES = 80
 BLOCK_POINTS = 10
-# Less than this between two roads of the network is a corner that was cut.
+# A shorter gap between two roads of the network is a cut corner.
 OFF_NETWORK_METRES = 10
-# Where GPS errors leave no more than this between two seen spans, the road was seen.
+# A gap of up to this length between two seen spans is a GPS error, and counts as seen.
 BRIDGED_METRES = 5
 
 
@@ -40,7 +40,7 @@ class DirectedRoad:
         return float(self.line.metres[-1])
 
     def as_drawn(self, along: float) -> float:
-        """It counts metres in the direction of travel, and its road as that is drawn."""
+        """Converts metres in the direction of travel to metres in the direction in which the road is drawn."""
         return along if self.forward else self.length - along
 
     def chainage(self, along: float) -> float:
@@ -50,7 +50,7 @@ class DirectedRoad:
 
 @dataclass
 class Piece:
-    """At these `metres` of a route, it is `along` so many of a directed road."""
+    """A part of a route on one directed road. Each of its `metres` on the route matches one of `along` on the road."""
 
     way: DirectedRoad
     metres: list[float]
@@ -64,7 +64,7 @@ class Piece:
 
 
 class Layout:
-    """Off the network, the route that first came along a road gives it its line."""
+    """The directed roads of a survey. Off the network, the first route along a road defines its line."""
 
     def __init__(self, survey: Survey) -> None:
         roads = {road.key: road for road in survey.roads or ()}
@@ -113,7 +113,7 @@ class Layout:
             yield from ((piece, start, end) for start, end in on_way if end > start)
 
     def _lay(self, filmed: FilmedRoute, start: float, end: float) -> None:
-        """Off the network: on the lines of earlier passes where it follows them, and on new ones elsewhere."""
+        """Maps an off-network part of a route onto earlier passes where it follows them, and else onto a new line."""
         line, pieces = self.lines[filmed], self._pieces[filmed]
         inside = slice(np.searchsorted(line.metres, start - 0.01), np.searchsorted(line.metres, end + 0.01))
         if not len(metres := line.metres[inside]):

@@ -1,4 +1,4 @@
-"""Counts a defect once, however many passes and cameras saw it, and gives it a number for good.
+"""Counts a defect once, however many passes and cameras saw it, and gives it a permanent number.
 
 Passes are paired in the order in which they were driven, so the order in which they were added does not matter.
 """
@@ -18,7 +18,7 @@ from rdd.survey.analysis.pairing import (
 )
 from rdd.survey.records import Edition, Survey, fingerprint
 
-# Two searches of one clip choose a defect's best picture this far apart at most, and box it this much alike.
+# Two scans of one clip saw the same defect if their best pictures and boxes differ by no more than this.
 SAME_SIGHTING_SECONDS = 1
 SAME_BOX = 0.1
 
@@ -50,7 +50,7 @@ def group_observations(survey: Survey, layout: Layout, numbered: Collection[str]
         return sum(each.observation.id in numbered for each in groups[spot] + groups[other]) < 2
 
     def may_join(spot: LocatedObservation, other: LocatedObservation) -> bool:
-        """Or a sighting between two defects would make them one, but only if it was the first."""
+        """It must match the whole group, or a sighting between two defects could join them."""
         return is_free(spot, other) and all(gap_between(spot, each) for each in groups[other][1:] if each.point)
 
     for first, again in _searched_twice(spots):
@@ -68,7 +68,7 @@ def group_observations(survey: Survey, layout: Layout, numbered: Collection[str]
 
 
 def _searched_twice(spots: Sequence[LocatedObservation]) -> Iterator[tuple[LocatedObservation, LocatedObservation]]:
-    """The pairs that two searches of one source made of one sighting. Neither needs a position."""
+    """The pairs of observations that two scans of one source made of one sighting. Neither needs a position."""
     searches: dict[str, dict[object, list[LocatedObservation]]] = {}
     for spot in spots:
         if spot.source_id and not spot.observation.added:
@@ -91,7 +91,7 @@ def _unlikeness(first: LocatedObservation, second: LocatedObservation) -> float 
 
 
 def _laps(spots: Sequence[LocatedObservation]) -> Iterator[list[LocatedObservation]]:
-    """The spots of each recording, cut wherever it comes back to a defect."""
+    """The observations of each recording, split into laps wherever it returns to a defect."""
     runs = {run: index for index, run in enumerate(dict.fromkeys(spot.run for spot in spots))}
 
     def recording(spot: LocatedObservation) -> tuple[int, int]:

@@ -13,19 +13,19 @@ from rdd.survey.analysis.layout import LAP_METRES, DirectedRoad, Layout
 from rdd.survey.gps.fixes import to_points
 from rdd.survey.records import Observation, Span, SurveyRun
 
-# Two GPS errors, and the distance from which each camera saw the defect.
+# The greatest distance between two sightings of a defect. It covers both GPS errors and both viewing distances.
 REACH_METRES = 25
-# Between two roads that meet, as at a junction, and for a lone photo, which has no direction.
+# The greatest distance on two roads that meet at a junction, or for a lone photo, which has no direction.
 ACROSS_METRES = 10
 SAME_DIRECTION = 0.3
 # GPS errors change slowly, so defects this close together are shifted alike.
 DRIFT_METRES = 100
-# A metre across the road, as the camera measures it, says as much as this many along it by GPS.
+# In matching, a metre across the road, measured by the camera, costs as much as this many along it by GPS.
 ACROSS_WEIGHT = 5
-# And twice the width says as much as this many.
+# A factor of two in width costs as much as this many metres.
 WIDTH_WEIGHT = 5
 LAP_SECONDS = 30
-# Between two cracks, lying on other sides of the road or not covering the same metres counts as this far.
+# For two long cracks, being on different sides of the road, or not overlapping, each costs this many metres.
 MISMATCH_METRES = 8
 
 
@@ -47,12 +47,12 @@ class LocatedObservation:
 
     @property
     def is_long(self) -> bool:
-        """Whether it runs on for so far that its place says little."""
+        """Whether the defect is so long that one point does not describe its place."""
         return bool(self.way and (span := self.observation.span) and span[1] - span[0] > ACROSS_METRES)
 
     @property
     def points(self) -> Sequence[Sequence[float]]:
-        """By which it is found."""
+        """The points under which it is indexed: one, or several along a long defect."""
         if not (self.way and self.is_long):
             return [self.point]
         start, end = extent_from(self.along, self.observation)
@@ -60,7 +60,7 @@ class LocatedObservation:
 
 
 class Neighbours:
-    """Observations by their place."""
+    """A spatial index of observations."""
 
     def __init__(self, spots: Iterable[LocatedObservation] = ()) -> None:
         self._grid: Grid[LocatedObservation] = Grid(REACH_METRES)
@@ -76,13 +76,13 @@ class Neighbours:
 
 
 def extent_from(metres: float, observation: Observation) -> Span:
-    """Its start and end, if its place is at so many metres."""
+    """An observation's start and end, given that its place is at `metres`."""
     before, after = observation.span or (0, 0)
     return metres + before, metres + after
 
 
 def _apart(first: Span, second: Span) -> float:
-    """Negative if they overlap."""
+    """The gap between two spans. It is negative if they overlap."""
     return max(first[0], second[0]) - min(first[1], second[1])
 
 
@@ -118,7 +118,7 @@ def pair(
     known: Neighbours,
     may_join: Callable[[LocatedObservation, LocatedObservation], bool] = lambda spot, other: True,
 ) -> dict[LocatedObservation, LocatedObservation]:
-    """Gives spots their partners among the known ones, one to one, so that neighbours stay apart."""
+    """Pairs observations with known ones, one to one, so that neighbouring defects stay separate."""
     others: dict[LocatedObservation, int] = {}
     options = [
         (row, others.setdefault(other, len(others)), *gap)
@@ -131,7 +131,7 @@ def pair(
     (rows, columns), (ahead, aside) = np.array(options).T[:2].astype(int), np.array(options).T[2:]
 
     def choose(shifts: np.ndarray) -> np.ndarray:
-        """Each spot also has a column of its own, which stands for no partner."""
+        """The cheapest matching. Each observation also has a column of its own, which means no partner."""
         alone = np.arange(len(spots))
         costs = 1 + np.r_[(ahead - shifts[rows]) ** 2 + aside**2, np.full(len(spots), REACH_METRES**2)]
         graph = scipy.sparse.csr_array((costs, (np.r_[rows, alone], np.r_[columns, len(others) + alone])))
@@ -144,7 +144,7 @@ def pair(
 
 
 def _shifts(spots: Sequence[LocatedObservation], paired: np.ndarray, ahead: np.ndarray) -> np.ndarray:
-    """How far each spot's neighbours in the same direction lie ahead of their partners."""
+    """Estimates the GPS error at each observation: how far its neighbours lie ahead of their partners."""
     if not len(paired):
         return np.zeros(len(spots))
     points = np.array([spot.point for spot in spots])
@@ -156,7 +156,7 @@ def _shifts(spots: Sequence[LocatedObservation], paired: np.ndarray, ahead: np.n
 
 
 def gap_between(spot: LocatedObservation, other: LocatedObservation) -> tuple[float, float] | None:
-    """How far one lies ahead of and beside the other, if they could be one defect."""
+    """How far one lies ahead of and beside the other, in metres. None if they cannot be one defect."""
     if spot.kind != other.kind:
         return None
     if spot.way is other.way and (spot.is_long or other.is_long):
@@ -184,7 +184,7 @@ def gap_between(spot: LocatedObservation, other: LocatedObservation) -> tuple[fl
 
 
 def is_another_pass(spot: LocatedObservation, other: LocatedObservation) -> bool:
-    """Within one pass, the tracker has told defects apart by their pictures."""
+    """Whether two observations come from different passes. Within one, the tracker has already told them apart."""
     mine, theirs = spot.observation, other.observation
     if spot.run is not other.run or mine.recording != theirs.recording:
         return True

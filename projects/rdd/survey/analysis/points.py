@@ -7,7 +7,7 @@ from typing import Self
 
 from rdd.classes import canonical_name
 
-# Any other class is worth 1. Joints, worn paint, manhole covers and repairs are no damage to the pavement.
+# Any other class is worth 1. Joints, worn paint, manhole covers and repairs are not pavement damage.
 POINTS = {"D00": 1, "D10": 1, "D20": 3, "Block crack": 3, "D40": 5} | dict.fromkeys(
     ("D01", "D11", "D43", "D44", "D50", "Repair"), 0
 )
@@ -19,7 +19,7 @@ LENGTH_LIMITS = (1, 3)
 POTHOLE_LIMITS = (0.1, 0.5)
 AREA_LIMITS = (1, 5)
 
-# For a survey without readings: the cracked square metres that a defect stands for, and a crack's width and length.
+# For a survey without readings: a defect's typical cracked area in square metres, and a crack's size in metres.
 TYPICAL_AREAS = {"D20": 8, "Block crack": 8, "D40": 0.3}
 CRACK_WIDTH, TYPICAL_LENGTH = 0.2, 5
 
@@ -43,7 +43,7 @@ def points(class_name: str) -> int:
 
 @dataclass(frozen=True)
 class Measure:
-    """All but the `weight` need the camera's height."""
+    """A defect's weight and size. All fields but `weight` need the camera's height."""
 
     weight: float
     length_m: float | None = None

@@ -8,19 +8,19 @@ import numpy as np
 from rdd.survey.analysis.layout import DirectedRoad, Layout
 from rdd.survey.records import VISIBILITIES, SurveyRun, Visibility
 
-# A defect is in view, and its place is in doubt, over about this far to either side.
+# A defect's true place may be about this far to either side.
 PLACE_METRES = 6
-# Of pictures further apart, only one shows a piece of road from close by.
+# If pictures are further apart, each piece of road is seen closely in only one of them.
 DENSE_METRES = 4
 
 
 class Profile:
-    """Each array has a value for each metre. A metre takes the nearest picture of each pass.
+    """What was seen of one directed road. Each array has a value for each metre, from each pass's nearest picture.
 
-    `cracked` is the sum of the `good` readings, and `fault` the index of a bad one's visibility. An imported pass has
-    no readings, and leaves its metres `unread`. `searches` counts the passes that could have found a defect.
-    It is `dense` where a pass has good pictures that overlap, or is imported. `good_at` is when the latest
-    drive with a good reading began.
+    `good` counts the readings with a good view, and `cracked` is their sum. `fault` is the index of a bad reading's
+    visibility. `unread` marks an imported pass, which has no readings. `searches` counts the passes that could have
+    found a defect. `dense` marks good pictures that overlap, or an imported pass. `good_at` is the start time of the
+    latest drive with a good reading.
     """
 
     def __init__(self, length: float) -> None:
@@ -35,11 +35,11 @@ class Profile:
         return (self.good[part] > 0) | self.unread[part]
 
     def mean_cracked(self, part: slice) -> np.ndarray:
-        """Over the passes, and 0 where none had a good view."""
+        """The mean cracking of each metre over the passes, or 0 where none had a good view."""
         return self.cracked[part] / np.maximum(self.good[part], 1)
 
     def fault_in(self, part: slice) -> Visibility | None:
-        """The commonest, unless half of what was looked at was in good view."""
+        """The commonest reason for a bad view. None if at least half of the metres looked at had a good view."""
         viewed = self.is_viewed(part)
         faults = self.fault[part][~viewed]
         if np.count_nonzero(viewed) >= np.count_nonzero(faults):
@@ -56,7 +56,7 @@ class Profile:
 
 
 def metres_between(start: float, end: float) -> slice:
-    """Those whose middles lie there, or else the nearest."""
+    """The metres whose middles lie between `start` and `end`, or else the nearest one."""
     first = max(0, min(ceil(start - 0.5), ceil(end) - 1))
     return slice(first, max(first + 1, ceil(end - 0.5)))
 

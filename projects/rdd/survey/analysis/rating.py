@@ -36,7 +36,7 @@ SAME_POINTS, SAME_SHARE = 4, 0.25
 
 @dataclass(frozen=True)
 class Summary:
-    """A mean by length. `shares` are of the metres that have a rating."""
+    """The mean score by length. `shares` gives each condition's part of the rated metres."""
 
     score: float | None
     condition: Condition
@@ -63,14 +63,14 @@ def trend_of(score: float, earlier: float) -> Trend:
 
 
 def mean_by_length(parts: Iterable[tuple[float, float | None]]) -> float | None:
-    """Of the parts, each its metres and a figure, that have a figure."""
+    """The mean of (metres, figure) pairs, weighted by length. Pairs without a figure are left out."""
     known = [(metres, figure) for metres, figure in parts if figure is not None]
     length = sum(metres for metres, _ in known)
     return round(sum(metres * figure for metres, figure in known) / length, 1) if length else None
 
 
 def summarise(parts: Iterable[tuple[float, float | None, Condition]]) -> Summary:
-    """Each part is its metres, its score and its condition."""
+    """Sums up parts of a road, each given as (metres, score, condition)."""
     parts, lengths = list(parts), dict.fromkeys(Condition, 0.0)
     for metres, _, condition in parts:
         lengths[condition] += metres

@@ -13,7 +13,7 @@ from rdd.survey.records import Span, join_spans
 
 @dataclass(eq=False)
 class Street:
-    """`driven` has the metres that were seen of each of its roads, in either direction. `cut` has all its stretches."""
+    """`driven` has the metres seen of each of its roads, in either direction. `cut` has all its stretches."""
 
     id: str
     name: str
@@ -23,7 +23,7 @@ class Street:
 
     @property
     def stretches(self) -> list[Stretch]:
-        """Those that have a score."""
+        """The stretches that have a score."""
         return [stretch for stretch in self.cut if stretch.score is not None]
 
     @property
@@ -49,19 +49,19 @@ class Street:
 
     @property
     def earlier_score(self) -> float | None:
-        """Road that the earlier survey did not see counts as it does now."""
+        """The earlier score. Road that the earlier survey did not see counts with its current score."""
         if not self.compared:
             return None
         return _mean(self.cut, lambda each: each.score if each.earlier_score is None else each.earlier_score)
 
     @property
     def score_change(self) -> float | None:
-        """On the road that both surveys saw."""
+        """The change in score, on the road that both surveys saw."""
         return _mean(self.cut, lambda stretch: stretch.score_change)
 
 
 def find_streets(roads: Sequence[Road], stretches: Sequence[Stretch]) -> list[Street]:
-    """Worst first, then those that were not driven. A nameless one is left out unless it was."""
+    """The streets, worst first, then those that were not driven. Nameless streets are listed only if driven."""
     starts, seen = street_starts(roads), defaultdict[Road | None, list[Span]](list)
     streets: dict[str, Street] = {}
     for stretch in stretches:

@@ -15,17 +15,17 @@ from rdd.survey.analysis.rating import TYPICAL_SCORES, Basis, Condition, Trend, 
 from rdd.survey.gps.fixes import to_degrees
 from rdd.survey.records import Correction, Span, Status, Visibility
 
-# Of which an estimate takes the cracked share.
+# The lane width that an estimate of the cracked share assumes.
 LANE_METRES = 3.5
 
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """What the pictures say of a stretch, before any defect or correction.
+    """What the pictures show of a stretch, before any defect or correction is counted.
 
-    `cracked` is None without readings. An earlier survey saw `compared_m` of it too. `cracked_change` is how much
-    the cracking on those metres has moved the stretch's own, and None unless both surveys have readings.
-    `driven_at` is when the latest drive with a good view of half of it began.
+    `cracked` is None without readings. `compared_m` is the length that an earlier survey saw too. `cracked_change` is
+    the part of `cracked` that has changed on that length; it is None unless both surveys have readings. `driven_at` is
+    the start time of the latest drive with a good view of half of the stretch.
     """
 
     fault: Visibility | None = Visibility.NO_PICTURES
@@ -37,11 +37,11 @@ class View:
 
 @dataclass(eq=False, slots=True)
 class Stretch:
-    """From `start` to `end` metres along a directed road, of which the `seen` spans were looked at.
+    """A piece of a directed road from `start` to `end` metres, of which the `seen` spans were looked at.
 
-    It `is_driven` if that is half of its cut. `defects` includes those that are rejected or repaired, and `gone` has
-    the earlier survey's that were not found again. `rate` sets the fields from `scored_length` on, which are None
-    where it has no score or was not compared. `potholes` is the mean of its passes.
+    `is_driven` is true if they cover at least half of it. `defects` includes the rejected and repaired ones, and `gone`
+    has the earlier survey's that were not found again. `rate` sets the fields from `scored_length` on, which are None
+    without a score or a comparison. `potholes` is the mean over its passes.
     """
 
     id: int | str
@@ -85,7 +85,7 @@ class Stretch:
 
     @property
     def reason(self) -> Visibility | None:
-        """Why it is not seen."""
+        """Why it was not seen. None if it has a score."""
         return None if self.score is not None else self.view.fault or Visibility.NO_PICTURES
 
     @property
@@ -102,7 +102,8 @@ class Stretch:
 
     def rate(self) -> None:
         self.scored_length = self.cracked_percent = self.potholes = self.score = self.earlier_score = self.basis = None
-        # Where there is a defect, the road was driven. One pothole in a few metres would top the list.
+        # A defect shows that the road was driven. The least length keeps one pothole on a few metres from ranking
+        # first.
         if not self.view.fault and (self.is_driven or self.defects):
             self._measure(round(max(self.seen_m, self.least_length), 1))
         self.condition = condition_of(self.score, bool(self.potholes))
@@ -120,14 +121,16 @@ class Stretch:
         self.score = score_of(self.cracked_percent, potholes, length)
         if view.compared_m:
             earlier_potholes, earlier_estimate = _tally(self._earlier_defects(), length)
-            # A reading is never held against an estimate.
+            # Compare readings only with readings, and estimates with estimates.
             change = estimate - earlier_estimate if view.cracked_change is None else view.cracked_change
             self.earlier_score = score_of(round(max(cracked - change, 0), 1), earlier_potholes, length)
 
     def _earlier_defects(self) -> Iterator[tuple[Defect, Defect]]:
-        """Only a change on road that both surveys saw makes it differ. So a defect counts where it is now, which GPS
-        errors may have put in the next stretch, and one that was seen weakly or cannot be compared counts as it does
-        now.
+        """The defects for the earlier score, as pairs for `_tally`.
+
+        The two scores must differ only by real changes on road that both surveys saw. So a defect counts in its current
+        stretch, even if GPS error put it in the next one before. One that was seen weakly, or cannot be compared,
+        counts as it does now.
         """
         for defect in self.defects:
             if defect.change is Change.STILL and defect.status is not Status.REJECTED:
@@ -138,7 +141,7 @@ class Stretch:
 
 
 def _tally(defects: Iterable[tuple[Defect, Defect]], length: float) -> tuple[float, float]:
-    """The potholes, and an estimate of the cracked percentage. Of each pair, one says how much and the other what."""
+    """The potholes, and an estimated cracked percentage. Each pair is (defect for the share, defect for the class)."""
     potholes = area = 0.0
     for counted, defect in defects:
         potholes += counted.share * is_pothole(defect.name)
@@ -161,7 +164,7 @@ def length_of(spans: Iterable[Span]) -> float:
 
 
 class Stretches:
-    """`seen` has the spans of each directed road that the detector looked at. `named` makes every id text."""
+    """All stretches. `seen` has the spans that the detector looked at. With `named`, every id is a string."""
 
     def __init__(self, seen: dict[DirectedRoad, list[Span]], length: float, named: bool = False) -> None:
         self._length = length
@@ -190,19 +193,19 @@ class Stretches:
 
     @property
     def all(self) -> list[Stretch]:
-        """Of the network, only those that were driven."""
+        """All stretches. Of the network's roads, only the driven ones are included."""
         on_roads = (stretch for way, stretches in self._on.items() if way.road for stretch in stretches)
         return [*on_roads, *self._off_network]
 
     def at(self, way: DirectedRoad, along: float) -> Stretch | None:
-        """The nearest of those that were seen at all."""
+        """The stretch nearest to this place, among those that were at least partly seen."""
         found = self._on.get(way, [])
         after = bisect_right(found, along, key=lambda stretch: stretch.start)
         near = found[max(0, after - 1) : after + 1][::-1]
         return min(near, key=lambda stretch: max(stretch.start - along, along - stretch.end, 0), default=None)
 
     def covering(self, way: DirectedRoad, along: float) -> Stretch | None:
-        """Whether it was seen or not."""
+        """The stretch that covers this place, seen or not."""
         found = self._on[way] if way.road else self._cut[way]
         after = bisect_right(found, along, key=lambda stretch: stretch.start)
         return found[after - 1] if after else None
@@ -213,7 +216,10 @@ class Stretches:
                 stretch.view = _view(profiles[way], earlier.get(way), metres_between(stretch.start, stretch.end))
 
     def _along_road(self, way: DirectedRoad, seen: Sequence[Span]) -> Iterator[Stretch]:
-        """The cuts and the ids depend on the road alone. Each stretch is then trimmed to what was driven of it."""
+        """A road's stretches.
+
+        Cuts and ids depend only on the road; each is then trimmed to the part that was driven.
+        """
         assert way.road
         for number, cut in enumerate(_cuts(0, way.length, self._length), 1):
             start, end = sorted(map(way.as_drawn, cut))
@@ -242,7 +248,7 @@ def _view(profile: Profile, earlier: Profile | None, part: slice) -> View:
 
 
 def _cuts(start: float, end: float, length: float) -> Iterator[Span]:
-    """A short remainder joins the stretch before it."""
+    """Cuts a span into pieces of `length`. A short remainder joins the piece before it."""
     count = max(1, int((end - start) / length + 0.5))
     return pairwise([*(start + length * index for index in range(count)), end])
 

@@ -26,7 +26,7 @@ class Kind(StrEnum):
 
 
 def list_folder(path: Path, kind: Kind) -> dict[str, Any]:
-    """Its folders, and its files of this kind. A path to a file gives the folder that it lies in."""
+    """A folder's subfolders, and its files of this kind. A path to a file lists that file's folder."""
     path = Path(os.path.abspath(os.path.expanduser(path)))
     folder, suffixes = path.parent if os.path.isfile(path) else path, _suffixes(kind)
     try:
@@ -48,7 +48,7 @@ def list_folder(path: Path, kind: Kind) -> dict[str, Any]:
 
 
 def places(surveys: Path) -> list[dict[str, str]]:
-    """Where a user would start to look."""
+    """Shortcuts for the file chooser: the surveys' folder, the user's folders and any drives."""
     named = {
         "Surveys": surveys,
         "Home": Path.home(),

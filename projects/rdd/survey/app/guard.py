@@ -16,7 +16,10 @@ HEADERS = {
     "Referrer-Policy": "strict-origin",  # tile servers want a referrer, and must not learn the token
     "X-Content-Type-Options": "nosniff",
 }
-REFUSAL = "This address is not enough. Open the one that was printed when the app started, or start the app again."
+REFUSAL = (
+    "This address lacks the app's access key. "
+    "Open the full address that was printed when the app started, or start the app again."
+)
 
 
 class Guard:

@@ -1,4 +1,4 @@
-"""An order being carried out, in a thread. Its file outlives a crash, and the scan's journal does the rest."""
+"""Runs an order in a thread. After a crash, the order's file and the scan's journal let it continue."""
 
 import threading
 import time
@@ -22,7 +22,7 @@ from rdd.survey.footage.recordings import Footage
 from rdd.survey.run import update_survey
 from rdd.survey.scan.finder import DefectFinder
 
-# The pace of the first seconds says little.
+# The speed in the first seconds is too uneven to estimate the time left.
 SETTLING_SECONDS = 3
 # Two scans at once would each take twice as long.
 _ONE_SCAN = threading.Lock()
@@ -75,7 +75,7 @@ class Job:
         return self.record.state is State.DONE
 
     def start(self, load_detector: Callable[[], DefectFinder], publisher: Publisher) -> None:
-        self._save()  # as stopped, which is what it is after a crash
+        self._save()  # saved as stopped, which is the right state after a crash
         self.record.state = State.WAITING
         self._thread = threading.Thread(target=self._run, args=[cache(load_detector), publisher])
         self._thread.start()
@@ -124,7 +124,7 @@ class Job:
         self.forget() if state is State.DONE else self._save()
 
     def _update(self, load_detector: Callable[[], DefectFinder], publisher: Publisher) -> list[str]:
-        """Returns what the user should know of how it went."""
+        """Updates the survey, and returns the messages for the user."""
         given = self.record.order.additions(load_detector)
         if intake := given.footage:
             intake.on_placed, intake.on_progress = self._on_placed, self._on_progress
@@ -139,7 +139,9 @@ class Job:
         if missing := published.missing_pictures:
             messages.append(f"Pictures that are missing or broken: {len(missing)}, such as {missing[0]}.")
         for path, copy in published.copies.items():
-            messages.append(f"{path.name} had been edited, and was written anew. That version is kept as {copy.name}.")
+            messages.append(
+                f"{path.name} had been edited and is now rewritten. The edited version is kept as {copy.name}."
+            )
         return list(map(reword, messages))
 
     @contextmanager

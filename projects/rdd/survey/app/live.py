@@ -1,4 +1,4 @@
-"""A survey that is open in the app: its analysis, kept up with the store whoever writes to that."""
+"""A survey that is open in the app. Its analysis follows every change to the store, from any program."""
 
 import gc
 import sqlite3
@@ -29,13 +29,13 @@ from rdd.survey.store.tables import read_settings
 
 # A survey with a larger report takes over a second to analyse.
 LARGE_REPORT_BYTES = 2_000_000
-# A request that comes during an analysis waits this long for its turn, after each read or write.
+# Python's thread switch interval during an analysis. It is short, so that requests are still answered.
 SWITCH_SECONDS = 0.0002
 LOADING = "Corrections are saved at once. Scores follow when this large survey has been read."
 
 
 class _Page:
-    """The values of the template. Equal ones have the same `name`."""
+    """The values of the page's template. `name` is a digest of its data."""
 
     def __init__(self, values: dict[str, Any]) -> None:
         self.values, self.name = values, digest(values["data"].encode())
@@ -43,7 +43,7 @@ class _Page:
 
 @dataclass
 class _Loaded:
-    """`page` is as it was at first. `touched` has the step in which each row last changed after that."""
+    """An analysed survey. `page` is from step 0, and `touched` has the step in which each row last changed."""
 
     analysis: Analysis
     page: _Page
@@ -55,10 +55,10 @@ class _Loaded:
 
 
 class LiveSurvey:
-    """A page holds a `version`, and asks what has changed since.
+    """An open survey. A page keeps a `version`, and asks what has changed since.
 
-    While a large survey is being analysed, the data in its report.html stand in. If they then differ from the
-    analysis, so does the version, and the page is renewed.
+    While a large survey is being analysed, the data in its report.html is served. If the analysis then differs, the
+    version changes and the page reloads.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -69,7 +69,7 @@ class LiveSurvey:
 
     @contextmanager
     def analysis(self) -> Iterator[Analysis]:
-        """It does not change within the block."""
+        """The current analysis, which does not change within the block."""
         with self._lock:
             yield self.catch_up().analysis
 
@@ -103,7 +103,7 @@ class LiveSurvey:
             }
 
     def catch_up(self) -> _Loaded:
-        """New corrections are taken in quickly. After any other change the survey is analysed anew."""
+        """Updates the analysis. New corrections are applied quickly; any other change needs a full analysis."""
         with self._lock:
             loaded = self._loaded
             records, last, corrections = _look_at(self.folder, loaded.last_correction if loaded else None)
@@ -131,7 +131,7 @@ class LiveSurvey:
         return None
 
     def _load_quietly(self) -> None:
-        """If it fails, the next request meets the same error, and tells it."""
+        """Analyses in the background. After a failure, the next request repeats it and reports the error."""
         usual = sys.getswitchinterval()
         sys.setswitchinterval(SWITCH_SECONDS)
         try:
@@ -142,7 +142,7 @@ class LiveSurvey:
             sys.setswitchinterval(usual)
 
     def release(self) -> None:
-        """Frees its memory, until it is next asked for."""
+        """Frees the analysis. It is made again when it is next needed."""
         self._loaded = None
 
     def close(self) -> None:
@@ -151,7 +151,7 @@ class LiveSurvey:
 
 @lru_cache(2)
 def _written_page(folder: Path, changed_at: int) -> _Page | None:
-    """None unless the report is one that the store says was written from it."""
+    """The page in report.html. None unless the store records that it wrote exactly this file."""
     content = (folder / REPORT).read_bytes()
     with transaction(folder / STORE) as database:
         values = digest(content) in read_settings(database)["exports"] and values_in(content.decode())
@@ -163,7 +163,7 @@ def _while_loading(page: _Page, version: str) -> dict[str, Any]:
 
 
 def _look_at(folder: Path, after: int | None) -> tuple[object, int, list[Correction]]:
-    """What stands for all records but the corrections; the last of those; and the ones `after` a row."""
+    """A stamp of all records but the corrections, the last correction's row, and the corrections `after` a row."""
     if not (folder / STORE).exists():  # an earlier format
         return None, 0, []
     with transaction(folder / STORE) as database:

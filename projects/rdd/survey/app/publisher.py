@@ -1,4 +1,4 @@
-"""Writes a survey's layers and exports anew once its reviewer pauses. The corrections are in the store before that."""
+"""Rewrites a survey's layers and exports when the reviewer pauses. The corrections are already in the store."""
 
 import threading
 from collections.abc import Iterator
@@ -11,17 +11,17 @@ from rdd.survey.folder import writing_to
 from rdd.survey.names import STORE
 from rdd.survey.publish import open_analysis, publish, store_imported
 
-# It is there while the exports lack a correction, so that they catch up after a crash too.
+# This file exists while the exports lack a correction, so that they are also updated after a crash.
 DUE = ".exports-due"
 LEAST_PAUSE_SECONDS = 2
-# Publishing slows a correction that comes meanwhile. So the pause is this many times what an analysis takes.
+# Publishing slows any correction made meanwhile, so wait for a pause of this many times an analysis's duration.
 PAUSE_FACTOR = 10
 FIRST_PAUSE_SECONDS = 60.0  # until an analysis has been timed
 RETRY_SECONDS = 10
 
 
 class Publisher:
-    """`note` is what the reviewer should know of the last try."""
+    """`note` is a message for the reviewer about the last attempt."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._pause, self.note = folder, FIRST_PAUSE_SECONDS, ""
@@ -39,7 +39,7 @@ class Publisher:
 
     @contextmanager
     def correcting(self) -> Iterator[None]:
-        """Around each write of corrections."""
+        """Wraps each write of corrections: marks the exports as due, and restarts the wait for a pause."""
         if not (self._folder / STORE).exists():
             with self.holding_off(), writing_to(self._folder):
                 store_imported(self._folder)
@@ -53,7 +53,7 @@ class Publisher:
 
     @contextmanager
     def holding_off(self) -> Iterator[None]:
-        """This program's writers take turns with the folder's lock. Only a scan outlasts the wait."""
+        """Lets this program's writers take turns at the folder's lock. Only a scan holds it longer than the timeout."""
         if not self._publishing.acquire(timeout=self._pause + RETRY_SECONDS):
             raise UserError("Footage is being added to this survey: wait until that is done.")
         try:
@@ -62,7 +62,7 @@ class Publisher:
             self._publishing.release()
 
     def publish(self) -> None:
-        """Now, if anything is due."""
+        """Rewrites the exports now, if they are due."""
         with self.holding_off():
             with self._counting:
                 writes, is_due = self._writes, self.is_due or not (self._folder / STORE).exists()
@@ -87,7 +87,9 @@ class Publisher:
         try:
             self.publish()
         except (UserError, OSError) as error:
-            self.note = f"Corrections are saved, but the files in the survey's folder lag behind. {explain(error)}"
+            self.note = (
+                f"Corrections are saved, but the files in the survey's folder are not up to date. {explain(error)}"
+            )
             if self.is_due:
                 self._wait(RETRY_SECONDS)
 

@@ -21,7 +21,7 @@ TICK_SECONDS = 0.001
 
 
 def correct(live: LiveSurvey, edition: str, number: int, field: Field, value: str) -> list[str]:
-    """It reaches the observations that the page's `edition` showed."""
+    """Corrects the observations that this defect had in the page's `edition`."""
     with live.publisher.correcting(), transaction(live.folder / STORE, write=True) as database:
         survey = Lookup(database)
         allowed: dict[Field, Sequence[str]] = {
@@ -63,7 +63,7 @@ def apply_file(live: LiveSurvey, file: Path) -> tuple[list[str], list[Applied]]:
 
 
 def undo(live: LiveSurvey, events: set[str]) -> list[str]:
-    """Puts back what stood before these events, wherever no one has set another value since."""
+    """Restores the values from before these events, except where someone has set another value since."""
     with live.analysis() as analysis:
         mine = {(each.field, each.target): each for each in sorted(analysis.survey.corrections) if each.event in events}
     with live.publisher.correcting(), transaction(live.folder / STORE, write=True) as database:
@@ -79,7 +79,7 @@ def undo(live: LiveSurvey, events: set[str]) -> list[str]:
 
 
 def _as_event(survey: Lookup, values: Sequence[tuple[Field, str, str]]) -> list[Correction]:
-    """It is later than what the reviewer saw, even if that came from a computer whose clock is ahead."""
+    """Corrections of one event, dated after all earlier ones, even those from a computer whose clock is ahead."""
     seen = (each.time for field, target, _ in values for each in survey.corrections(target, field))
     now, event = max(time.time(), max(seen, default=0) + TICK_SECONDS), secrets.token_hex(8)
     return [Correction(now, value, event, field, target) for field, target, value in values]

@@ -24,7 +24,7 @@ SHUTDOWN_SECONDS = 2
 
 
 class Server:
-    """It listens from the moment it is made, so a browser may be sent to its `address` before it runs."""
+    """Listens as soon as it is created, so a browser can be sent to its `address` before `run`."""
 
     def __init__(self, port: int, on_close: Callable[[], object]) -> None:
         try:

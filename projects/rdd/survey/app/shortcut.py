@@ -17,7 +17,7 @@ TITLE = "Road surveys"
 
 
 def make_shortcut(folder: Path) -> Path:
-    """Each folder has its own, named after it."""
+    """Writes a desktop shortcut that is named after the folder, and returns its path."""
     folder = folder.resolve()
     command, name = [sys.executable, "-m", "rdd", "app", str(folder)], f"{TITLE} ({folder.name})"
     desktop = platformdirs.user_desktop_path()
@@ -37,7 +37,7 @@ def make_shortcut(folder: Path) -> Path:
 
 
 def _quoted(argument: str) -> str:
-    """As the Desktop Entry Specification wants an argument of Exec."""
+    """Quotes an argument of Exec, as the Desktop Entry Specification requires."""
     return '"' + re.sub(r'(["`$\\])', r"\\\1", argument).replace("%", "%%") + '"'
 
 

@@ -19,11 +19,11 @@ from rdd.survey.report.data import days_of
 from rdd.survey.scan.finder import DefectFinder
 from rdd.survey.store.geopackage import transaction
 
-# Orders name the user's files, so they stay out of a survey's folder, which is passed on.
+# Orders name the user's files, so they are kept outside the survey's folder, which may be shared.
 ORDERS = ".rdd-orders"
-# What every system takes as a folder's name.
+# A folder name that is valid on every system.
 NAME = re.compile(r'(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))(?![. ])[^\x00-\x1f<>:"/\\|?*]{1,80}(?<![. ])', re.I)
-# Each takes memory in proportion to its defects.
+# The most surveys kept in memory. Each takes memory in proportion to its defects.
 MAX_OPEN = 3
 
 
@@ -66,14 +66,14 @@ class Workspace:
         return self._open[name]
 
     def place_for(self, name: str) -> Path:
-        """A survey's folder, or one that is free for it."""
+        """The folder for this name. It must be a survey's, or not exist yet."""
         out = self.folder / name
         if not (NAME.fullmatch(name) or name in self.finished()):
             raise UserError(
                 f"“{name}” cannot be a folder's name: use up to 80 letters, and none of < > : \" / \\ | ? *"
             )
         if out.exists() and name not in self.jobs and not is_survey_folder(out):
-            raise UserError(f"{out} is there already, and is no survey: choose another name.")
+            raise UserError(f"{out} already exists, and is not a survey: choose another name.")
         return out
 
     def start(self, order: Order) -> None:
@@ -91,7 +91,7 @@ class Workspace:
         return self.jobs[name]
 
     def dismiss(self, name: str) -> None:
-        """The scan's journal stays, so the same footage would go on from there."""
+        """Forgets a job. The scan's journal stays, so a scan of the same footage would continue from there."""
         with self._lock:
             if not self.job(name).is_active:
                 self.jobs.pop(name).forget()
@@ -112,7 +112,7 @@ def _is_finished(folder: Path) -> bool:
 
 
 def _facts(folder: Path) -> dict[str, Any]:
-    """From the layers, since a list of fifty surveys cannot wait for fifty analyses. Earlier formats have none."""
+    """A survey's key figures, read from its layers because an analysis is slow. Empty for an earlier format."""
     with suppress(UserError, OSError, ValueError), transaction(folder / STORE) as database:
         runs = database.execute("SELECT recordings FROM runs WHERE NOT earlier")
         return {

@@ -56,7 +56,7 @@ def defect_feature(defect: Defect, stretch: Stretch | None) -> Feature:
         "id": defect.number,
         "class": defect.name,
         "description": describe(defect.name),
-        "score": max(spot.observation.score for spot in defect.believed),
+        "score": max(spot.observation.score for spot in defect.accepted),
         "camera_latitude": best.camera and best.camera[1],
         "camera_longitude": best.camera and best.camera[0],
         "stretch": stretch and stretch.id,

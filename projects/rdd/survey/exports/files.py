@@ -52,7 +52,7 @@ def geojson(features: Iterable[Feature]) -> str:
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
-    """The byte-order mark makes Excel read UTF-8."""
+    """A CSV file's text, with a byte-order mark so that Excel reads it as UTF-8."""
     text = StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
@@ -63,7 +63,7 @@ def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
 
 @contextmanager
 def new_file(path: Path, option: str, formats: Sequence[str]) -> Iterator[tuple[Path, str]]:
-    """For a file that people fill in. Gives a path to write to, and the format."""
+    """Yields a path to write to, and the format. An existing file is refused, since people fill these files in."""
     if (suffix := path.suffix.lower()) not in formats:
         raise UserError(f"{option} {path} has no known ending: choose from {', '.join(formats)}.")
     if path.exists():

@@ -12,7 +12,7 @@ BOX_COLOUR = "#ffd400"
 
 
 def marked_picture(folder: Path, picture: str, box: Sequence[float] | None, long_side: int = 1920) -> bytes | None:
-    """As JPEG, or None if it is missing or broken. `box` is in shares of the picture."""
+    """The picture as JPEG, or None if it is missing or broken. `box` is in shares of the picture."""
     encoded = BytesIO()
     try:
         with Image.open(BytesIO(read_picture(folder / picture) or b"")) as stored:

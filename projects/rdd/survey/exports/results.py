@@ -26,9 +26,9 @@ PICTURE_FIELDS = ("picture", "frame", "earlier_picture", "earlier_frame", "crack
 class SurveyResults:
     """`samples` counts the pictures looked at. `problems` has a message for each file that was not read to its end.
 
-    `defects` includes those that were rejected or repaired, which count in no score. `editions` are the ids that the
-    survey has had, the present one last. `changed_in` has the index of the edition in which a defect last gained an
-    observation, unless that is the first, and `corrected_at` the time of each field's latest correction.
+    `defects` includes the rejected and repaired ones, which count in no score. `editions` are the survey's ids, with
+    the current one last. By defect, `changed_in` is the index of the edition in which it last gained an observation
+    (absent for the first edition), and `corrected_at` is the time of each field's latest correction.
     """
 
     defects: list[Feature]
@@ -78,7 +78,7 @@ def compile_results(analysis: Analysis) -> SurveyResults:
         for defect, feature in zip(analysis.defects, defects, strict=True)
         if defect.change and defect.is_open
     ]
-    # Their ids go on from this survey's, so that none stands for two defects.
+    # The missing defects are numbered after this survey's, so that no id is used twice.
     last = max([sum(len(run.observations) for run in survey.runs), *(defect.number for defect in analysis.defects)])
     for defect in analysis.missing:
         stretch = defect.place and analysis.cuts.at(*defect.place)

@@ -11,7 +11,7 @@ REVISION = re.compile(r"r([0-3])([0-9a-f]{8})-[0-9a-f]+")
 
 
 def write_revision(status: Status, name: str, corrected_at: float) -> str:
-    """The time makes the same change a new one, once someone has corrected the defect in between."""
+    """Encodes a row's state. It includes the time, so that repeating a change after another one counts as new."""
     return f"r{STATUSES.index(status)}{class_code(name)}-{round(1000 * corrected_at):x}"
 
 

@@ -21,7 +21,7 @@ def defect_style(classes: Sequence[str]) -> str:
 
 
 def stretch_style() -> str:
-    """Each is drawn to the right of its line, so that both directions of a road show."""
+    """Stretches are drawn to the right of their line, so that both directions of a road show."""
     lines = [_line(colour, width="1", offset="0.6") for colour in COLOURS.values()]
     return _categories("condition", list(COLOURS), list(COLOURS), lines)
 

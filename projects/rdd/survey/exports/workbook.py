@@ -22,7 +22,7 @@ class Formula(NamedTuple):
 
 @contextmanager
 def new_workbook(path: Path) -> Iterator[Workbook]:
-    """It is put together in memory, so that a full disk is an ordinary error."""
+    """A workbook that is built in memory and then written, so that a full disk raises an ordinary OSError."""
     content = BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
         yield book

@@ -22,13 +22,13 @@ JOIN_SECONDS = 2.5
 ZONE_STEP = 900
 # A camera's clock has much the same error for this long.
 SAME_ERROR_SECONDS = 12 * 3600
-# Stamps come about once a second, and are a leap second or two off until the receiver has heard of them.
+# GPS stamps come about once a second, and may be off by a leap second or two until the receiver is updated.
 STAMP_JITTER_SECONDS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Clock:
-    """Turns seconds of playback into real time: straight between knots, and at `rate` beyond them."""
+    """Converts seconds of playback to real time: linear between the knots, and at `rate` beyond them."""
 
     video_times: np.ndarray
     times: np.ndarray
@@ -48,10 +48,10 @@ class Clock:
 
 @dataclass(eq=False)
 class Clip:
-    """`time_source` is None where nothing says when it was taken; its clock then starts at 0.
+    """A video file. If its time is unknown, `time_source` is None and its clock starts at 0.
 
-    `camera_time` is the file's creation time, and `stated` its start by the camera's clock. `timeless` says why a
-    chapter has no time. `log` is its own GPS where that is not tied to its frames, as the `fixes` are.
+    `camera_time` is the file's creation time, and `stated` is its start by the camera's clock. `timeless` says why a
+    chapter has no time. `fixes` is its own GPS, tied to its frames; `log` is its own GPS without that tie.
     """
 
     path: Path
@@ -81,7 +81,7 @@ class Clip:
 
     @property
     def seconds(self) -> float:
-        """Real ones, of which a time-lapse has more than it plays."""
+        """Its duration in real seconds. For a time-lapse, that is longer than it plays."""
         return self.end - self.start
 
     @cached_property
@@ -90,7 +90,7 @@ class Clip:
 
     @property
     def goes_by_camera(self) -> bool:
-        """Its time is the camera's word, which neither GPS nor the user has corrected."""
+        """Whether its time comes from the camera's clock, uncorrected by GPS or by the user."""
         return bool(self.time_source and self.time_source.is_cameras_own and not self.set_by_user)
 
     def state_start(self, start: float | None, source: TimeSource | None) -> None:
@@ -108,7 +108,7 @@ class Clip:
             self.clock, self.time_source = clock, TimeSource.GPS
 
     def nearest_on_same_clock(self, others: Iterable["Clip"]) -> "Clip | None":
-        """One from the same camera and day, or from its other lens, which starts a file at the same moment."""
+        """The nearest clip with the same clock error: from this camera and day, or from its other lens."""
         apart = {other: abs(other.stated - self.stated) for other in others if other.stated and self.stated}
         same = [
             other
@@ -120,7 +120,7 @@ class Clip:
 
 
 def read_clip(path: Path, time_lapse: float) -> Clip:
-    """With the time that its header and name state."""
+    """Reads a clip, with the time that its header and name state."""
     header = read_video_header(path)
     duration = header.duration or max((frame.time for frame in read_frames(path)), default=0)
     created = to_seconds(header.created) if header.created and header.created.year > 1970 else None
@@ -133,7 +133,7 @@ def read_clip(path: Path, time_lapse: float) -> Clip:
 
 
 def _go_by_creation_time(clip: Clip, created: float, header: VideoHeader) -> None:
-    """A name holds the start in local time, and so shows whether the creation time is the start, the end or neither."""
+    """Sets the start from the creation time. A time in the name shows whether that is the clip's start or its end."""
     zoned = bool(header.created and header.created.utcoffset())
     meanings = [
         (created, TimeSource.CAMERA_CLOCK if zoned else TimeSource.CAMERA_CLOCK_AS_UTC),
@@ -147,7 +147,7 @@ def _go_by_creation_time(clip: Clip, created: float, header: VideoHeader) -> Non
     start, source = nearest if fits else meanings[0]
     clip.state_start(start, source)
     if named and not fits:
-        # Saving a copy makes the creation time later, and renaming a file its name.
+        # Copying makes the creation time later, and renaming makes the name's time later. So take the earlier.
         if named < start:
             clip.go_by_name()
         clip.notes.append(
@@ -157,12 +157,12 @@ def _go_by_creation_time(clip: Clip, created: float, header: VideoHeader) -> Non
 
 
 def _off_zone(seconds: float) -> float:
-    """How far a difference of two clocks is from one that a time zone explains."""
+    """How far a difference between two clocks is from the nearest time zone offset."""
     return abs(seconds - ZONE_STEP * np.clip(round(seconds / ZONE_STEP), -56, 56))
 
 
 def gps_clock(fixes: Sequence[EmbeddedFix]) -> Clock | None:
-    """The clock that the fixes' own stamps give. In a time-lapse its rate may change all the time."""
+    """A clock from the fixes' own time stamps. In a time-lapse, its rate may vary."""
     table = np.array([(fix.video_time, fix.utc) for fix in fixes if fix.latitude or fix.longitude]).reshape(-1, 2)
     table = table[np.isfinite(table[:, 1])]
     if not len(table):

@@ -1,4 +1,4 @@
-"""Finds a clock's error, by sliding the picture's stops, speed and turns along those of a track."""
+"""Finds a camera clock's error, by matching the video's stops, speed and turns to those of a GPS track."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,30 +11,30 @@ from rdd.survey.gps.track import GRID_SECONDS, Track, smooth
 MAX_ERROR = 15 * 3600
 MIN_SECONDS = 10
 MAX_READING_GAP = 1.1
-# Variation below these is noise: in the root of the speed, and in the turning. The picture's first, then the track's.
+# Smaller variation is noise, in the square root of the speed and in the turning. Each pair is (picture, track).
 SPEED_NOISE = (0.03, 0.12)
 TURN_NOISE = (0.005, 0.02)
 # Evidence is a log-likelihood ratio, for which errors this far apart count as independent.
 INDEPENDENT_SECONDS = 2.5
 # Each second in which only one of the two stands still counts this much against a match.
 CONTRADICTION = 2
-# The roots of the speeds below which each surely stands, and above which it surely moves.
+# Square roots of the speeds below which the vehicle surely stands, and above which it surely moves.
 STANDING, DRIVING = (0.3, 1), (0.6, 2)
 # The share of the variation that a match must explain, by the seconds matched: short footage fits many places.
 MIN_EXPLAINED = (60, 300), (0.83, 0.6)
 MIN_EVIDENCE = 10
-# A match is clear if it leads by so much over all offsets that are so many seconds away, or more.
+# (seconds, lead): a clear match has this much more evidence than every offset that is this far away or more.
 LEADS = ((1, 2), (4, 4))
 # Most clocks are within two minutes of some time zone. Any other error needs a longer match.
 ZONE_SECONDS, USUAL_ERROR = 1800, 120
 UNUSUAL_HANDICAP, UNUSUAL_SECONDS = 6, 120
 RULING_OUT_LEAD = 20
-# Another drive may stop and turn at the same moments, but it drives at other speeds in between. This is the misfit of
-# the speeds that a match may have, by the seconds matched, and the time over which they are averaged for it.
+# Another drive may stop and turn at the same moments, but at other speeds in between. So a match's speeds may only
+# differ by this much, by the seconds matched. They are first averaged over MISFIT_SECONDS.
 MAX_MISFIT = (20, 45, 60, 90, 180, 240, 400), (0.005, 0.014, 0.024, 0.052, 0.1, 0.17, 0.3)
 MISFIT_SECONDS = 5
-# Those limits hold where 2 * USUAL_ERROR seconds of offsets were as likely as the best. Fewer leave less to chance,
-# and widen the limits by this power of the ratio.
+# Those limits apply if 2 * USUAL_ERROR seconds of offsets were as plausible as the best. With fewer, a chance match is
+# less likely, so the limits widen by this power of the ratio.
 CHANCE_POWER = 1 / 6
 
 
@@ -61,7 +61,7 @@ class ClockFit:
     clear: bool = False
 
     def rules_out(self, offset: float) -> bool:
-        """For a clock that is right but for the second, the nearby offsets speak too."""
+        """Whether the evidence rejects this offset and all within a second of it."""
         near = self.evidence[np.abs(self.offsets - offset) <= 1]
         return self.best is not None and self.evidence.max() - (near.max() if len(near) else 0) > RULING_OUT_LEAD
 
@@ -70,7 +70,7 @@ NO_FIT = ClockFit(np.zeros(0), np.zeros(0))
 
 
 def track_signals(track: Track, start: float, end: float) -> Signals | None:
-    """Of the part that footage may belong to whose clock ran from `start` to `end`. None if nothing happens in it."""
+    """The track's signals within MAX_ERROR of `start` to `end`. None if its speed and heading hardly vary there."""
     routes = [r for r in track.routes if r.times[-1] > start - MAX_ERROR and r.times[0] < end + MAX_ERROR]
     if not routes:
         return None
@@ -94,7 +94,7 @@ def track_signals(track: Track, start: float, end: float) -> Signals | None:
 
 
 def picture_signals(readings: np.ndarray) -> Signals | None:
-    """From rows of the clock's time, flow and slide."""
+    """The video's signals, from rows of (clock time, flow, slide)."""
     if len(readings) < 2:
         return None
     stamps = np.maximum.accumulate(readings[:, 0])
@@ -123,7 +123,7 @@ def fit_clock(picture: Signals, track: Signals) -> ClockFit:
     def mean(of_picture: np.ndarray, of_track: np.ndarray) -> np.ndarray:
         return overlap(of_picture * picture.known, of_track * track.known) / np.maximum(count, 1)
 
-    # A mirrored picture turns the other way, but no picture flows faster when the vehicle slows.
+    # The sign of a turn is ignored, since a mirrored picture turns the other way. That of the speed is not.
     by_speed = _correlation(picture.speed, track.speed, SPEED_NOISE, mean).clip(min=0) ** 2
     by_turn = _correlation(picture.turn, track.turn, TURN_NOISE, mean) ** 2
     seconds, explained = count * GRID_SECONDS, 1 - (1 - by_speed) * (1 - by_turn)
@@ -152,7 +152,7 @@ def fit_clock(picture: Signals, track: Signals) -> ClockFit:
 
 
 def _speed_misfit(picture: Signals, track: Signals, shift: int) -> float:
-    """What the picture's flow leaves unexplained of the track's speed, as a share of the usual driving speed."""
+    """The error of predicting the track's speed from the picture's flow, as a share of the usual driving speed."""
     both = np.arange(max(0, -shift), min(len(picture.known), len(track.known) - shift))
     both = both[picture.known[both] * track.known[both + shift] > 0]
     window = np.ones(round(MISFIT_SECONDS / GRID_SECONDS))
@@ -173,7 +173,7 @@ def _correlation(
     noise: tuple[float, float],
     mean: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> np.ndarray:
-    """For each offset. The noise in the divisor keeps two flat signals from matching."""
+    """The correlation at each offset. The noise in the divisor keeps two flat signals from matching."""
     one = np.ones(1)
     of_picture, of_track = mean(picture, one), mean(one, track)
     picture_variance = (mean(picture**2, one) - of_picture**2).clip(min=0) + noise[0] ** 2

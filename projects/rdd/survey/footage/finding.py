@@ -1,4 +1,4 @@
-"""Finds the clips and photos that the user named, and knows each by its content."""
+"""Finds the clips and photos that the user named, and identifies each by its content."""
 
 import hashlib
 import os
@@ -20,7 +20,7 @@ SAMPLES, SAMPLE_BYTES = 8, 32_768
 
 
 def expand(pattern: Path) -> list[Path]:
-    """Windows leaves wildcards to the program."""
+    """The paths that a pattern matches. Windows' shells do not expand wildcards."""
     if not (paths := expand_wildcards(pattern)):
         raise UserError(f"{pattern} does not exist, and matches nothing: check the path.")
     return paths
@@ -40,7 +40,7 @@ def find_footage(sources: Sequence[Path]) -> list[Path]:
 
 
 def footage_in(path: Path) -> list[Path]:
-    """A survey's own pictures are no footage."""
+    """The clips and photos at a path, without a survey's own pictures."""
 
     @cache
     def is_of_a_survey(folder: Path) -> bool:
@@ -51,7 +51,7 @@ def footage_in(path: Path) -> list[Path]:
 
 
 def source_ids(paths: Sequence[Path]) -> dict[Path, str]:
-    """Two chapters of one video are never copies of each other, however alike they are."""
+    """Each file's id. Two chapters of one video always get different ids, however alike they are."""
     ids, first_chapters = {path: source_id(path) for path in paths}, dict[object, int]()
     for path in paths:
         if (chapter := gopro_chapter(path)) and first_chapters.setdefault(
@@ -62,9 +62,9 @@ def source_ids(paths: Sequence[Path]) -> dict[Path, str]:
 
 
 def source_id(path: Path) -> str:
-    """From its size and a few pieces of it, the first and the last among them: a card is never read whole for this."""
+    """A hash of the file's size and a few pieces of it, including the first and last. The rest is not read."""
     hashed = hashlib.sha256()
-    with suppress(OSError), path.open("rb") as file:  # the reader of the footage names the cause
+    with suppress(OSError), path.open("rb") as file:  # the footage's reader reports the error
         size = os.fstat(file.fileno()).st_size
         hashed.update(str(size).encode())
         for index in range(SAMPLES):

@@ -27,7 +27,7 @@ def find_frozen_spans(readings: np.ndarray, track: Track) -> list[tuple[float, f
         for start, end in _standstills(route) if route.times[0] < times[-1] and route.times[-1] > times[0] else ():
             part = slice(*np.searchsorted(times, [start, end]))
             for first, last in _drives(times[part], driving[part], speeds[part]):
-                # A receiver that never moves on, or never moved at all, was not right in between either.
+                # A receiver that never moves again, or never moved at all, is treated as frozen for that whole time.
                 never_on, never = end == route.times[-1], (start, end) == (route.times[0], route.times[-1])
                 spans.append((start if never else first - SETTLING_SECONDS, end if never_on else last))
                 if never_on:
@@ -41,7 +41,7 @@ def _standstills(route: Route) -> list[tuple[float, float]]:
 
 
 def _drives(times: np.ndarray, driving: np.ndarray, speeds: np.ndarray) -> list[tuple[float, float]]:
-    """The spans in which the picture shows more road than a receiver can miss."""
+    """The spans in which the picture shows more driving than GPS drift can explain."""
     runs = [run for run in split(np.diff(driving)) if driving[run.start]] if len(times) else []
     return [
         (times[run][0], times[run][-1])

@@ -23,7 +23,7 @@ def line_up(clips: Sequence[Clip]) -> None:
 
 
 def chain_chapters(chapters: Sequence[Clip]) -> None:
-    """Sets files one after the other, from the first that has GPS time or else from the first."""
+    """Sets the chapters' clocks end to end, starting from the first with GPS time, or else from the first."""
     anchor = next((index for index, clip in enumerate(chapters) if clip.time_source is TimeSource.GPS), 0)
     for before, clip in pairwise(chapters[anchor:]):
         if clip.time_source is not TimeSource.GPS:
@@ -37,7 +37,7 @@ def chain_chapters(chapters: Sequence[Clip]) -> None:
 
 
 def _distrust_shared_creation_times(clips: Sequence[Clip]) -> None:
-    """One creation time on clips whose names have different times is that of a copy, or a firmware's constant."""
+    """Uses the names' times if several clips share a creation time: that comes from copying, or from the firmware."""
     sharing: dict[object, list[Clip]] = {}
     for clip in clips:
         if clip.camera_time:
@@ -56,7 +56,7 @@ def _distrust_shared_creation_times(clips: Sequence[Clip]) -> None:
 
 
 def _gopro_videos(clips: Sequence[Clip]) -> list[list[tuple[int, Clip]]]:
-    """The numbered chapters of each video, but for those of a model that gives each chapter its own time."""
+    """The numbered chapters of each video, except from camera models that give each chapter its own time."""
     videos: dict[object, list[tuple[int, Clip]]] = {}
     for clip in clips:
         if chapter := gopro_chapter(clip.path):
@@ -77,7 +77,7 @@ def _unbroken_runs(chapters: list[tuple[int, Clip]]) -> list[list[tuple[int, Cli
 
 
 def _set_by_gps_time_of_others(clips: Sequence[Clip]) -> None:
-    """A clip from before the lock, or from a tunnel, has the same clock error as the rest."""
+    """Corrects clips without GPS time, as from a tunnel, by the clock error of the camera's other clips."""
     errors = {clip: clip.start - clip.stated for clip in clips if clip.time_source is TimeSource.GPS and clip.stated}
     for clip in clips:
         if clip.goes_by_camera and (other := clip.nearest_on_same_clock(errors)):

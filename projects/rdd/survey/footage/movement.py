@@ -1,4 +1,4 @@
-"""How the whole picture moves: a witness of the drive that owes nothing to GPS or to a clock."""
+"""Measures the motion of the whole picture, which shows driving without relying on GPS or a clock."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -9,20 +9,20 @@ import numpy as np
 
 GREY_SIDE = 640
 READING_SECONDS = 0.2
-# Between the two frames of a reading: long enough to see a walk, short enough to follow the road at speed.
+# The least time between a reading's two frames: enough to see walking, yet short enough at driving speed.
 LEAST_SECONDS = 0.03
 FLOW_SIDE = 320
 GRID = (14, 8)
 LEAST_POINTS = 8
-# Sky and bonnet never move, and at a red light other traffic does.
+# The share of points that must move. Sky and bonnet never move, and at a red light other traffic does.
 MOVING_SHARE = 0.3
-# In long sides a second. An idling engine shakes the picture less.
+# The least motion that counts, in picture long sides per second. An idling engine shakes the picture less.
 MOVING = 0.05
 STILL_PIXELS = 1
 
 
 class MotionReading(NamedTuple):
-    """In long sides a second: how the picture slides sideways, as in a turn, and how fast it flows besides."""
+    """In picture long sides per second: `slide` is the sideways motion, as in a turn, and `flow` is the rest."""
 
     video_time: float
     flow: float
@@ -34,7 +34,7 @@ class MotionReading(NamedTuple):
 
 
 def is_moving(readings: list[MotionReading], video_time: float) -> bool:
-    """By the latest reading."""
+    """Whether the latest reading before this time shows motion."""
     index = bisect_right(readings, video_time, key=lambda reading: reading.video_time)
     return bool(index) and readings[index - 1].motion > MOVING
 
@@ -46,14 +46,14 @@ def same_view(before: np.ndarray, after: np.ndarray) -> bool:
 
 
 def reading_times(times: Sequence[float], every: float = READING_SECONDS) -> set[float]:
-    """Of the frames at `times`, those that make a reading `every` so many seconds."""
+    """Which of the frames at `times` are needed for one reading in `every` seconds."""
     firsts = {int(time / every + 1e-6): time for time in reversed(times)}.values()
     partners = (bisect_left(times, time + LEAST_SECONDS) for time in firsts)
     return {*firsts, *(times[index] for index in partners if index < len(times))}
 
 
 class MovementMeter:
-    """Is shown a clip's frames in order, and adds to its `readings` where those end."""
+    """Takes a clip's frames in order, and appends readings after the last one in `readings`."""
 
     def __init__(self, readings: list[MotionReading]) -> None:
         self._readings = readings
@@ -79,7 +79,7 @@ def _small(grey: np.ndarray) -> np.ndarray:
 
 
 def _shifts(before: np.ndarray, after: np.ndarray) -> np.ndarray | None:
-    """Of the points of a grid, by row and column. Those without any texture have NaN."""
+    """The optical flow at the points of a grid, by row and column. Points without texture get NaN."""
     if before.shape != after.shape:
         return None
     axes = ((np.arange(count) + 0.5) * side / count for count, side in zip(GRID, before.shape[::-1], strict=True))

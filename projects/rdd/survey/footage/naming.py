@@ -1,4 +1,4 @@
-"""What cameras say in their files' names."""
+"""Reads times, cameras and chapters from file names."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,7 @@ GOPRO_CHAPTER = re.compile(r"(?<![A-Z])G(?:OPR|([HXSP])(\d\d))(\d{4})(?!\d)")
 
 
 def time_in_name(path: Path) -> float | None:
-    """The start by the camera's clock, as if that ran in UTC."""
+    """The start time in a file's name, read as UTC."""
     if found := LONG_TIME.search(path.stem) or SHORT_TIME.search(path.stem):
         year, month, day, hour, minute, second = map(int, found.groups())
         with suppress(ValueError):
@@ -24,7 +24,7 @@ def time_in_name(path: Path) -> float | None:
 
 
 def camera_of(path: Path) -> tuple[Path, str]:
-    """Equal for one camera's files, whose names differ in their counters and times only."""
+    """A key that is equal for one camera's files, whose names differ only in counters and times."""
     name = path.name.upper().replace("GOPR", "GP")
     return path.parent, re.sub(r"((?:CAM|CH|CAMERA)\d\d?(?!\d))|\d+", r"\1", name)
 

@@ -19,13 +19,13 @@ INSTALL_EXIFTOOL = (
     "run `apt install libimage-exiftool-perl` or `conda install -c conda-forge exiftool`."
 )
 UNDATED = (
-    "has no RMC or ZDA sentence, and only those hold the date, so it can place only a clip of its own length and name: "
+    "has no RMC or ZDA sentence, which hold the date, so it works only for a clip with the same name and length: "
     "set the logger to write them"
 )
 
 
 def advice_on_exiftool() -> list[str]:
-    """For video in which no GPS was found."""
+    """Advice for video in which no GPS was found."""
     if not (program := exiftool.find_exiftool()):
         return [INSTALL_EXIFTOOL]
     if version := exiftool.old_version(program):
@@ -56,13 +56,16 @@ def _take_dash_cam_fixes(clip: Clip, fixes: list[EmbeddedFix]) -> None:
         log = GpsLog(rows, source)
         if log.seconds > clip.seconds + JOIN_SECONDS:
             factor = log.seconds / max(clip.duration, 0.1)
-            clip.notes.append(f"{clip.path.name} has GPS for longer than it plays: give --time-lapse {factor:.3g}.")
+            clip.notes.append(
+                f"{clip.path.name} has GPS for longer than it plays, so it may be a time-lapse: "
+                f"give --time-lapse {factor:.3g}."
+            )
         else:
             take_log(clip, log)
 
 
 def read_tracks_beside(clips: Sequence[Clip], given: Sequence[Path]) -> None:
-    """Of the clips that have no GPS inside. A track that was also given serves all footage, and is left out here."""
+    """Reads the track beside each clip without GPS inside. A track that was also given with --track is skipped."""
     wanted = {clip.path.parent for clip in clips}
     beside = {(folder, path.name.lower()): path for folder in wanted for path in folder.iterdir()}
     taken = {path.resolve() for path in given}
@@ -80,7 +83,7 @@ def read_tracks_beside(clips: Sequence[Clip], given: Sequence[Path]) -> None:
 
 
 def take_log(clip: Clip, log: GpsLog) -> None:
-    """A log as long as the clip was begun with it. Any other needs the clock, and waits in `clip.log`."""
+    """A log as long as the clip is taken to start with it. Any other is kept in `clip.log`, to be matched by time."""
     as_long = clip.seconds - JOIN_SECONDS <= log.seconds <= clip.seconds + 1
     if log.undated and not as_long:
         raise UserError(f"{log.name} {UNDATED}.")
@@ -94,7 +97,7 @@ def take_log(clip: Clip, log: GpsLog) -> None:
 
 
 def fit_log_into_clip(clip: Clip) -> None:
-    """A receiver that locked late leaves a log shorter than the clip, which fits into it in one time zone only."""
+    """Ties a short log to its clip. A receiver that locked late leaves one, and it fits in only one time zone."""
     log = clip.log
     if not log or not clip.time_source or log.seconds > clip.seconds:
         return

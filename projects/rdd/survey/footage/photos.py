@@ -22,10 +22,10 @@ from rdd.survey.times import format_duration, to_seconds
 
 # Photos further apart than this are not joined by a line: the road between them is unknown.
 MAX_LINK_METRES = 50
-# Stands in for the time between photos that have none, or between which the photographer paused.
+# The speed in m/s that is assumed between photos without a time, or with a pause between them.
 NOMINAL_SPEED = 5
 BROKEN_TAG = (KeyError, ValueError, TypeError, ZeroDivisionError)
-# A GPS stamp is that of the last fix, in whole seconds. So fresh ones agree with the clock's error to within this.
+# A GPS stamp is the time of the last fix, in whole seconds. A fresh one lags the photo by at most this.
 STAMP_LAG_SECONDS = 2.5
 STALE_SECONDS = 30
 # 46,18.75N or 46,18,45N in the EXIF schema, and +46.3125 in DJI's.
@@ -65,7 +65,7 @@ def read_photo(path: Path) -> Photo:
 
 
 def set_clock_by_gps(photos: Sequence[Photo]) -> list[str]:
-    """Sets one camera's clock by the GPS stamps that are fresh, and takes the places that came with the others."""
+    """Sets one camera's clock by its fresh GPS stamps, and drops the positions with stale ones. Returns notes."""
     error, speed, stale = _clock_error(photos), _usual_speed(photos), 0
     for photo in photos:
         if photo.time is not None and error is not None:
@@ -82,7 +82,7 @@ def set_clock_by_gps(photos: Sequence[Photo]) -> list[str]:
     if stale:
         notes.append(
             f"The geotags of {stale} photos are stale: their GPS stamps are older than the camera's clock. "
-            "They were dropped, and a --track places those photos by the clock."
+            "They were dropped. To place those photos by their time, add a --track."
         )
     if error and abs(error) > STALE_SECONDS and any(p.gps_time and p.zoned for p in photos):
         notes.append(f"The camera's clock and its GPS stamps disagree by {format_duration(abs(error))}: check it.")
@@ -90,7 +90,7 @@ def set_clock_by_gps(photos: Sequence[Photo]) -> list[str]:
 
 
 def _clock_error(photos: Sequence[Photo]) -> float | None:
-    """What to add to the clock, or None where that stands as it is."""
+    """The seconds to add to the camera's clock, or None to leave it as it is."""
     # Of the photos that share a stamp, the first was closest to the fix.
     freshest: dict[float, float] = {}
     for photo in photos:
@@ -102,13 +102,13 @@ def _clock_error(photos: Sequence[Photo]) -> float | None:
     agreeing = np.searchsorted(errors, errors, "right") - np.searchsorted(errors, errors - STAMP_LAG_SECONDS)
     best = len(errors) - 1 - int(agreeing[::-1].argmax())
     error = float(np.median(errors[best + 1 - agreeing[best] : best + 1]))
-    # A clock that states its zone is mostly a phone's, and right. Stamps behind it must prove that they are not stale.
+    # A clock with a time zone is usually a phone's, and right. Earlier stamps count only if they cannot be stale.
     may_be_stale = error >= -STAMP_LAG_SECONDS or agreeing[best] < 2 or errors[-1] >= -STAMP_LAG_SECONDS
     return None if error <= 0 and may_be_stale and any(p.gps_time and p.zoned for p in photos) else error
 
 
 def _clock_was_reset(age: float, photo: Photo) -> bool:
-    """No stale stamp is ahead of the clock, and few are behind it by just a change of time zone."""
+    """Whether the clock was changed: the stamp is ahead of it, or behind it by exactly a time zone."""
     other_zone = not photo.zoned and age > 1700 and abs(age - 1800 * round(age / 1800)) < STALE_SECONDS
     return age < -STALE_SECONDS or other_zone
 
@@ -120,7 +120,7 @@ def _usual_speed(photos: Sequence[Photo]) -> float:
 
 
 def drop_wrong_positions(photos: Sequence[Photo]) -> int:
-    """Takes jumps and stale positions from photos that are in order of time, and counts them."""
+    """Removes jumps and stale positions from photos that are in order of time. Returns how many."""
     known = [
         (photo, (photo.time, photo.place.latitude, photo.place.longitude))
         for photo in photos
@@ -133,7 +133,7 @@ def drop_wrong_positions(photos: Sequence[Photo]) -> int:
 
 
 def track_through(photos: Sequence[Photo]) -> Track:
-    """The line through the photos' own positions. Each photo keeps its position, and learns its way along the line."""
+    """The track through the photos' own positions. Each photo keeps its position, and gets its metres along it."""
     placed = [(photo, photo.place) for photo in photos if photo.place]
     points = to_points(*np.array([(place.latitude, place.longitude) for _, place in placed]).reshape(-1, 2).T)
     metres, max_gap = step_lengths(points), MAX_LINK_METRES / NOMINAL_SPEED

@@ -13,7 +13,7 @@ from rdd.survey.gps.track import DRIFT_METRES, Place, clean_track
 from rdd.survey.times import format_distance
 
 GEOTAGS = "the photos' geotags"
-# Hours from UTC that a clock shows somewhere.
+# The time zones in use, in hours from UTC.
 ZONES = sorted([*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75])
 
 
@@ -58,7 +58,7 @@ def lay_on_offered_track(recording: Recording, clock_fits: bool = True) -> None:
 
 
 def require_overlap(recordings: Sequence[Recording], given: NamedTrack | None) -> None:
-    """A track that has no moment in common with any footage is a mistake, to be told before the long work."""
+    """Raises before the scan if the given track overlaps none of the footage in time."""
     if not given or any(recording.span and given.overlaps(recording.span) for recording in recordings):
         return
     for recording in recordings:
@@ -79,7 +79,7 @@ def require_overlap(recordings: Sequence[Recording], given: NamedTrack | None) -
 
 
 def _require_zone(recording: Recording, named: NamedTrack) -> None:
-    """UTC is only a guess at a clock without a zone. It holds if geotags bear it out, or if no other zone would fit."""
+    """Raises ClockError if photos without a time zone fit the track in another zone too, and no geotag settles it."""
     guessed = [(p.time, p) for p in recording.photos if p.time and p.time_source is TimeSource.CAMERA_CLOCK_AS_UTC]
     if not guessed or recording.users_shift:
         return
@@ -92,7 +92,7 @@ def _require_zone(recording: Recording, named: NamedTrack) -> None:
         other = _likeliest(others)
         raise ClockError(
             f"{guessed[0][1].path} and the photos beside it state no time zone, and {named.name} fits them in more "
-            f"than one: say which the camera was set to, with --offset 0 for UTC, --offset {-3600 * other:.0f} for "
+            f"than one: give the camera's zone, with --offset 0 for UTC, --offset {-3600 * other:.0f} for "
             f"UTC{other:+g} and so on.",
             -3600 * other if len(fitting) == 1 else None,
         )
@@ -112,7 +112,9 @@ def _timeless(recording: Recording, named: NamedTrack) -> str:
 
 def _place_by_own_gps(recording: Recording, max_gap: float) -> None:
     if dropped := drop_wrong_positions(recording.photos):
-        recording.source_notes.append(f"The positions of {dropped} photos were dropped as stale or jumps.")
+        recording.source_notes.append(
+            f"The positions of {dropped} photos were dropped, because they were stale or jumped."
+        )
     if any(photo.place for photo in recording.photos):
         recording.track, recording.position_source = track_through(recording.photos), GEOTAGS
     elif sources := list(dict.fromkeys(clip.gps_source for clip in recording.clips if clip.gps_source)):
@@ -134,7 +136,7 @@ def _track_beside(recording: Recording, max_gap: float) -> NamedTrack | None:
 
 
 def _own_is_better(recording: Recording, named: NamedTrack) -> bool:
-    """The footage's own positions need no clock and cannot be from another drive. They only lose if they are stuck."""
+    """Whether to prefer the footage's own GPS. It wins a disagreement, unless it is stuck, since it needs no clock."""
     own = [(photo.time, photo.place) for photo in recording.photos if photo.time is not None and photo.place]
     waypoints = own if recording.photos else recording.track.waypoints()
     apart = named.track.distance_from(waypoints)
@@ -150,7 +152,7 @@ def _own_is_better(recording: Recording, named: NamedTrack) -> bool:
         return False
     recording.source_notes.append(
         f"{named.name} was not used: it disagrees with {source} by {distance}. "
-        "Check that it is of this drive, and the clock (--offset)."
+        "Check that it is from this drive, and check the camera's clock (--offset)."
     )
     return True
 

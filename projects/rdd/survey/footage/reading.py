@@ -68,7 +68,7 @@ def read_footage(sources: Sequence[Path], tracks: Sequence[Path], settings: Surv
 
 
 def _read_own_gps(clips: Sequence[Clip], given: dict[Path, GpsLog]) -> list[GpsLog]:
-    """Returns the given tracks that serve all footage, and not one clip only."""
+    """Reads each clip's own GPS. Returns the given tracks that apply to all footage, not to one clip."""
     shared = []
     for clip in clips:
         read_gps_inside(clip)
@@ -80,7 +80,10 @@ def _read_own_gps(clips: Sequence[Clip], given: dict[Path, GpsLog]) -> list[GpsL
         elif log.undated:
             raise UserError(f"{path} {UNDATED}.")
         elif log.in_video_time:
-            raise UserError(f"{path} counts the seconds of one clip: put it beside that clip, under the clip's name.")
+            raise UserError(
+                f"{path} counts the seconds of one clip and has no clock time: "
+                "put it beside that clip, under the clip's name."
+            )
         else:
             shared.append(log)
     read_tracks_beside(clips, list(given))
@@ -88,14 +91,16 @@ def _read_own_gps(clips: Sequence[Clip], given: dict[Path, GpsLog]) -> list[GpsL
 
 
 def _apply_users_time(recordings: Sequence[Recording], settings: SurveySettings) -> None:
-    """--start is the time of the first frame; the other recordings keep their distance from it."""
+    """Applies --start or --offset. --start is the time of the first frame; all other recordings shift with it."""
     shift, first = settings.offset, recordings[0]
     if settings.start:
         if len(recordings) > 1 and not recordings[-1].span:
             name = recordings[-1].files[0].path
             raise UserError(f"{name} has no time, so --start cannot place it among the others: survey it on its own.")
         if not first.span and first.photos:
-            raise UserError(f"{first.photos[0].path} has no time, and --start gives only the first: leave it out.")
+            raise UserError(
+                f"{first.photos[0].path} has no time, and --start gives only the first photo's: leave out --start."
+            )
         shift = to_seconds(settings.start) - (first.span[0] if first.span else first.clips[0].start)
     if shift is None:
         return

@@ -21,10 +21,10 @@ NO_TRACK = Track(Fixes.from_rows([]), 1)
 class Recording:
     """One unbroken drive: video files that follow each other, or the photos of one folder.
 
-    Video without GPS of its own is laid on an `offered` track by its clock, to which `correction` seconds were added.
-    In the `frozen` spans of time the track stands still, but the picture does not.
-    `users_shift` has the option by which the user moved its time, and the seconds. With `clock_doubt`, the picture's
-    motion does not bear the clock out, and `suggested_offset` is the unproven --offset that fits it best, if any does.
+    Video without its own GPS is placed on the `offered` track by its clock, to which `correction` seconds were added.
+    In the `frozen` spans of time, the track stands still but the picture moves. `users_shift` is the option by which
+    the user moved its time, and the seconds. `clock_doubt` means that the picture's motion does not confirm the clock;
+    `suggested_offset` is then the best guess for --offset, if any.
     """
 
     clips: list[Clip] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Recording:
 
     @property
     def time_source(self) -> str:
-        """In words."""
+        """Where its time comes from, in words."""
         kinds = dict.fromkeys(file.time_source for file in self.files)
         sources = "; ".join(kind.value if kind else "unknown" for kind in kinds)
         if self.users_shift:
@@ -91,8 +91,8 @@ class Recording:
             notes.append(f"{format_duration(unknown)} of {format_duration(end - start)} have no position.")
         if self.frozen:
             notes.append(
-                f"The GPS stands still for {format_duration(frozen)} in which the picture moves: it froze, or the "
-                "clock is wrong. Another --track, or --offset, would place that part."
+                f"The GPS stands still for {format_duration(frozen)} while the picture moves: "
+                "the GPS froze, or the clock is wrong. To place that part, give another --track, or --offset."
             )
         return notes
 
@@ -108,7 +108,7 @@ class Footage:
 
     @cached_property
     def files(self) -> list[Clip | Photo]:
-        """In an order that no clock or track changes, so that a file's number can be stored."""
+        """The files, in an order that does not depend on clocks or tracks, so that their numbers can be stored."""
         by_path = {file.path: file for file in self.recording_of}
         return [by_path[path] for path in self.paths if path in by_path]
 
@@ -130,7 +130,10 @@ class Footage:
         return {drive: len(list(takewhile(lambda names: len(set(names)) == 1, each))) for drive, each in levels.items()}
 
     def name(self, path: Path) -> str:
-        """What a file is called in the results, which should not give away the user's folders."""
+        """A file's name in the results.
+
+        The shared start of the paths is dropped, to keep the user's folders private.
+        """
         path = Path(os.path.abspath(path))
         drive = [Path(path.drive.strip(":\\")).name] if len(self._shared_depths) > 1 else []
         return os.fsencode("/".join([*drive, *path.parts[self._shared_depths[path.drive] :]])).decode(errors="replace")
@@ -143,7 +146,7 @@ def join_clips(clips: Sequence[Clip]) -> list[Recording]:
     for clip in sorted(clips, key=lambda clip: clip.start):
         same_camera = open_ends.setdefault(clip.camera, [])
         if before := [recording for recording in same_camera if _continues(recording.clips[-1], clip)]:
-            # Two cameras that differ in a digit only: the name that is most alike is from the same one.
+            # If two cameras' names differ only in a digit, the most similar name is from the same camera.
             max(before, key=lambda recording: _likeness(recording.clips[-1], clip)).clips.append(clip)
         else:
             recordings.append(Recording([clip]))

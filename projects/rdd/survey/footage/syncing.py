@@ -1,4 +1,4 @@
-"""Sets the clocks of video that is laid on a track, by the picture's motion."""
+"""Corrects the clocks of video that is placed on a track, by the picture's motion."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,10 +23,10 @@ from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, reading_times
 from rdd.survey.footage.placing import lay_on_offered_track, require_overlap
 from rdd.survey.footage.recordings import NO_TRACK, Footage, Recording
 
-# Video is watched in advance only so that frames can be chosen by distance. The scan shows the rest for free.
+# Video is analysed before the scan only so that frames can be chosen by distance. The scan measures the rest.
 WATCH_STEP_SECONDS = 90
 WATCH_SECONDS_A_CAMERA = 270
-# A track whose highest speed is within this factor of its lowest calls for much the same frames at any offset.
+# If a track's highest speed is within this factor of its lowest, any offset selects about the same frames.
 STEADY_SPEEDS = 1.5
 SET_THE_TIME = "set the time with --start or --offset"
 
@@ -36,7 +36,7 @@ def has_clock_to_find(recording: Recording) -> bool:
 
 
 def watch_ahead(footage: Footage, on_readings: Callable[[], object]) -> None:
-    """Watches the start of each camera's video, until its clock's error is clear."""
+    """Measures the motion at the start of each camera's video, until its clock's error is clear."""
     watched: dict[object, float] = defaultdict(float)
     settled: list[Clip] = []
     placed = any(recording.track.routes for recording in footage.recordings)
@@ -47,7 +47,7 @@ def watch_ahead(footage: Footage, on_readings: Callable[[], object]) -> None:
         steps = ((clip, end) for clip in recording.clips for end in _step_ends(clip))
         clear = first.nearest_on_same_clock(settled) is not None or _fit(recording).clear
         for clip, end in steps:
-            # Footage that misses the track is refused unless the error is found, so all of it is worth watching.
+            # Footage that misses the track is refused unless the error is found, so analyse all of it if needed.
             if clear or (placed and watched[first.camera] >= WATCH_SECONDS_A_CAMERA):
                 break
             watched[first.camera] += end % WATCH_STEP_SECONDS or WATCH_STEP_SECONDS
@@ -60,7 +60,7 @@ def watch_ahead(footage: Footage, on_readings: Callable[[], object]) -> None:
 
 
 def set_clocks(footage: Footage) -> None:
-    """By all the motion that has been seen. It can be called again when there is more."""
+    """Sets the clocks by all motion measured so far. It can be called again when there is more."""
     for recording in footage.recordings:
         _correct(recording, None)
     fits = {item: _fit(item) for item in footage.recordings if item.clips and item.offered}
@@ -84,14 +84,15 @@ def _set_clock(recording: Recording, fit: ClockFit, offset: float | None) -> Non
     recording.clock_doubt, recording.suggested_offset = not fits or offset is None, None if fits else fit.best
     if not fits:
         recording.clock_note = (
-            "The picture's motion does not fit the track at the camera's time, and cannot tell the clock's error "
-            f"for sure ({fit.best:+.1f} s fits best), so there are no positions: check that the track is of this "
-            f"drive, and {SET_THE_TIME}."
+            "The picture's motion does not fit the track at the camera's time, so there are no positions. It cannot "
+            f"tell the clock's error for sure ({fit.best:+.1f} s fits best): check that the track is from this drive, "
+            f"and {SET_THE_TIME}."
         )
     elif offset is None:
         recording.clock_note = (
-            "The picture's motion cannot tell the clock's error, for want of stops and turns that match the track's. "
-            f"Check that the two belong together, and unless the clock was right to the second, {SET_THE_TIME}."
+            "The picture's motion cannot tell the clock's error, because too few of its stops and turns match the "
+            "track's. Check that the track is from this drive. Unless the camera's clock was right to the second, "
+            f"{SET_THE_TIME}."
         )
     else:
         _correct(recording, offset)
@@ -106,7 +107,7 @@ def _correct(recording: Recording, correction: float | None) -> None:
 
 
 def _goes_by_camera(recording: Recording) -> bool:
-    """Nothing but the camera's clock lays it on its track."""
+    """Whether only the camera's clock places this recording on its track."""
     own_gps = any(clip.fixes for clip in recording.clips) and recording.track is not NO_TRACK
     laid = recording.offered and not (own_gps and recording.track is not recording.offered.track)
     return bool(laid and recording.clips and all(clip.goes_by_camera for clip in recording.clips))
@@ -142,7 +143,7 @@ def _step_ends(clip: Clip) -> list[float]:
 
 
 def _watch(clip: Clip, end: float) -> bool:
-    """Whether there was anything new to watch before `end`."""
+    """Measures the clip's motion up to `end`. False if that was already done."""
     start = clip.readings[-1].video_time if clip.readings else 0
     if start >= end - 1:
         return False

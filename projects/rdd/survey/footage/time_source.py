@@ -1,10 +1,10 @@
-"""What says when a picture was taken."""
+"""The sources of a picture's time."""
 
 from enum import Enum
 
 
 class TimeSource(Enum):
-    """Each value is how the command and the report put it."""
+    """Each value is the wording in the command's output and in the report."""
 
     GPS = "GPS time"
     OTHER_CLIPS = "the camera's clock, set by the GPS time of other clips"

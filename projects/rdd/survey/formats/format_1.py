@@ -1,4 +1,4 @@
-"""A finished folder of commit 4fbe724, version 0.1.0, from its journal and its GeoJSON files."""
+"""Imports a finished folder of version 0.1.0, from its journal and its GeoJSON files."""
 
 import json
 from datetime import datetime
@@ -22,7 +22,7 @@ SPACINGS = [tenths / 10 for tenths in range(1, 501)]
 
 
 def read_survey(folder: Path, journal: list[dict[str, Any]]) -> Survey:
-    """Every sighting had a number of its own, and keeps it."""
+    """In that version every sighting had its own number, which it keeps."""
     header, *entries = journal
     defects, stretches = (
         json.loads((folder / f"{name}.geojson").read_bytes())["features"] for name in ("defects", "stretches")
@@ -32,7 +32,7 @@ def read_survey(folder: Path, journal: list[dict[str, Any]]) -> Survey:
         for entry in entries
         for defect in entry.get("defects", ())
     }
-    # Its stretches also hold the unfilmed track, which is left behind.
+    # Its stretches also hold track that was not filmed, which is dropped.
     runs = groupby(stretches, lambda each: (each["properties"]["route"], each["properties"]["score"] is not None))
     routes: list[FilmedRoute] = []
     starts: dict[int, tuple[int, float]] = {}
@@ -74,14 +74,14 @@ def read_survey(folder: Path, journal: list[dict[str, Any]]) -> Survey:
 
 
 def _summary(finds: list[Observation]) -> dict[str, Any]:
-    """That version kept what it knew of its recordings in the report alone."""
+    """A stand-in for the recordings, which that version described only in its report."""
     times = [find.time for find in finds if find.time]
     facts = dict.fromkeys(("time_source", "position_source"), "that survey") | {"duration": ""}
     return facts | {"name": "A survey of version 0.1.0", "start": format_time(min(times)) if times else "", "notes": []}
 
 
 def _route(stretches: list[dict[str, Any]]) -> FilmedRoute:
-    """Its metres stay as they were stated, which leave out the drift at a stop."""
+    """A route from stretches. Their stated metres are kept, since those exclude the drift at a stop."""
     points, metres, first = [], [], stretches[0]["properties"]["from_m"]
     for stretch in stretches:
         geometry, stated = stretch["geometry"], stretch["properties"]

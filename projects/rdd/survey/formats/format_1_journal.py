@@ -1,6 +1,7 @@
-"""The scan in a journal of version 0.1.0, so that it can go on or be placed anew.
+"""Imports the scan in a journal of version 0.1.0, so that it can be continued or placed again.
 
-That journal names no file. It counts recordings and their files, so they are sorted once more as they were then.
+That journal has no file names, only the numbers of recordings and files. So the files are sorted as that version sorted
+them.
 """
 
 import re
@@ -36,7 +37,7 @@ def read_scan(
     detector: DefectFinder,
     settings: SurveySettings,
 ) -> tuple[dict[str, Any], list[dict[str, Any]]] | None:
-    """How it was searched, and the journal's entries as format 2 had them. None if that is of other footage."""
+    """The scan's settings, and the journal's entries in format 2. None if the journal is of other footage."""
     recordings = _recordings_then(footage, settings.time_lapse)
     sizes = [[(footage.name(file.path), file.path.stat().st_size) for file in files] for files in recordings]
     if header.get("footage") != fingerprint(sizes):
@@ -88,7 +89,7 @@ def _findings(entries: list[dict[str, Any]], files: list[Clip | Photo], footage:
 def _spread_looks(
     count: int, ends: dict[int, float], files: Sequence[Clip | Photo], footage: Footage
 ) -> Iterator[tuple[int, float]]:
-    """The frames' times were not stored. They lay evenly along the road, and this many of them."""
+    """Estimates the frames' times, which were not stored: `count` frames, evenly spaced along the road."""
     moments, steps = [], []
     for index, clip in enumerate(files):
         if index in ends and isinstance(clip, Clip):

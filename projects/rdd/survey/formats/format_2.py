@@ -1,4 +1,4 @@
-"""A folder of commit 8be7c13: its findings, as a dump of that version's objects, and its journal."""
+"""Imports a folder of version 0.2.0: its findings, a dump of that version's objects, and its journal."""
 
 import json
 import re
@@ -31,7 +31,7 @@ from rdd.survey.records import (
 FINDINGS = ".findings.json"
 MODEL = "model or threshold"
 PAGE_DATA = re.compile(r'<script type="application/json" id="data">(.*?)</script>')
-# Corrections had no time. They are older than any that has one, and a folder's own beat those that it inherited.
+# Corrections had no time. These make them older than any with a time, and a folder's own newer than inherited ones.
 CORRECTED_AT = {"inherited": 1, "reviewed": 2}
 
 
@@ -54,7 +54,7 @@ def read_survey(folder: Path) -> Survey:
 def read_scan(
     header: dict[str, Any], entries: list[dict[str, Any]], footage: Footage
 ) -> tuple[dict[str, Any], list[dict[str, Any]]] | None:
-    """How it was searched, and the journal's entries. None if that is of other footage."""
+    """The scan's settings, and the journal's entries. None if the journal is of other footage."""
     if header["footage"] != fingerprint(
         [(footage.name(file.path), file.path.stat().st_size) for file in footage.files]
     ):
@@ -63,7 +63,7 @@ def read_scan(
 
 
 def identify(run: SurveyRun) -> SurveyRun:
-    """Two computers could give one key to different findings, so the first of these becomes a part of it."""
+    """Gives a run and its observations ids. The key includes the first finding, as two computers' may differ."""
     for each in run.observations:
         each.box = tuple(round(edge, 5) for edge in each.box)
         each.video_time = each.video_time and round(each.video_time, 3)
@@ -99,7 +99,7 @@ def _records(stored: dict[str, Any], fields: Sequence[str]) -> Survey:
 
 
 def _shown_numbers(folder: Path) -> set[int]:
-    """They were worked out for each run of the program. Only the report has them all."""
+    """The defect numbers that the user saw. They were not stored, so only the report has them all."""
     try:
         data = PAGE_DATA.search((folder / REPORT).read_text(encoding="utf-8"))
         return set(json.loads(data[1] if data else "")["defects"].get("id", ()))
@@ -108,10 +108,10 @@ def _shown_numbers(folder: Path) -> set[int]:
 
 
 def _number(survey: Survey, layout: Layout, shown: set[int] | None) -> None:
-    """Each drive's numbers went on from the last one's, and a defect had the lowest of its own.
+    """Numbers the defects as that version did: on from the previous drive, by each defect's lowest observation.
 
-    Files of corrections name one drive, or the survey as it was with its first few. `shown` numbers stay defects of
-    their own, and None stands for all.
+    Each drive, and the survey after each drive, gets an edition, since files of corrections name them. `shown` numbers
+    remain separate defects; None means all numbers.
     """
     numbers: dict[str, int] = {}
     lasts = [run.observations[-1].serial if run.observations else 0 for run in survey.runs]
@@ -120,7 +120,7 @@ def _number(survey: Survey, layout: Layout, shown: set[int] | None) -> None:
     kept = {each for each, number in numbers.items() if shown is None or number in shown}
     group_of: dict[str, list[str]] = {}
     for ids in (sorted(ids, key=numbers.__getitem__) for ids in group_observations(survey, layout, kept)):
-        cut = next((index for index, each in enumerate(ids) if each in kept), 0)  # no lower number takes a shown one's
+        cut = next((index for index, each in enumerate(ids) if each in kept), 0)  # a shown number is kept
         group_of |= {each: part for part in (ids[:cut], ids[cut:]) for each in part}
 
     for index, run in enumerate(survey.runs):

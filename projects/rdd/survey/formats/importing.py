@@ -1,4 +1,4 @@
-"""Opens a folder of format 1 (commit 4fbe724) or 2 (commit 8be7c13), and knows its footage when that is given again."""
+"""Opens a folder of format 1 (version 0.1.0) or 2 (version 0.2.0), and recognises its footage if it is given again."""
 
 import json
 import re
@@ -34,7 +34,7 @@ def import_survey(folder: Path) -> Survey | None:
 
 
 def written_digests(folder: Path) -> list[str]:
-    """Of the exports as an earlier release wrote them."""
+    """The digests of the exports as an earlier release wrote them."""
     with _naming_damage(folder):
         return [digest for entry in _journal(folder) for digest in entry.get("written", ())]
 
@@ -47,9 +47,9 @@ def import_scan(
     detector: DefectFinder,
     settings: SurveySettings,
 ) -> list[dict[str, Any]] | None:
-    """The folder's old journal in the present form, if it is of exactly this footage and has not been imported.
+    """The folder's old journal in the current format, if it is of exactly this footage and was not imported yet.
 
-    If the survey holds its run, that is told of it too, and can be placed anew from then on.
+    If the survey holds its run, the journal is stored in that run, which can then be placed again.
     """
     with _naming_damage(out):
         header, *entries = _journal(out) or [{}]
@@ -82,13 +82,13 @@ def import_scan(
 
 
 def unfinished_pictures(survey: Survey, out: Path) -> list[Path]:
-    """Those that an earlier release saved for a scan that it did not finish."""
+    """The pictures that an earlier release saved for a scan that it did not finish."""
     used = {out / each.picture for run in survey.all_runs for each in run.observations}
     return [path for path in (out / PICTURES).glob("*.jpg") if SCANS_PICTURE.fullmatch(path.name) and path not in used]
 
 
 def recognise_sources(survey: Survey, ids: Mapping[Path, str]) -> None:
-    """Gives imported sources their ids. Cameras use names again, and some pad to one size, so the day must fit too."""
+    """Gives imported sources their ids, by name, size and day. Cameras reuse names, and some pad files to one size."""
     by_name: dict[str, list[Path]] = {}
     for path in ids:
         by_name.setdefault(path.name, []).append(path)
@@ -119,7 +119,7 @@ def _renamed(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _journal(folder: Path) -> list[dict[str, Any]]:
-    """Without a last line that was cut short."""
+    """The entries of an old journal, without a last line that was cut short."""
     path = folder / OLD_JOURNAL
     return list(map(json.loads, path.read_bytes().split(b"\n")[:-1])) if path.exists() else []
 

@@ -30,7 +30,7 @@ class EmbeddedFix(NamedTuple):
 
 
 def read_embedded_gps(path: Path, camera_time: float | None) -> tuple[str, list[EmbeddedFix]]:
-    """The kind of GPS and its fixes that had a lock; no kind where the video has no GPS."""
+    """The kind of GPS, and its fixes that had a lock. The kind is empty if the video has no GPS."""
     with path.open("rb") as file:
         if file.read(8)[4:] != b"ftyp":
             return "", []
@@ -39,7 +39,7 @@ def read_embedded_gps(path: Path, camera_time: float | None) -> tuple[str, list[
                 file.seek(0)
                 if (fixes := read(file, camera_time)) is not None:
                     return kind, fixes
-        except Exception as error:  # the parsers let many kinds through, with no common base
+        except Exception as error:  # the parsers raise many unrelated types
             raise UserError(f"its GPS data cannot be read ({error})") from error
     return "", []
 
@@ -66,7 +66,7 @@ def _camm(file: BinaryIO, camera_time: float | None) -> list[EmbeddedFix] | None
 
 
 def _camm_utc(stamp: float, camera_time: float | None) -> float:
-    """The format asks for GPS time, but some writers use Unix time. The two are ten years apart."""
+    """A CAMM stamp as UTC. The format specifies GPS time, but some writers use Unix time, ten years apart."""
     if not stamp > 0:
         return nan
     possible = [utc for utc in (stamp + GPS_EPOCH, stamp) if utc < now() + 86400] or [stamp]

@@ -27,7 +27,7 @@ def find_exiftool() -> str | None:
 
 
 def old_version(program: str) -> str | None:
-    """Its version, if that is not recent."""
+    """ExifTool's version if it is older than RECENT_VERSION, otherwise None."""
     version = subprocess.run([program, "-config", "", "-ver"], capture_output=True).stdout.decode(errors="replace")
     with suppress(ValueError):
         return version.strip() if float(version) < RECENT_VERSION else None
@@ -35,11 +35,11 @@ def old_version(program: str) -> str | None:
 
 
 def read_with_exiftool(program: str, path: Path, camera_time: float | None) -> list[EmbeddedFix]:
-    """Most cameras leave out where in the video a fix belongs, and its `video_time` is then NaN."""
+    """A video's fixes. Most cameras do not record a fix's place in the video, so its `video_time` is NaN."""
     # -ee3 finds streams that no table lists. In an MP4 file it would only parse every frame.
     depth = "-ee3" if path.suffix.lower() in STREAM_SUFFIXES else "-ee"
     command = [program, "-config", "", depth, "-api", "LargeFileSupport=1", "-n", "-json", "-a", "-G3:4", *TAGS]
-    # On Windows, its command line loses letters outside the code page. A name with a line break cannot go in a list.
+    # Pass the name on standard input, as Windows' command line loses letters. That fails for a name with a line break.
     name = os.fsencode(path.absolute())
     command += [str(path.absolute())] if b"\n" in name else ["-charset", "filename=utf8", "-@", "-"]
     # It reads some cameras' stamps in the computer's zone.

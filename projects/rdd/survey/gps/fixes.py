@@ -1,4 +1,4 @@
-"""GPS fixes as a receiver gave them, and which of them to believe."""
+"""GPS fixes as a receiver gave them, and the tests for wrong ones."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ MAX_ACCELERATION = 6  # m/s²
 BURST_SECONDS = (0, 1, 3, 8)
 # Some cameras write each fix several times, until the receiver has a new one.
 REPEAT_SECONDS = 2
-# A straight line is good for a step this short, whatever the road does.
+# Two fixes this close in time are always joined by a straight line.
 SHORT_STEP_SECONDS = 3
-# And is trusted for one this short, where no other fix shows the way.
+# The same, for two fixes without neighbours that show the heading.
 LONE_STEP_SECONDS = 10
 MAX_SIDEWAYS_METRES = 7
 MAX_LENGTHWAYS_METRES = 15  # speed changes gradually, which halves the error at least
@@ -59,7 +59,7 @@ class Fixes:
 
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[float, float, float]]) -> Self:
-        """From rows of time, latitude and longitude, leaving out those that are no position."""
+        """Fixes from rows of (time, latitude, longitude). Invalid positions are left out."""
         table = np.array([row for row in rows if is_position(row[1], row[2])], float).reshape(-1, 3)
         table = table[np.argsort(table[:, 0], kind="stable")]
         return cls(table[:, 0], to_points(table[:, 1], table[:, 2]))
@@ -71,7 +71,7 @@ class Fixes:
         return type(self)(self.times[rows], self.points[rows])
 
     def is_new_fix(self) -> np.ndarray:
-        """Marks the fixes that are more than a copy of the one before. A position held for long is a stop."""
+        """Marks the fixes that are not just repeats of the one before. A position that is held for long is a stop."""
         if not len(self):
             return np.zeros(0, bool)
         moved = np.r_[True, step_lengths(self.points) > 0]
@@ -123,7 +123,7 @@ class Fixes:
         for seconds in BURST_SECONDS:
             kept = kept[~self[kept]._bursts(seconds)]
         kept = kept[~self[kept]._stale()]
-        # A copy shares the verdict on its original.
+        # A repeated fix is kept or dropped with its original.
         return np.isin(np.flatnonzero(is_new), kept)[is_new.cumsum() - 1]
 
     def _bursts(self, seconds: float) -> np.ndarray:

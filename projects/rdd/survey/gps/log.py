@@ -8,7 +8,7 @@ PLANNED_ROUTE = "is a planned course, whose times are made up: export the track 
 
 
 class BrokenLog(Exception):
-    """The cause and the remedy, to follow the file's name."""
+    """An unusable track. Its message gives the cause and the remedy, and follows the file's name."""
 
 
 @dataclass

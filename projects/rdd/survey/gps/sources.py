@@ -32,7 +32,7 @@ class NamedTrack:
 
 
 def join_logs(logs: Sequence[GpsLog], max_gap: float) -> NamedTrack:
-    """Where two cover the same time, the first counts: taking turns would zigzag between two receivers."""
+    """Joins logs into one track. Where two cover the same time, the first wins: mixing them would zigzag."""
     rows: list[Row] = []
     earlier: dict[str, Track] = {}
     for log in logs:
@@ -42,7 +42,7 @@ def join_logs(logs: Sequence[GpsLog], max_gap: float) -> NamedTrack:
                 if (apart := other.distance_from(track.waypoints()) or 0) > 5 * AGREE_METRES:
                     raise UserError(
                         f"{name} and {log.name} are {format_distance(apart)} apart at the same time: "
-                        "leave out the one that is not of this drive."
+                        "leave out the one that is not from this drive."
                     )
                 own = [row for row in own if not other.covers(row[0])]
         rows += own

@@ -12,11 +12,11 @@ from rdd.survey.gps.log import Row
 
 GRID_SECONDS = 0.2
 SMOOTHING_SECONDS = 1.0
-# Slower than this over STANDING_SECONDS is standing, and below a stroll.
+# A speed below this, in m/s and over STANDING_SECONDS, counts as standing. It is slower than a walk.
 STANDING_SPEED = 0.6
 STANDING_SECONDS = 8
 DRIFT_METRES = 15
-# Paces the sampling where there is no GPS. No position or length comes from it.
+# The speed in m/s by which frames are sampled without GPS. No position or length is computed from it.
 ASSUMED_SPEED = 15
 HEADING_METRES = 10
 
@@ -31,7 +31,7 @@ class Place:
     metres: float = 0
 
     def metres_to(self, other: "Place") -> float:
-        """Along the route, which drift does not lengthen, or else in a straight line."""
+        """The distance along the route, which excludes GPS drift. Between two routes, it is the straight distance."""
         if self.route is not None and self.route == other.route:
             return abs(other.metres - self.metres)
         return self.straight_to(other)
@@ -74,7 +74,7 @@ class Route:
 
 
 class Track:
-    """Smooth routes through good fixes. It knows nothing of the time in a gap or beyond its ends.
+    """Smooth routes through good fixes. It has no position for a time in a gap or beyond its ends.
 
     A long step across a bend is a gap too, unless `cut_corners` is set.
     """
@@ -115,7 +115,7 @@ class Track:
 
     @cached_property
     def usual_speed(self) -> float:
-        """While moving."""
+        """The median speed while moving, in m/s."""
         speeds = np.concatenate([[], *(np.diff(route.metres) / np.diff(route.times) for route in self.routes)])
         moving = speeds[speeds > STANDING_SPEED]
         return float(np.median(moving)) if len(moving) else ASSUMED_SPEED
@@ -135,11 +135,15 @@ class Track:
 
 
 def clean_track(rows: Sequence[Row], max_gap: float) -> tuple[Track, list[str]]:
-    """The track through the rows that can be believed, and a note on the others."""
+    """The track through the valid rows, and a note on the others."""
     fixes = Fixes.from_rows(rows)
     fixes = fixes[fixes.inlier_mask()]
     dropped = len(rows) - len(fixes)
-    notes = [f"{dropped} of {len(rows)} GPS fixes were dropped as empty, stale or jumps."] if dropped else []
+    notes = (
+        [f"{dropped} of {len(rows)} GPS fixes were dropped, because they were empty, stale or jumped."]
+        if dropped
+        else []
+    )
     return Track(fixes, max_gap), notes
 
 
@@ -152,7 +156,7 @@ def _route(fixes: Fixes) -> Route:
     points = smooth(_interpolate(times, fixes.times, fixes.points))
     counted = np.ones(len(times) - 1, bool)
     for stop in _stops(times, points):
-        # Only a crawl that leaves the reach of drift is progress.
+        # Slow movement counts only once it has gone further than drift could.
         knots, steady = [stop.start], _steadied(points[stop])
         for index in range(stop.start, stop.stop):
             if np.linalg.norm(steady[index - stop.start] - steady[knots[-1] - stop.start]) > DRIFT_METRES:
@@ -182,7 +186,7 @@ def _hold_still(times: np.ndarray, points: np.ndarray, stop: slice) -> None:
 
 
 def smooth(points: np.ndarray) -> np.ndarray:
-    """Of rows that are GRID_SECONDS apart."""
+    """Gaussian smoothing of rows that are GRID_SECONDS apart."""
     reach = round(3 * SMOOTHING_SECONDS / GRID_SECONDS)
     weights = np.exp(-0.5 * np.linspace(-3, 3, 2 * reach + 1) ** 2)
     # An odd reflection carries the speed past the ends, so that they are not pulled inward.
@@ -208,7 +212,7 @@ def _stops(times: np.ndarray, points: np.ndarray) -> list[slice]:
     slow = np.linalg.norm(points[after] - points[before], axis=1) < STANDING_SPEED * (times[after] - times[before])
     if not slow.any():
         return []
-    # Drift has spurts, which lead nowhere.
+    # Drift can be fast for a moment. It is still a stop if it stays within DRIFT_METRES.
     steady = _steadied(points)
     for run in split(np.diff(slow)):
         between_stops = run.start > 0 and run.stop < len(slow)

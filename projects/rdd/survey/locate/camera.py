@@ -1,8 +1,8 @@
 """Where a defect lies on the road and how large it is, from the camera's height.
 
-The road is taken as flat and the lens as a pinhole. How defects flow through the picture, over a distance that the
-track gives, settles the horizon, the focal length and the way that the camera faces. Where it does not, the road's
-lines give the horizon, and the lens is assumed. Picture coordinates count from its middle, in picture widths.
+The road is taken as flat and the lens as a pinhole. The horizon, the focal length and the camera's direction are
+fitted to the defects' motion in the picture, over distances that the track gives. If that fails, the road's lines give
+the horizon, and the lens is assumed. Picture coordinates count from its middle, in picture widths.
 """
 
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ LEAST_STEPS = 8
 MOST_STEPS = 2000
 STEP_METRES = (0.4, 8)
 FLOW_NOISE = 0.004
-# What the camera may leave unexplained of the flow, and the doubt that may remain about a distance.
+# The greatest share of the flow that a fitted camera may miss, and its greatest relative error in a distance.
 MAX_MISFIT = 0.25
 MAX_DOUBT = 0.1
-# Further off, in camera heights, the car's nodding changes a length by a fifth.
+# The greatest distance measured, in camera heights. Beyond it, the car's pitching changes a length by a fifth.
 MAX_HEIGHTS = 14
-# Of its box's width. A box that is too tall would otherwise leave a patch at the roadside no width at all.
+# The least share of its box's width that a patch gets. Otherwise a tall box at the roadside could give it none.
 LEAST_WIDTH_SHARE = 0.4
 PITCHES = (-0.4, pi / 2 + 0.2)
 FOCAL_LENGTHS = (0.2, 4)
@@ -36,7 +36,7 @@ LEAST_HORIZONS, HORIZON_SPREAD = 2, 0.04
 
 @dataclass(frozen=True)
 class Patch:
-    """A rectangle on the road: its middle as seen from the camera in the direction of travel, and its sides."""
+    """A rectangle on the road, in metres: its centre, ahead and right of the camera, and its sides."""
 
     ahead: float
     right: float
@@ -46,7 +46,7 @@ class Patch:
 
 @dataclass(frozen=True)
 class RoadCamera:
-    """It looks `pitch` down, and travels `yaw` to the right of where it looks. Both are in radians."""
+    """A camera that looks down by `pitch`, and travels `yaw` to the right of its view. Both are in radians."""
 
     height: float
     pitch: float
@@ -61,7 +61,7 @@ class RoadCamera:
         return np.column_stack([x * scale, (self.focal * cos(self.pitch) - y * sin(self.pitch)) * scale])
 
     def flow(self, points: np.ndarray, driven: np.ndarray) -> np.ndarray:
-        """Where points of the road are in the picture after so many metres."""
+        """Where points of the road appear in the picture after the camera has driven `driven` metres."""
         right, front = (self.to_road(points) - np.outer(driven, [sin(self.yaw), cos(self.yaw)])).T
         depth = (front * cos(self.pitch) + self.height * sin(self.pitch)).clip(min=0.1)
         down = self.height * cos(self.pitch) - front * sin(self.pitch)
@@ -114,7 +114,7 @@ def assume_camera(horizons: list[float], height: float, faces_back: bool) -> Roa
 
 
 def fit_camera(steps: np.ndarray, height: float) -> RoadCamera | None:
-    """A row has the metres driven, two points before and the same two after. None where they leave it open."""
+    """Fits a camera to rows of (metres driven, two points before, the same two after). None if it is uncertain."""
     if len(steps) < LEAST_STEPS:
         return None
     steps = steps[:: 1 + len(steps) // MOST_STEPS]

@@ -1,4 +1,4 @@
-"""The road that was filmed. A track also holds the way from home, which is in no result."""
+"""The road that was filmed. The rest of a track, such as the way from home, appears in no result."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence

@@ -10,7 +10,7 @@ from rdd.survey.gps.track import Place
 from rdd.survey.times import format_duration, format_time
 
 SHORTEST_SECONDS = 1
-# This far outside a gap, the track is known again.
+# How far outside a gap its neighbouring positions are read.
 MARGIN_SECONDS = 0.01
 
 

@@ -1,4 +1,4 @@
-"""Places what the scans found by the footage's present clocks and tracks."""
+"""Gives what the scans found its position, by the footage's current clocks and tracks."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -37,7 +37,10 @@ IN_VIEW_METRES = 12
 def place_run(
     key: str, footage: Footage, log: ScanLog, spacing: float, camera_height: float | None, added: Sequence[Observation]
 ) -> SurveyRun:
-    """Its observations name their pictures as they lie beside the journal. Those that people `added` move along."""
+    """Builds a run from a scan.
+
+    Picture names are relative to the journal. `added` observations are placed again too.
+    """
     classes = log.header["search"]["classes"]
     coverage, looks = Coverage(footage.recordings, spacing), log.looks()
     routes = [route for route in coverage.routes if route.metres[-1] >= 1]
@@ -97,7 +100,7 @@ def place_run(
             ends = [seen_at(files[each.file], each.video_time) for each in (tracklet.first, tracklet.last)]
             seen.span = _span(view, ends, patch, bool(tracklet.parts))
         if camera and patch:
-            # One piece of a crack is measured best in its picture, and several by the way past them.
+            # A single piece of a crack is measured in its picture, and a joined crack by the distance driven past it.
             length = seen.span[1] - seen.span[0] if seen.span and tracklet.parts else patch.length
             # Through an unknown lens only widths come out right, and a pothole is about as long as it is wide.
             length = patch.width if camera.is_assumed and canonical_name(seen.name) == "D40" else length
@@ -111,8 +114,8 @@ def place_run(
     notes = []
     if camera_height and (unsized := sum(each.extent is None for each in observations)):
         notes.append(
-            f"{unsized} of {len(observations)} defects have no size: they were too far away, or neither the road's "
-            "motion nor its lines show their recording's horizon."
+            f"{unsized} of {len(observations)} defects have no size: "
+            "they were too far away, or the horizon could not be found in their recording."
         )
     if assumed:
         notes.append(
@@ -149,7 +152,7 @@ def _filmed(route: Route, views: list[float], spacing: float) -> FilmedRoute:
 
 
 def _span(view: Observation, ends: Sequence[Observation], patch: Patch | None, is_joined: bool) -> Span | None:
-    """In metres from the `view`'s place. The camera passed the cracking between the two `ends`."""
+    """A crack's start and end, in metres from the `view`'s place. The camera passed it between the two `ends`."""
     half = patch.length / 2 if patch else 0
     if view.route is None:
         return None
@@ -167,7 +170,7 @@ def _seen_from(camera: tuple[float, float], heading: np.ndarray, ahead: float, r
 
 
 def _stand_alone(weak: list[Observation], sure: list[Observation]) -> list[Observation]:
-    """One for each piece of road on which a class was seen weakly and never well."""
+    """One weak observation for each piece of road on which a class was seen only weakly."""
     taken: dict[object, list[float]] = {}
     for seen in sorted(sure, key=lambda seen: seen.metres):
         taken.setdefault((seen.recording, seen.route, seen.name), []).append(seen.metres)

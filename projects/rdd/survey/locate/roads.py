@@ -1,4 +1,4 @@
-"""Keeps a survey's roads, and each route's way over them, up with its drives."""
+"""Updates a survey's roads, and each route's match to them, when drives are added."""
 
 import os
 from collections.abc import Sequence
@@ -26,14 +26,14 @@ class GivenRoads:
 
 
 def positions_of(runs: Sequence[SurveyRun]) -> np.ndarray:
-    """Enough of them to say which roads are near."""
+    """A sample of the runs' positions, dense enough to find the roads nearby."""
     on_routes = [route.positions[::10] for run in runs for route in run.routes]
     lone = [each.camera for run in runs for each in run.observations if each.camera and each.route is None]
     return np.vstack([*on_routes, np.reshape(lone, (-1, 2))])
 
 
 def update_roads(survey: Survey, folder: Path, given: GivenRoads | None, covered: np.ndarray) -> None:
-    """`covered` are the positions for which the survey's roads were read."""
+    """Reads the roads again if needed, and matches new routes. `covered` are the positions of the last reading."""
     stored, positions = survey.road_file, positions_of(survey.all_runs)
     routes = [route for run in survey.all_runs for route in run.routes]
     has_grown = not np.array_equal(positions, covered)
@@ -49,7 +49,7 @@ def update_roads(survey: Survey, folder: Path, given: GivenRoads | None, covered
                 route.legs = None
     elif survey.roads is not None and has_grown and not _is_within(positions, covered):
         raise UserError(
-            f"A drive leads beyond the roads that {folder} holds, and their file was not found: "
+            f"A drive goes beyond the roads that {folder} holds, and their file was not found: "
             "repeat the command with --roads. Nothing is searched twice."
         )
     match_new_routes(survey)
@@ -71,7 +71,7 @@ def match_new_routes(survey: Survey) -> None:
 
 
 def _describe(given: GivenRoads, folder: Path) -> RoadFile:
-    """A relative path moves with the two, and does not give away the user's folders."""
+    """The road file's record. A relative path survives moving both, and keeps the user's folders private."""
     path = str(given.path.resolve())
     with suppress(ValueError):  # on another drive
         path = os.path.relpath(path, folder.resolve())

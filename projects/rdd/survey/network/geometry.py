@@ -20,13 +20,13 @@ def vertices(roads: Sequence[Road]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def lines_of(roads: Sequence[Road]) -> np.ndarray:
-    """In degrees."""
+    """The roads as lines, in degrees."""
     positions, owners = vertices(roads)
     return shapely.linestrings(positions, indices=owners)
 
 
 def boxes_around(positions: np.ndarray, metres: float) -> np.ndarray:
-    """In degrees. Each holds all that is within the distance of its position."""
+    """For each position, a box in degrees that holds everything within `metres` of it."""
     narrowing = np.cos(np.radians(positions[:, 1])).clip(min=0.01)
     reach = metres / METRES_PER_DEGREE * np.column_stack([1 / narrowing, np.ones(len(positions))])
     return shapely.box(*(positions - reach).T, *(positions + reach).T)

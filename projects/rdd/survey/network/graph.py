@@ -17,9 +17,11 @@ Span = tuple[int, float, float]
 
 @dataclass(frozen=True)
 class Nearby:
-    """Places on roads, each the nearest to one of the `point`s asked for: `along` its road, on an `edge`.
+    """The nearest places on roads to some points.
 
-    `offset` leads from the place to the point.
+    Each has its `point`'s index, its `edge`, and metres `along` its road.
+
+    `offset` is the vector from the place to the point.
     """
 
     point: np.ndarray
@@ -49,7 +51,7 @@ class RoadGraph:
         self._segments = shapely.STRtree(shapely.linestrings(np.stack([self._starts, points[1:][kept]], axis=1)))
 
     def nearby(self, points: np.ndarray, metres: float) -> Nearby:
-        """In order of point and then distance. A road that bends back, as a hairpin does, has several places."""
+        """The places within `metres`, by point and then distance. A road that bends back can have several."""
         point, segment = self._segments.query(shapely.box(*(points - metres).T, *(points + metres).T))
         order = np.lexsort((segment, point))
         point, segment = point[order], segment[order]
@@ -71,7 +73,7 @@ class RoadGraph:
 
 
 class ShortestWays:
-    """Between the nodes of some of a graph's edges, over those edges alone, up to a `limit` in metres."""
+    """The shortest ways between nodes, over only the given edges, and up to `limit` metres long."""
 
     def __init__(self, graph: RoadGraph, edges: np.ndarray, limit: float) -> None:
         self._graph, self._nodes = graph, np.unique(graph.nodes[edges])
@@ -105,7 +107,7 @@ class ShortestWays:
 
 
 def _cut_at_junctions(lines: np.ndarray, lengths: np.ndarray) -> list[tuple[int, float, float, int, int]]:
-    """Where lines meet or cross. Each edge has its line's index, two distances along that, and the nodes there."""
+    """Cuts lines where they meet or cross. An edge is (line index, start, end, start node, end node)."""
     tree = shapely.STRtree(lines)
     first, second = tree.query(lines, "intersects")
     crossings = shapely.intersection(lines[first[first < second]], lines[second[first < second]])

@@ -1,4 +1,4 @@
-"""Lays routes, and photos that are on no route, on the network."""
+"""Matches routes, and photos that are on no route, to the road network."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ SLIVER_METRES = 6
 
 @dataclass
 class Leg:
-    """A run along one road. At each of the route's `metres`, this share of the road lies behind. Both lists rise."""
+    """A part of a route on one road. At each of the route's `metres`, the matching share of the road is done."""
 
     road: Road
     forward: bool
@@ -29,7 +29,7 @@ class Leg:
 
 
 def match_routes(roads: Sequence[Road], routes: Sequence[Route]) -> list[list[Leg]]:
-    """Each route's legs, in order. It has none where it is off the network. No route changes another's result."""
+    """Each route's legs, in order. A part off the network has none. Routes are matched independently."""
     tree = shapely.STRtree(lines_of(roads) if roads else [])
     return [list(_match(roads, tree, route)) for route in routes]
 
@@ -66,7 +66,7 @@ def _match(roads: Sequence[Road], tree: shapely.STRtree, route: Route) -> Iterat
 
 
 def _legs(graph: RoadGraph, steps: Iterator[tuple[float, float, list[Span]]]) -> list[Leg]:
-    """Joins the spans of steps, each from and to some metres of the route."""
+    """Joins the steps' spans into legs. A step is (start, end, spans), in metres of the route."""
     legs: list[Leg] = []
     for start, end, spans in steps:
         spans = [span for span in spans if abs(span[2] - span[1]) > 1e-6]
@@ -75,7 +75,7 @@ def _legs(graph: RoadGraph, steps: Iterator[tuple[float, float, list[Span]]]) ->
             road, length, forward = graph.roads[index], float(graph.lengths[index]), last > first
             entered, left = (along / length if forward else 1 - along / length for along in (first, last))
             leg = legs[-1] if legs and legs[-1].road is road and legs[-1].forward == forward else None
-            # A ring is entered anew at its seam, and a loop at its crossing.
+            # Start a new leg where a ring closes, or where a loop crosses itself.
             if not (leg and -SEARCH_METRES < (entered - leg.shares[-1]) * length < 1):
                 legs.append(leg := Leg(road, forward, [legs[-1].metres[-1] if legs else start], [entered]))
             reached = min(end, reached + (end - start) * abs(last - first) / total)

@@ -29,7 +29,7 @@ SURROUNDINGS_METRES = 1000
 
 
 def check_roads(path: Path, name_column: str | None = None, id_column: str | None = None) -> None:
-    """Raises what `read_roads` would, as far as a look at the file shows it."""
+    """Raises the errors of `read_roads` that a quick look at the file can find."""
     with _reading(path) as scratch:
         if path.suffix.lower() == ".osm":
             _require_roads(path, len(osm.read_xml(path).shapes))
@@ -66,10 +66,10 @@ def read_roads(
 
 @contextmanager
 def _reading(path: Path) -> Iterator[Path]:
-    """Gives a folder for scratch files, and turns the libraries' errors into the user's."""
+    """Yields a folder for scratch files, and turns the libraries' errors into UserError."""
     if path.suffix.lower() not in SUFFIXES:
         formats = ".osm, .osm.pbf, GeoPackage, Shapefile, GeoJSON or a file geodatabase"
-        raise UserError(f"--roads {path} is no road network: give {formats}.")
+        raise UserError(f"--roads {path} is not a road network: give {formats}.")
     if not (path.is_dir() if path.suffix.lower() == ".gdb" else path.is_file()):
         raise UserError(f"--roads {path} does not exist: check the path.")
     if path.stat().st_size > MAX_MEGABYTES * 1e6:
@@ -124,7 +124,7 @@ def _roads(features: Features) -> Iterator[Road]:
 
 
 def _once_each(roads: Iterable[Road]) -> list[Road]:
-    """A line that is drawn again, as OSMnx does for the other direction, is the same road."""
+    """Merges lines that are drawn twice, as OSMnx does for the two directions."""
     found: dict[bytes, Road] = {}
     for road in roads:
         if twin := found.get(road.positions[::-1].tobytes()):

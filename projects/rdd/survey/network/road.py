@@ -39,5 +39,5 @@ class Road:
         return float(step_lengths(to_points(self.positions[:, 1], self.positions[:, 0])).sum())
 
     def chainage(self, along: float) -> float:
-        """The street's metres, so many metres from the line's first point."""
+        """The metres along the street of the point that is `along` metres from the line's first point."""
         return self.start_m + along if self.end_m >= self.start_m else max(0.0, self.start_m - along)

@@ -29,8 +29,8 @@ class StreetStart(NamedTuple):
 def form_streets(roads: list[Road]) -> list[Road]:
     """Sets each road's street and metres. They depend only on that street's own roads, and on their order.
 
-    Roads of one name that hang together are a street. Its lines are chained end to end, as straight as may be, into
-    branches. The metres run along the longest branch, and go on along each of the others.
+    Roads of one name that lie close together are a street. Its lines are chained end to end, as straight as possible,
+    into branches. The metres run along the longest branch, and continue along each of the others.
     """
     if not roads:
         return roads
@@ -59,7 +59,7 @@ def form_streets(roads: list[Road]) -> list[Road]:
 
 
 def street_starts(roads: Sequence[Road]) -> dict[str, StreetStart]:
-    """By `street_id`."""
+    """The start of each street, by `street_id`."""
     firsts = [road for road in roads if min(road.start_m, road.end_m) == 0]
     if not firsts:
         return {}
@@ -76,17 +76,17 @@ def street_starts(roads: Sequence[Road]) -> dict[str, StreetStart]:
 
 
 def _apart_by_name(roads: Sequence[Road], positions: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Metres on a map that has a copy of the world for each name, so that one search finds neighbours of one name."""
+    """Flat coordinates in metres, shifted far apart for each name, so that one search finds same-name neighbours."""
     first_of: dict[str, int] = {}
     firsts = np.array([first_of.setdefault(road.street.casefold(), index) for index, road in enumerate(roads)])[owners]
     offsets = (positions - positions[np.searchsorted(owners, firsts)]) * METRES_PER_DEGREE
     east, north = offsets[:, 0] * np.cos(np.radians(positions[:, 1])), offsets[:, 1]
-    # Centimetres are exact, so a street's ties fall the same way wherever its copy of the world is.
+    # Multiples of 1/64 m stay exact after the shift, so ties are decided the same way for every shift.
     return np.round(np.column_stack([east, north]) * 64) / 64 + np.column_stack(np.divmod(firsts, 1024)) * 2.0**27
 
 
 def _pair_ends(lines: np.ndarray) -> list[int]:
-    """Line i has the ends 2i and 2i + 1. Gives for each the end by which the street goes on, or -1."""
+    """For each line end, the end at which the street continues, or -1. Line i has the ends 2i and 2i + 1."""
     ends = np.stack([shapely.get_coordinates(shapely.get_point(lines, end)) for end in (0, -1)], axis=1).reshape(-1, 2)
     inner = [shapely.get_coordinates(shapely.line_interpolate_point(lines, metres)) for metres in (10, -10)]
     outward = ends - np.stack(inner, axis=1).reshape(-1, 2)

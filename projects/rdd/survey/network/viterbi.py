@@ -101,7 +101,7 @@ def _states(graph: RoadGraph, near: Nearby, count: int) -> States:
 
 
 def _with_neighbours(graph: RoadGraph, edges: np.ndarray) -> np.ndarray:
-    """A short edge may lie between two points and be the nearest part of its road to neither."""
+    """Adds the neighbouring edges, since a short edge may lie between two points and be nearest to neither."""
     return np.flatnonzero(np.isin(graph.nodes, graph.nodes[edges]).any(axis=1))
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # which loads each part, slowly, at its first use
 
-# The solver's branches times its sections. Unlike a time limit, this gives the same choice on a busy computer.
+# The solver's limit on branches times sections. Unlike a time limit, it gives the same choice on any computer.
 EFFORT = 60_000
-# Of a long list, the solver gets only the sections whose benefit for their cost is nearest to the cut-off: first a
-# few, and more if that may have lost over this share of the benefit.
+# The solver gets only the sections whose benefit per cost is nearest to the cut-off: first the smaller number, then the
+# larger if more than NEAR_ENOUGH of the benefit may have been lost.
 CORES = (40, 250)
 NEAR_ENOUGH = 1e-4
 
@@ -25,7 +25,7 @@ class Choice(NamedTuple):
 
 
 def choose(cents: Sequence[int], benefits: Sequence[float], budget: int) -> Choice:
-    """Nothing is spent on a section that brings no benefit."""
+    """The sections with the most benefit within the budget. One without benefit is never chosen."""
     costs, values = np.array(cents, float), np.array(benefits, float)
     useful = np.flatnonzero((values > 0) & (costs <= budget))
     useful = useful[np.argsort(costs[useful] / values[useful], kind="stable")]
@@ -33,7 +33,7 @@ def choose(cents: Sequence[int], benefits: Sequence[float], budget: int) -> Choi
     best = greedy = costs.cumsum() <= budget
     bound = values.sum()
     if not greedy.all():
-        # At the cut-off's price for benefit, to decide against a section's margin loses at least that margin.
+        # Changing the greedy choice for a section loses at least its margin over the cut-off's benefit per cost.
         price = values[greedy.sum()] / costs[greedy.sum()]
         margins = np.abs(values - price * costs)
         ceiling = values[greedy].sum() + price * (budget - costs[greedy].sum())
@@ -63,13 +63,13 @@ def _solve(
         taken[free] = result.x > 0.5
         if costs[taken].sum() <= budget:
             return taken, values[settled].sum() - result.mip_dual_bound
-        # The solver takes 0.999999 for 1, which may be cents too many.
+        # The solver accepts 0.999999 as 1, which may exceed the budget by cents. Exclude this choice.
         limits.append(scipy.optimize.LinearConstraint(taken[free].astype(float), ub=taken[free].sum() - 1))
 
 
 @contextmanager
 def _without_output() -> Iterator[None]:
-    """The solver in SciPy 1.17 prints lines for debugging, whatever its options say."""
+    """Hides standard output: the solver in SciPy 1.17 prints debugging lines, whatever its options say."""
     kept = os.dup(1)
     try:
         with open(os.devnull, "wb") as nowhere:

@@ -1,4 +1,4 @@
-"""Lays the stretches of both directions side by side, since a contractor takes the whole carriageway."""
+"""Pairs the stretches of both directions, since a contractor treats the whole carriageway."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -21,7 +21,7 @@ PATCH_SQUARE_METRES = 1.0
 
 
 class Line(NamedTuple):
-    """What metres are counted along: a branch of a street, or a route that is on none. Routes sort last."""
+    """What metres are counted along: a branch of a street, or a route off the network. Routes sort last."""
 
     route: int
     street: str
@@ -58,11 +58,11 @@ class Piece:
         return self.stretches[0].way
 
     def point_at(self, metres: float) -> np.ndarray:
-        """Earth-centred, at these metres of its line."""
+        """The earth-centred point at these metres of its line."""
         return self.way.line.at(np.array([self._along(metres)]))
 
     def points_to(self, metres: float) -> np.ndarray:
-        """From its start on, along the same road."""
+        """The points from its start to `metres`, along the same road."""
         first, last = self._along(self.start), self._along(metres)
         return self.way.line.part(*sorted((first, last))).points[:: 1 if first <= last else -1]
 
@@ -104,7 +104,7 @@ def lay_out(stretches: Iterable[Stretch], rules: Rules) -> tuple[list[list[Piece
 
 
 def _overlaid(pieces: Iterable[Piece]) -> list[Piece]:
-    """A road is cut at the same places in both directions, so two that overlap are one piece."""
+    """Merges overlapping pieces. They are the two directions, since both are cut at the same places."""
     found: list[Piece] = []
     for piece in pieces:
         if found and piece.start < found[-1].end - 0.15:

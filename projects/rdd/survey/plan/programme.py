@@ -17,9 +17,9 @@ from rdd.survey.plan.sections import LEVELS, Section, form_sections
 
 @dataclass(frozen=True, eq=False)
 class Programme:
-    """`sections` are in order of year, and then worst first. `budget` is a year's.
+    """`sections` are in order of year, and then worst first. `budget` is for one year.
 
-    No other choice for a year has more benefit than the share `shortfall` above it.
+    `shortfall` is the greatest share by which another choice for a year could bring more benefit.
     """
 
     analysis: Analysis
@@ -32,12 +32,12 @@ class Programme:
 
     @property
     def beyond_budget(self) -> list[Section]:
-        """Those that cost more than a whole year's."""
+        """The sections that cost more than a whole year's budget."""
         return [each for each in self.sections if self.budget is not None and (each.cost or 0) > self.budget]
 
     @cached_property
     def conditions(self) -> list[Summary]:
-        """The network's: today, after each year, and after the whole backlog. All else stays as it is today."""
+        """The network's condition today, after each year, and after the whole backlog. No decay is assumed."""
         metres: dict[tuple[float | None, Condition], float] = defaultdict(float)
         for stretch in self.analysis.stretches:
             metres[stretch.score, stretch.condition] += stretch.end - stretch.start

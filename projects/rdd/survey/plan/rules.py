@@ -25,7 +25,7 @@ class Treatment(StrEnum):
 
 @dataclass(frozen=True)
 class Rule:
-    """A road needs the treatment from its thresholds on. The fields are the file's columns."""
+    """A treatment, for road that reaches its thresholds. The fields are the rules file's columns."""
 
     treatment: Treatment
     cracked_percent: float | None
@@ -78,11 +78,11 @@ LIMITS = {
 }
 NOTES = {
     Treatment.CRACK_SEALING: "Add your rates. Road gets the heaviest treatment that it needs.",
-    Treatment.PATCHING: "One threshold is enough, or half of each. An empty one is never reached.",
-    Treatment.RESURFACING: "Better road of up to longest_gap_m between two sections goes with them.",
+    Treatment.PATCHING: "Reaching one threshold is enough, or half of both. An empty one is never reached.",
+    Treatment.RESURFACING: "Better road of up to longest_gap_m between two sections is treated with them.",
     Treatment.RECONSTRUCTION: "Pictures show only the surface: test the structure before you reconstruct.",
-    OTHER: "Any class without a row. A width in the road file goes before those here.",
-    NO_STREET: "Without --roads, or off their network: the lane that was driven.",
+    OTHER: "For any class without a row. A width in the road file is used before those here.",
+    NO_STREET: "For road without --roads, or off their network: the width of the lane that was driven.",
 }
 
 
@@ -124,7 +124,7 @@ def read_rules(path: Path) -> Rules:
 
 
 def rule_rows(rules: Rules) -> list[dict[str, Any]]:
-    """As the file has them, with plain numbers."""
+    """The rules as the rows of their file, with plain numbers."""
     rows = [
         vars(rule) | {"rate": None if rule.rate is None else float(rule.rate)} for rule in rules.treatments.values()
     ]
@@ -134,7 +134,7 @@ def rule_rows(rules: Rules) -> list[dict[str, Any]]:
 
 
 def rules_from_rows(rows: Iterable[Mapping[str, Any]]) -> Rules:
-    """A cell may be text as it was typed, a number or None."""
+    """Reads rules from rows, in which a cell may be text as typed, a number or None."""
     cells = ([cell_text(row.get(name)) for name in COLUMNS[:-1]] for row in rows)
     return _parse(((f"Row {number} of the rules", row) for number, row in enumerate(cells, 1)), "The table of rules")
 

@@ -11,7 +11,7 @@ from rdd.survey.amounts import EACH, METRE, cost_of
 from rdd.survey.plan.pieces import PATCH_SQUARE_METRES, Piece
 from rdd.survey.plan.rules import Rule, Rules, Treatment
 
-# The cracked share is an area. So much of it is taken as a metre of crack to seal.
+# The cracked area, in square metres, that counts as one metre of crack to seal.
 SQUARE_METRES_A_CRACK_METRE = 0.5
 # Stretches are cut to a nominal length, and are a little off it.
 TOLERANCE_METRES = 0.5
@@ -70,7 +70,7 @@ def length_of(pieces: Sequence[Piece]) -> float:
 
 
 def form_sections(run: Sequence[Piece], rules: Rules) -> list[Section]:
-    """Of one unbroken run of road that was seen."""
+    """The sections of one unbroken run of road that was seen."""
     by_level = {LEVELS[treatment]: rule for treatment, rule in rules.treatments.items()}
     needed = [max((level for level, rule in by_level.items() if _needs(piece, rule)), default=0) for piece in run]
     replaced: dict[Piece, Treatment] = {}
@@ -102,14 +102,14 @@ def _is_dearer(section: Section, resurfacing: Rule | None) -> bool:
 
 
 def _shaped(run: Sequence[Piece], needed: Sequence[int], by_level: dict[int, Rule]) -> list[int]:
-    """A heavier treatment goes first, and takes road only from lighter ones."""
+    """Each piece's level after gaps are bridged and short sections lengthened. Heavier treatments go first."""
     levels = list(needed)
     for level in sorted(by_level, reverse=True):
         rule = by_level[level]
         _bridge(run, levels, level, rule.longest_gap_m)
         for span in [span for found, span in _runs(levels) if found == level]:
             if level > RESURFACED and RESURFACED in by_level:
-                # To dig up sound road for the sake of a least length would cost too much.
+                # Reconstructing good road only to reach the least length would cost too much.
                 if _is_short(run[span], rule):
                     _set(levels, span, RESURFACED)
             else:
@@ -125,7 +125,7 @@ def _bridge(run: Sequence[Piece], levels: list[int], level: int, longest: float)
 
 
 def _lengthen(run: Sequence[Piece], levels: list[int], span: slice, rule: Rule) -> None:
-    """Towards the worse neighbour, as far as there is road to take."""
+    """Extends a short section towards its worse neighbour, until it is long enough or no road is left."""
     level, start, stop = LEVELS[rule.treatment], span.start, span.stop
     while True:
         while start and levels[start - 1] == level:
@@ -139,7 +139,7 @@ def _lengthen(run: Sequence[Piece], levels: list[int], span: slice, rule: Rule) 
 
 
 def _parts(run: Sequence[Piece], span: slice, rule: Rule) -> list[slice]:
-    """Of about equal length, and cut between pieces. The least length goes before the greatest."""
+    """Cuts a long section into about equal parts, between pieces. The least length wins over the greatest."""
     length = length_of(run[span])
     count = ceil((length - TOLERANCE_METRES) / (rule.greatest_length_m or inf))
     cuts = [span.start]

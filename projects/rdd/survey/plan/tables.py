@@ -78,7 +78,7 @@ def geometry_of(pieces: Sequence[Piece]) -> dict[str, Any]:
 
 
 def total(sections: Sequence[Section]) -> Row:
-    """The cost is that of the sections that have one, and None if none has."""
+    """The sections' count, length and cost. The cost sums those that have one, and is None if none has."""
     costs = [section.cost for section in sections if section.cost is not None]
     length = round(sum(section.length for section in sections), 1)
     return {"sections": len(sections), "length_m": length, "cost": sum(costs) if costs else None}
@@ -108,7 +108,7 @@ def condition_rows(programme: Programme) -> list[Row]:
 def method_notes(programme: Programme) -> Iterator[str]:
     yield (
         "The score is the cracked percentage of the road plus points for its potholes. It comes from pictures of the "
-        "surface, and is no certified measurement. Inspect each section before you order work."
+        "surface, and is not a certified measurement. Inspect each section before you order work."
     )
     yield "A section's benefit is the score that its treatment takes away, times its area, times its road's weight."
     if programme.budget is not None:
@@ -122,7 +122,7 @@ def method_notes(programme: Programme) -> Iterator[str]:
 
 
 def programme_data(programme: Programme) -> dict[str, Any]:
-    """As JSON can hold it, with sections and unseen road as GeoJSON features."""
+    """The programme as JSON data, with sections and unseen road as GeoJSON features."""
 
     def plain(row: Row) -> Row:
         return {name: float(cell) if isinstance(cell, Decimal) else cell for name, cell in row.items()}

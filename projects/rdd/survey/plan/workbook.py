@@ -27,8 +27,8 @@ NUMBER_FORMATS |= {"rate": MONEY, "cost": MONEY, "benefit": "#,##0"}
 NUMBER_FORMATS |= {f"{end}_{axis}": "0.00000" for end in ("from", "to") for axis in ("latitude", "longitude")}
 SUMMARY_COLUMNS, NOTE_LETTERS_A_LINE, CHART_ROWS = 7, 105, 15
 LIVE = (
-    "Costs and totals follow the rates on the sheet Rules, and the quantities and years on the sheet Sections. For new "
-    "sections, years and conditions, save this workbook and give it to `rdd plan` as --rules."
+    "Costs and totals follow the rates on the sheet Rules, and the quantities and years on the sheet Sections. "
+    "To recompute the sections, years and conditions, save this workbook and give it to `rdd plan` as --rules."
 )
 
 
@@ -94,7 +94,7 @@ class Summary:
         return f"Sections!${letter}$2:${letter}${max(self._sections, 1) + 1}"
 
     def sum(self, name: str, test: str, value: object) -> Formula:
-        """Over the sections that pass the test. Without any rate there is no cost, not one of 0."""
+        """A formula that sums a column over the sections that pass the test. Without any rate it is empty, not 0."""
         text = f"SUMPRODUCT(--({test}),{self.cells(name)})"
         return Formula(f'=IF(SUMPRODUCT(({test})*ISNUMBER({self.cells(name)}))=0,"",{text})', value or None)
 
@@ -124,7 +124,7 @@ def _write_summary(page: Summary, programme: Programme) -> None:
     )
     if unpriced := sum(section.cost is None for section in programme.sections):
         count = f"=COUNT({page.cells('section')})-COUNT({page.cells('cost')})"
-        page.line("Without a rate, so in no cost", Formula(count, unpriced), formats=formats)
+        page.line("No rate, so not in the cost", Formula(count, unpriced), formats=formats)
 
     page.header("Backlog by treatment", "Sections", "Length, m", "Cost", "Quantity", "Unit", "Funded")
     for treatment, rule in programme.rules.treatments.items():

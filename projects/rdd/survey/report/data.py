@@ -58,7 +58,7 @@ def page_data(results: SurveyResults) -> dict[str, Any]:
 
 
 def changed_rows(analysis: Analysis, touched: Sequence[Defect | Stretch | Street]) -> dict[str, Any]:
-    """What a page that has `page_data` needs after some corrections."""
+    """The rows that a page needs, on top of `page_data`, after some corrections."""
     stretches = [each for each in touched if isinstance(each, Stretch)]
     stretch_of = {defect: stretch for stretch in stretches for defect in stretch.defects}
     defects = [defect_feature(each, stretch_of.get(each)) for each in touched if isinstance(each, Defect)]

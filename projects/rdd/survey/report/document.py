@@ -12,12 +12,12 @@ from rdd.survey.exports.results import SurveyResults
 from rdd.survey.report.data import page_data
 
 PAGE = Path(__file__).parent
-# Raise it when the scripts need other data, so that the app does not take those of an older report.
+# Raise this when the scripts need other data, so that the app does not use the data of an older report.
 DATA_VERSION = 2
 
 
 def fill_page(results: SurveyResults, inside: dict[str, str] | None = None) -> str:
-    """With the addresses of pictures that are `inside` it, the page looks for none in its folder."""
+    """The report's HTML. If `inside` maps pictures to data URLs, the page does not look in its folder."""
     return templates().get_template("report.html").render(page_values(results), inside=inside, is_live=False)
 
 
@@ -37,7 +37,7 @@ def page_values(results: SurveyResults) -> dict[str, Any]:
 
 
 def values_in(page: str) -> dict[str, Any] | None:
-    """The `page_values` that a report was filled with. Neither part can hold markup, as each ends at the first <."""
+    """The `page_values` in a report's HTML, or None if they are of another version. Each part ends at its first <."""
     parts = {}
     for name in ("about", "data"):
         if (start := page.find(tag := f'<script type="application/json" id="{name}">')) < 0:
@@ -49,7 +49,7 @@ def values_in(page: str) -> dict[str, Any] | None:
 
 @cache
 def templates(*more: Path) -> Environment:
-    """The report's, and those in `more` folders that build on them."""
+    """The templates of the report, and those in `more` folders that extend them."""
     environment = Environment(loader=FileSystemLoader([PAGE, *more]), autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals["libraries"] = _read_libraries
@@ -57,6 +57,6 @@ def templates(*more: Path) -> Environment:
 
 
 def _read_libraries(pattern: str) -> dict[str, str]:
-    """As their makers publish them, so never through the template engine."""
+    """The libraries' files, unchanged: they do not go through the template engine."""
     paths = sorted(PAGE.glob(f"libraries/*/{pattern}"))
     return {f"{path.parent.name}/{path.name}": path.read_text(encoding="utf-8") for path in paths}

@@ -14,7 +14,7 @@ from rdd.survey.records import Status
 from rdd.survey.report.document import fill_page
 from rdd.survey.store.pictures import read_picture
 
-# A phone's width. Whole frames at their own size would make too large a file to send.
+# About a phone's width. Larger pictures would make the file too large to send.
 PICTURE_SIDE = 640
 JPEG_QUALITY = 70
 PACKED = "<!-- The pictures are inside. -->"
@@ -29,7 +29,7 @@ class PackedReport:
 
 
 def write_one_file(results: SurveyResults, folder: Path, target: Path) -> PackedReport:
-    """A rejected defect goes without its picture, which may show a person and no damage."""
+    """Writes the report. Pictures of rejected defects are left out, since they may show a person and no damage."""
     if target.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"A phone would not open {target.name} as a page: end its name with .html.")
     if target.exists() and not (target.is_file() and PACKED.encode() in target.read_bytes()):

@@ -17,18 +17,18 @@ from rdd.survey.scan.pictures import crop_around, write_jpeg
 
 
 def add_defect(folder: Path, street_picture: str, box: Sequence[float], class_name: str) -> int:
-    """`box` is in shares of the picture. Returns the defect's number. It is confirmed; to undo that, reject it."""
+    """Adds a confirmed defect, and returns its number. `box` is in shares of the picture. To undo it, reject it."""
     if len(box) != 4 or not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
         raise UserError("The box has no size, or lies outside the picture: draw it again.")
     with writing_to(folder):
         survey = read_survey(folder)
         found = [(run, each) for run in survey.runs for each in run.street_pictures if each.picture == street_picture]
         if not found:
-            raise UserError(f"{street_picture} is no street picture of {folder}: choose one of its own.")
+            raise UserError(f"{street_picture} is not a street picture of {folder}: choose one of its own.")
         run, shown = found[0]
         known = {class_key(name): name for name in (*DESCRIPTIONS, *(n for r in survey.runs for n in r.classes))}
         if not (name := known.get(class_key(class_name))):
-            raise UserError(f"{class_name[:40]!r} is no class of this survey: choose from {', '.join(run.classes)}.")
+            raise UserError(f"{class_name[:40]!r} is not a class of this survey: choose from {', '.join(run.classes)}.")
 
         seen = Observation(0, name, 1.0, **place_of(shown), box=tuple(round(edge, 5) for edge in box), added=True)
         seen.id = fingerprint([street_picture, seen.box, name])

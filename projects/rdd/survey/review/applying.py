@@ -29,7 +29,7 @@ class Effect(Enum):
 
 @dataclass(frozen=True)
 class Applied:
-    """`winner` is the correction that stands in its place, if it lost."""
+    """What happened to a decision. If it lost, `winner` is the later correction that applies instead."""
 
     decision: Decision
     effect: Effect
@@ -38,9 +38,9 @@ class Applied:
 
 @dataclass(frozen=True)
 class Review:
-    """`applied` has each of the file's decisions, with the defect that it reached as that is now.
+    """`applied` pairs each of the file's decisions with its defect.
 
-    `rated` has the same for its ratings, each with its place in the file.
+    `rated` has each of the file's ratings, with its place in the file and its stretch.
     """
 
     analysis: Analysis
@@ -76,7 +76,7 @@ def _rated(analysis: Analysis, ratings: dict[str, Correction]) -> list[tuple[str
 
 
 def record_corrections(folder: Path, file: Path) -> list[Applied]:
-    """In one transaction, which reads only the rows of the defects that the file names."""
+    """Stores a file's corrections in one transaction. Only the rows of the defects that it names are read."""
     with transaction(folder / STORE, write=True) as database:
         require_format(database, folder)
         survey, now = Lookup(database), time.time()

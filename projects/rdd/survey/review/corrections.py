@@ -1,4 +1,4 @@
-"""A file of corrections, as the report saves it, a spreadsheet saves it again, or an edited copy of defects.csv."""
+"""Reads a file of corrections: saved by the report or by a spreadsheet, or an edited copy of defects.csv."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[, .']\d{3})+|\d{1,12})(?:[.,]00?)?")
 
 @dataclass(frozen=True)
 class Decision:
-    """One field of what a number stood for in an edition. `where` is its place in the file, for a message."""
+    """A new value for one field of a defect, as numbered in `edition`. `where` is its place in the file."""
 
     where: str
     edition: str
@@ -33,12 +33,12 @@ class Decision:
 
 
 def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
-    """A file with any mistake gives nothing."""
+    """The decisions in a file. Any mistake raises UserError, so that nothing is applied."""
     classes = {class_key(name): name for name in (*DESCRIPTIONS, *survey.classes)}
     decisions: dict[object, Decision] = {}
     for where, row in read_sheet(path, COLUMNS, OPTIONAL):
         edition, text, status, name, when, revision, detected, line, ids = row
-        # A stretch's row, or one of totals.
+        # Skip a stretch's row, or a row of totals.
         if (line and not (status or name)) or not (edition or status or WHOLE_NUMBER.fullmatch(text)):
             continue
         if (edition := edition.lower()) not in survey.parents:
@@ -70,7 +70,7 @@ def read_decisions(path: Path, survey: Lookup) -> list[Decision]:
 
 
 def as_corrections(decision: Decision, file_id: str, now: float) -> list[Correction]:
-    """Without a time of its own, it is known by its file, so that a second application is the same event."""
+    """A decision's corrections. Without a time, its file identifies it, so applying that twice changes nothing."""
     event = fingerprint([decision.time or file_id, decision.edition, decision.number, decision.field, decision.value])
     return [Correction(decision.time or now, decision.value, event, decision.field, each) for each in decision.targets]
 

@@ -35,7 +35,7 @@ def write_labels(defects: Sequence[Defect], classes: Sequence[str], footage: Pat
         frames[spot.run, spot.observation.source, spot.observation.video_time].append(spot)
     if not frames:
         raise UserError("No defect has been reviewed, so --labels has nothing to write: confirm or reject some first.")
-    # Whatever else is boxed in a frame must be labelled too, or training would take it for sound road.
+    # Every other defect in a frame must be labelled too, or training would learn it as undamaged road.
     boxes: dict[Frame, dict[Defect, Sequence[float]]] = defaultdict(dict)
     for spot, defect in spots:
         if (frame := (spot.run, spot.observation.source, spot.observation.video_time)) in frames:
@@ -80,7 +80,7 @@ def _is_reviewed(defect: Defect) -> bool:
 
 
 def _find_files(footage: Path, wanted: Iterable[tuple[SurveyRun, str]]) -> dict[tuple[SurveyRun, str], Path]:
-    """By their content, under any name. Of an imported source, only the name and perhaps the size are known."""
+    """Finds the sources' files by content, under any name. An imported source is found by its name and size."""
     paths = footage_in(footage) if footage.exists() else []
     sizes = {path: path.stat().st_size for path in paths}
     files = {}

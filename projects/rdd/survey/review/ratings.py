@@ -16,15 +16,15 @@ WORDS = {condition.value: condition.value for condition, _ in BANDS} | {"none": 
 
 
 def rating_correction(stretch: Stretch, condition: Condition | None, time: float) -> Correction:
-    """None takes an earlier rating back."""
+    """The correction that rates a stretch. A `condition` of None removes an earlier rating."""
     value, line = condition.value if condition else "", write_line(stretch.line)
     return Correction(time, value, fingerprint([time, line, value]), Field.RATING, line)
 
 
 def read_ratings(path: Path, now: float) -> dict[str, Correction] | None:
-    """Each under its place in the file, or None if the file has no such columns.
+    """A file's ratings by their place in it, or None if it has no such columns.
 
-    One without a time is known by all that its file says, so that a second application is the same event.
+    A rating without a time is identified by its file's content, so applying that twice changes nothing.
     """
     with suppress(MissingColumns):
         rows = [(where, *cells) for where, cells in read_sheet(path, ("line", "rating"), ("corrected at",)) if cells[1]]

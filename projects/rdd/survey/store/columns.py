@@ -34,7 +34,7 @@ KINDS: dict[object, tuple[str, Convert, Convert]] = {
 
 
 class Table(Generic[Record]):
-    """Each row begins with the `owner` columns, which say whose it is. Fields that are `apart` have no column."""
+    """The table of a dataclass. Rows start with the `owner` columns. Fields that are `apart` have no column."""
 
     def __init__(self, name: str, record: Any, owner: dict[str, str], apart: Sequence[str] = ()) -> None:
         self.name, self._record, self._owner, self._apart = name, record, owner, apart

@@ -1,5 +1,7 @@
-"""SQLite as a GeoPackage 1.2. It is written in place, in transactions and without WAL, so that a GIS may have it open
-and it may lie on a shared drive. GDAL could not write a layer and a table of record in one transaction.
+"""SQLite as a GeoPackage 1.2.
+
+It is written in place, in transactions and without WAL, so that a GIS can have it open and it can be on a shared drive.
+GDAL cannot write a layer and a plain table in one transaction.
 """
 
 import sqlite3
@@ -45,7 +47,7 @@ REQUIRED = (
 
 @contextmanager
 def transaction(path: Path, write: bool = False, shown: Path | None = None) -> Iterator[sqlite3.Connection]:
-    """All of it happens or none. A missing file is created for writing. `shown` is what messages call it."""
+    """One transaction. With `write`, a missing file is created. `shown` is the path that messages name."""
     try:
         if not write:
             path.stat()
@@ -77,7 +79,7 @@ def create_table(database: sqlite3.Connection, name: str, columns: Mapping[str, 
 
 
 def replace_table(database: sqlite3.Connection, name: str, columns: Mapping[str, str], rows: Iterable[Any]) -> None:
-    """An index or a count that a GIS has added goes too, as it would be out of date."""
+    """Replaces a table. Any index or count that a GIS has added is dropped too, since it would be out of date."""
     for table in (name, f"rtree_{name}_{GEOMETRY}"):
         database.execute(f"DROP TABLE IF EXISTS {table}")
     for table in ("gpkg_extensions", "gpkg_ogr_contents", "gpkg_geometry_columns", "gpkg_contents"):
@@ -102,7 +104,7 @@ def to_geometry(kind: str, coordinates: Any) -> bytes:
 
 
 def line_positions(geometry: bytes) -> np.ndarray:
-    """Of a line that `to_geometry` made."""
+    """The positions of a line that `to_geometry` made."""
     return np.frombuffer(geometry, "<f8", offset=len(GEOMETRY_HEADER) + 9).reshape(-1, 2)
 
 

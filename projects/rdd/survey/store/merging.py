@@ -1,4 +1,4 @@
-"""Adds one survey's records to another's. Numbers aside, the order does not matter, and twice is the same as once."""
+"""Adds one survey's records to another's. The order affects only the numbers, and repeating it changes nothing."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,7 @@ from rdd.survey.store.pictures import IncomingPictures
 
 
 def merge_survey(survey: Survey, other: Survey, folder: Path, pictures: IncomingPictures) -> None:
-    """`other` lies in `folder`. A survey that is still empty takes its numbers."""
+    """Merges `other`, which is in `folder`, into `survey`. An empty survey adopts its defect numbers."""
     survey.edition = survey.edition or other.edition
     for key, edition in other.editions.items():
         held = survey.editions.setdefault(key, edition)
@@ -25,7 +25,7 @@ def merge_survey(survey: Survey, other: Survey, folder: Path, pictures: Incoming
 
 
 def add_run(survey: Survey, run: SurveyRun, folder: Path, pictures: IncomingPictures) -> None:
-    """Of two placings of one run the later stands, but no observation is ever dropped."""
+    """Adds a run. If the survey already holds it, the later placing wins, but no observation is dropped."""
     held = next((each for each in survey.runs if each.key == run.key), None)
     pictures.take(run, folder, held)
     if not held:

@@ -13,13 +13,13 @@ MARKS = {".jpg": (b"\xff\xd8", b"\xff\xd9"), ".png": (b"\x89PNG", b"IEND")}
 
 @dataclass
 class IncomingPictures:
-    """Where each picture that the folder is to hold can be had. They are copied just before the store names them."""
+    """The source of each picture that the folder needs. They are copied just before the store is written."""
 
     out: Path
     _origins: dict[str, list[Path]] = field(default_factory=dict)
 
     def take(self, run: SurveyRun, folder: Path, held: SurveyRun | None) -> None:
-        """Renames the pictures of a run that lie in another folder. Those that are `held` already keep their names."""
+        """Registers a run's pictures in `folder` for copying, and renames them. Those of `held` keep their names."""
         names = {each.id: each.picture for each in held.observations} if held else {}
         for each in run.observations:
             origin, each.picture = folder / each.picture, names.get(each.id, each.own_picture)
@@ -28,7 +28,7 @@ class IncomingPictures:
             self._origins.setdefault(name, []).append(folder / name)
 
     def copy(self) -> Iterator[Path]:
-        """Yields each that is missing or broken."""
+        """Copies the pictures, and yields each that is missing or broken."""
         (self.out / PICTURES).mkdir(exist_ok=True)
         partial = self.out / PICTURES / ".partial"
         for name, origins in self._origins.items():
@@ -42,7 +42,7 @@ class IncomingPictures:
 
 
 def read_picture(path: Path) -> bytes | None:
-    """None unless it is a whole JPEG or PNG file. A link is not followed: it could lead to any file of the user's."""
+    """A picture's bytes, or None unless it is a complete JPEG or PNG. Links are refused: they could lead anywhere."""
     try:
         content = b"" if path.is_symlink() or path.parent.is_symlink() else path.read_bytes()
     except OSError:

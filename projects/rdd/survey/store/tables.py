@@ -55,7 +55,7 @@ def write_settings(database: sqlite3.Connection, **values: object) -> None:
 
 def require_format(database: sqlite3.Connection, folder: Path) -> None:
     if read_settings(database).get("format", 0) > FORMAT:
-        raise UserError(f"{folder} holds a survey by a later version of this program: upgrade it.")
+        raise UserError(f"{folder} holds a survey from a later version of this program: upgrade rdd-yolo.")
 
 
 def read_records(database: sqlite3.Connection) -> Survey:
@@ -76,7 +76,7 @@ def read_records(database: sqlite3.Connection) -> Survey:
     for each in both:
         numbered = {name for ids in each.numbered().values() for name in ids}
         if numbered != {seen.id for run in each.runs for seen in run.observations}:
-            raise ValueError("its numbers are not those of its observations")
+            raise ValueError("its defect numbers do not match its observations")
     now.stretch_length, now.earlier = settings["stretch_length"], earlier if earlier.runs else None
     now.roads = [road for _, road in ROADS.read(database)] if settings["has_roads"] else None
     now.road_file = settings["road_file"] and RoadFile(**settings["road_file"])
@@ -115,7 +115,7 @@ def write_records(database: sqlite3.Connection, survey: Survey) -> None:
 
 
 def add_corrections(database: sqlite3.Connection, corrections: Iterable[Correction], earlier: bool = False) -> None:
-    """One that is there already keeps the time at which it was first applied."""
+    """Adds corrections. One that is already stored keeps the time at which it was first applied."""
     database.executemany(
         f"INSERT INTO corrections ({', '.join(CORRECTIONS)}) VALUES (?, ?, ?, ?, ?, ?) "
         "ON CONFLICT (target, event, earlier) DO UPDATE SET time = min(time, excluded.time)",
@@ -124,7 +124,7 @@ def add_corrections(database: sqlite3.Connection, corrections: Iterable[Correcti
 
 
 class Lookup:
-    """Answers what applying a file of corrections must know, without reading the survey."""
+    """The queries for applying corrections, without reading the whole survey."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -136,7 +136,7 @@ class Lookup:
         self.classes = list(dict.fromkeys(name for (names,) in listed for name in json.loads(names)))
 
     def observations(self, edition: str, number: int) -> list[str]:
-        """Those that a number stood for in an edition."""
+        """The ids of the observations that a defect's number had in an edition."""
         query = "SELECT edition, observations FROM numbers WHERE number = ? AND NOT earlier"
         found = dict(self._database.execute(query, [number]))
         return next((found[key].split() for key in ancestry(edition, self.parents) if key in found), [])

@@ -12,7 +12,7 @@ from rdd.survey.exports.files import coordinates
 from rdd.survey.worklist.rates import Rates
 
 Job = dict[str, Any]
-# Cracking that runs on for longer is work for a section of the plan.
+# Longer cracking is not a spot repair, and belongs in the programme.
 LONGEST_SPOT_METRES = 15
 
 

@@ -1,4 +1,4 @@
-"""Puts stops into a short driving order: each time to the nearest, and then with crossings undone (2-opt)."""
+"""Puts stops into a short driving order: nearest neighbour first, then 2-opt."""
 
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
@@ -8,9 +8,9 @@ import numpy as np
 from rdd.survey.analysis.defects import Defect
 from rdd.survey.gps.fixes import to_points
 
-# From one street to another, the way is taken as so much longer than the straight line.
+# The distance between two streets is taken as the straight line times this.
 DETOUR = 1.4
-# A longer list is many weeks' work, and is not worth the time of improving it.
+# A longer list is many weeks' work, so 2-opt is skipped to save time.
 MOST_IMPROVED = 2000
 
 
@@ -20,12 +20,12 @@ def points_of(defects: Sequence[Defect]) -> np.ndarray:
 
 
 def line_of(defect: Defect) -> Hashable:
-    """What its metres are counted along."""
+    """A key for the line along which a defect's metres are counted."""
     return (defect.road.street_id, defect.road.branch) if defect.road else defect.place[0] if defect.place else defect
 
 
 def driving_order(defects: Sequence[Defect]) -> list[Defect]:
-    """Those without a position come last."""
+    """The defects in a short driving order. Those without a position come last."""
     placed, rest = [each for each in defects if each.position], [each for each in defects if not each.position]
     if len(placed) < 2:
         return placed + rest
@@ -34,14 +34,14 @@ def driving_order(defects: Sequence[Defect]) -> list[Defect]:
     while len(path) <= MOST_IMPROVED and _uncross(path, distances):
         pass
     ordered = [placed[index] for index in path]
-    # As the survey drove, the sides and the pictures are as the crew will see them.
+    # Follow the survey's direction, so that sides and pictures match what the crew sees.
     places = pairwise(defect.place for defect in ordered if defect.place)
     onward = sum(np.sign(after[1] - before[1]) for before, after in places if before[0] is after[0])
     return ordered[:: -1 if onward < 0 else 1] + rest
 
 
 class Distances:
-    """Along one street they are known, bends included. Between streets they are estimated."""
+    """Distances between defects: exact along one street, bends included, and estimated between streets."""
 
     def __init__(self, defects: Sequence[Defect]) -> None:
         numbers: dict[Hashable, int] = {}
@@ -58,7 +58,7 @@ class Distances:
 
 
 def _by_nearest(distances: Distances) -> np.ndarray:
-    """From a stop at the edge."""
+    """A nearest-neighbour path that starts from an outlying stop."""
     path = np.arange(len(distances.points))
     nearest = int(distances(0, path).argmax())
     for index in range(len(path)):

@@ -27,7 +27,7 @@ COLUMNS: dict[str, type] = {
     **{"stop": int, "defects": int, "ids": str, "side": str, "heading": str, "frame": str},
     **{"survey": str, "revision": str},
 }
-# So far from its worst defect, a crew works without moving its van and its signs.
+# Within this distance of a stop's worst defect, a crew need not move its van and signs.
 SITE_METRES = 15
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
@@ -39,7 +39,7 @@ def list_stops(
     budget: Decimal | None = None,
     order: Order = Order.WORST,
 ) -> list[Stop]:
-    """The list ends at the first stop that the budget does not cover, so none is skipped for a cheaper one."""
+    """The stops, chosen worst first. The list ends at the first that the budget does not cover."""
     jobs = list_jobs(analysis, rates or {})
     stops = {site[0]: _stop(site, [jobs[defect] for defect in site]) for site in _sites(list(jobs))}
     leads = sorted(stops, key=lambda lead: worst_first(stops[lead]))
@@ -56,7 +56,7 @@ def list_stops(
 
 
 def _sites(defects: Sequence[Defect]) -> Iterator[list[Defect]]:
-    """Each defect in turn takes those around it on its street that are still free."""
+    """Groups defects into sites. Each in turn takes the unassigned ones near it on its street."""
     yield from ([defect] for defect in defects if not defect.position)
     placed = [defect for defect in defects if defect.position]
     points, free = points_of(placed), [True] * len(placed)
@@ -71,7 +71,7 @@ def _sites(defects: Sequence[Defect]) -> Iterator[list[Defect]]:
 
 
 def _on_one_street(one: Defect, other: Defect) -> bool:
-    """The other leg of a hairpin is near, but no part of the site."""
+    """Whether two near defects are also near along the street. The other leg of a hairpin is not."""
     if not (one.road or other.road):
         return True
     return line_of(one) == line_of(other) and abs((one.chainage or 0) - (other.chainage or 0)) <= 2 * SITE_METRES
@@ -92,7 +92,7 @@ def _stop(site: Sequence[Defect], jobs: Sequence[Job]) -> Stop:
 
 
 def _side(site: Sequence[Defect]) -> dict[str, str | None]:
-    """Left and right mean something only with a direction of travel."""
+    """A site's side of the road, with the heading that left and right refer to."""
     headings = [each.place[0].line.heading(each.place[1]) for each in site if each.place]
     sides = ", ".join(side for side in Side if any(defect.side is side for defect in site)) or None
     if not headings:

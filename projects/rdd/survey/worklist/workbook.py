@@ -63,7 +63,7 @@ def write_workbook(path: Path, stops: Sequence[Stop], folder: Path) -> list[Path
 
 
 def _fitted(content: bytes, size: tuple[int, int]) -> dict[str, object]:
-    """It has twice the pixels that it shows, for print, and hides with its row."""
+    """XlsxWriter's options for a picture. It has twice the pixels shown, for print, and is hidden with its row."""
     scale = min(most / side for most, side in zip(size, Image.open(BytesIO(content)).size, strict=True))
     place = {"x_offset": 2, "y_offset": 2, "object_position": 1}
     return {"image_data": BytesIO(content), "x_scale": scale, "y_scale": scale} | place

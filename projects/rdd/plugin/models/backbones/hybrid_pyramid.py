@@ -66,7 +66,10 @@ class HybridPyramid(BaseModule):
         reset_convolutions(self.spread, self.fine, self.middle, self.coarse)
 
     def tokens(self, x: torch.Tensor) -> list[torch.Tensor]:
-        """The image is shrunk so that a patch is a cell of stride 16."""
+        """The tokens of the tapped blocks, as feature maps.
+
+        The image is resized so that a patch is a cell of stride 16.
+        """
         vit, rows, columns = self.vit, x.size(2) // TOKEN_STRIDE, x.size(3) // TOKEN_STRIDE
         patch = vit.patch_embed.patch_size[0]
         patches = vit.patch_embed.proj(F.interpolate(x, (rows * patch, columns * patch), mode="bilinear"))

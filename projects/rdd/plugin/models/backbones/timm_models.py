@@ -18,7 +18,9 @@ def create_model(name: str, pretrained: bool = False, **options: Any) -> nn.Modu
     except Exception as error:  # timm and the hub's client share no error type
         if pretrained:
             cause = type(error).__name__
-            raise UserError(f"Could not download {name} ({cause}): pass --pretrained FILE|none.") from error
+            raise UserError(
+                f"Could not download {name} ({cause}): give weights with --pretrained FILE, or pass --pretrained none."
+            ) from error
         raise UserError(f"timm cannot give feature maps of {name} ({error}): choose another.") from error
 
 

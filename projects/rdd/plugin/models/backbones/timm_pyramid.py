@@ -51,7 +51,7 @@ class TimmPyramid(BaseModule):
         if init_cfg:
             raise UserError("TimmPyramid does not read `init_cfg`: use `pretrained`, or `load_from` for a whole model.")
         if any(any(stages[:-1]) or not stages[-1] for each in plugins if (stages := each.get("stages"))):
-            raise UserError("TimmPyramid's plugins follow its last stage, whatever `stages` says: leave that out.")
+            raise UserError("TimmPyramid's plugins always follow its last stage: leave out `stages`.")
         self.model_name, self.pretrained = model_name, pretrained
         self.options: dict[str, Any] = {"drop_path_rate": drop_path_rate} if drop_path_rate else {}
         if "swin" in model_name:  # which is otherwise built for one size

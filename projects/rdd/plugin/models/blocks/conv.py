@@ -22,5 +22,5 @@ class ConvStyle(NamedTuple):
 
 
 def style_of(part: Any) -> ConvStyle:
-    """That which the config gave to a backbone, neck or head."""
+    """The style that the config gave to a backbone, neck or head."""
     return ConvStyle(part.norm_cfg, part.act_cfg)

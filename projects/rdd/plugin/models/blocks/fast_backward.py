@@ -2,8 +2,8 @@
 
 On a CPU, oneDNN has no fast kernel for the weight gradient of a depthwise filter wider than three, nor for the bf16
 input gradient of a strided one; its fallbacks take half of a MobileNet's step. For a pointwise filter's gradient it
-goes over a whole image many times, which no cache holds. And PyTorch takes up to ten times as long over a slice of the
-channels as over a packed copy of it.
+reads a whole image many times, which does not fit in the cache. And PyTorch is up to ten times slower on a slice of
+the channels than on a packed copy of it.
 """
 
 from typing import Any
@@ -77,7 +77,7 @@ class PointwiseFunction(torch.autograd.Function):
 
 
 def in_runs(maps: torch.Tensor) -> torch.Tensor:
-    """The same memory, seen as many images of one short row."""
+    """A view of the same memory as many images of one short row each, which fit in the cache."""
     images, channels, rows, columns = maps.shape
     length = next((each for each in RUN_PIXELS if images * rows * columns % each == 0), columns)
     return maps.permute(0, 2, 3, 1).reshape(-1, 1, length, channels).permute(0, 3, 1, 2)
@@ -91,7 +91,7 @@ class FastPointwiseConv(nn.Conv2d):
 
 
 class StridedPointwiseConv(nn.Conv2d):
-    """For few channels, as in YOLOv6's stem, PyTorch 2.14's own channels-last gradient writes outside its memory."""
+    """Avoids a bug of PyTorch 2.14: with few channels, its channels-last gradient writes outside its memory."""
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         if not torch.is_grad_enabled() or x.device.type != "cpu":
@@ -117,7 +117,7 @@ def pack_gradient(layer: nn.Module, inputs: Any, output: torch.Tensor) -> None:
 
 
 def speed_up_training(model: nn.Module) -> None:
-    """Switches the model's layers over, in place. Parameters and their names stay."""
+    """Replaces the model's layers with their fast forms, in place. Parameters and their names do not change."""
     for layer in model.modules():
         if isinstance(layer, nn.SiLU):
             layer.inplace = False  # its gradient needs its input, which autograd would have to copy first

@@ -32,7 +32,7 @@ class RDDYOLOv10Head(RDDYOLOv8Head):
     Both rank priors by the config's assigner, so that the one positive is the best of the many.
     """
 
-    distillation_grid = False  # its scores mark one prior of an object, where YOLOv8's mark many
+    distillation_grid = False  # cannot teach: its scores mark one prior for each object, and YOLOv8's many
 
     def __init__(self, train_cfg: ConfigDict | None = None, **kwargs: Any) -> None:
         one_to_one = train_cfg and ConfigDict(train_cfg, assigner=dict(train_cfg["assigner"], topk=1))

@@ -18,7 +18,7 @@ def matched_share(sizes: np.ndarray, anchors: np.ndarray, max_ratio: float) -> f
 
 
 def fit_anchors(sizes: np.ndarray, count: int, max_ratio: float) -> np.ndarray:
-    """Whole-pixel anchors, smallest first: k-means on log sizes, then small changes that match more boxes, better."""
+    """Whole-pixel anchors, smallest first: k-means on log sizes, then random changes that improve the match."""
     rng = np.random.default_rng(0)
     sizes = rng.permutation(sizes)[:MAX_BOXES]
     points = np.log(sizes)

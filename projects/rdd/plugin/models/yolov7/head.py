@@ -19,7 +19,7 @@ COCO_CLASSES, COCO_AREA = 80, 640 * 640
 
 
 def spare_regions(regions: torch.Tensor, height: int, loss: nn.Module, arguments: Any) -> tuple[torch.Tensor, ...]:
-    """Objectness knows no class, so where any is unlabelled, only the labelled boxes count."""
+    """Ignores objectness outside the labelled boxes, in regions where any class is unlabelled."""
     logits, targets = arguments
     spared = torch.zeros_like(targets, dtype=torch.bool)
     cells = (regions[:, 2:] * logits.shape[2] / height).round().long()
@@ -67,7 +67,7 @@ class RDDYOLOv5Head(RoadHead, YOLOv5Head):
         self.register_buffer("anchors", torch.tensor(sizes, dtype=torch.float32))
 
     def set_anchors(self, anchors: torch.Tensor) -> None:
-        """Upstream keeps them in three places."""
+        """Sets the anchors in all three places where upstream keeps them."""
         self.anchors.copy_(anchors.view_as(self.anchors))
         self.priors_base_sizes.copy_(self.anchors / self.anchors.new_tensor(self.featmap_strides)[:, None, None])
         self.prior_generator.base_sizes = [[tuple(size) for size in level] for level in self.anchors.tolist()]
@@ -75,7 +75,7 @@ class RDDYOLOv5Head(RoadHead, YOLOv5Head):
         self.featmap_sizes = None  # drops the cached grid
 
     def fit_to_boxes(self, sizes: np.ndarray) -> str:
-        """Fits new anchors where too few of the boxes have one, and returns an account of it."""
+        """Fits new anchors if too few boxes match the current ones. Returns a line for the log."""
         share = matched_share(sizes, self.anchors.cpu().numpy().reshape(-1, 2), self.prior_match_thr)
         message = f"The anchors match {share:.1%} of the boxes"
         if share < self.min_matched_share:

@@ -1,4 +1,4 @@
-"""YOLOv8's task-aligned assigner (Feng et al., TOOD, ICCV 2021), mended for thin boxes."""
+"""YOLOv8's task-aligned assigner (Feng et al., TOOD, ICCV 2021), adapted to thin boxes."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,13 +7,13 @@ import torch
 from mmengine.registry import TASK_UTILS
 from mmyolo.models.task_modules.assigners.batch_task_aligned_assigner import BatchTaskAlignedAssigner
 
-# Complete IoU is negative between a hairline and an untrained square. This share of plain IoU keeps a target there.
+# Complete IoU is negative between a very thin box and a square one. This share of plain IoU is a lower limit.
 IOU_FLOOR = 0.1
 EPS = 1e-7
 
 
 class Assignment(NamedTuple):
-    """`topk` pairs of a prior and a box for each row of the truth. Pairs that only fill the shape have no weight."""
+    """`topk` pairs of a prior and a box for each labelled row. Pairs that are only padding have zero weight."""
 
     images: torch.Tensor
     priors: torch.Tensor
@@ -78,7 +78,7 @@ class ThinBoxAssigner(BatchTaskAlignedAssigner):
         return (score.pow(self.alpha) * floored.pow(self.beta)).clamp(min=self.eps)
 
     def match(self, boxes: torch.Tensor, scores: torch.Tensor, centres: torch.Tensor, rows: torch.Tensor) -> Assignment:
-        """What `forward` assigns, in fixed shapes. The batch's boxes form one list."""
+        """The same assignment as `forward`, in fixed shapes. `rows` lists the boxes of the whole batch."""
         image_count, prior_count, class_count = scores.shape
         images, labels, true = rows[:, 0].long(), rows[:, 1].long(), rows[:, 2:]
         is_region, labels = labels[:, None] < 0, torch.maximum(labels, ~labels)
@@ -120,7 +120,10 @@ class ThinBoxAssigner(BatchTaskAlignedAssigner):
         return Assignment(pair_images, priors, matched, weights, targets.view_as(scores), labelled)
 
     def overlap(self, first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
-        """Of boxes whose corners are the first dimension, which is several times faster than the last on a CPU."""
+        """IoU or Complete IoU.
+
+        The corners are the first dimension, which is several times faster on a CPU than the last.
+        """
         (x1, y1, x2, y2), (u1, v1, u2, v2) = first, second
         width, height, other_width, other_height = x2 - x1, y2 - y1, u2 - u1, v2 - v1
         across, down = x2.minimum(u2) - x1.maximum(u1), y2.minimum(v2) - y1.maximum(v1)

@@ -31,7 +31,7 @@ class AnchorFreeDecoder(nn.Module):
 
 
 class DistanceDecoder(nn.Module):
-    """The same from a head's own `forward`, whatever that does on the way to its scores and distances."""
+    """Like AnchorFreeDecoder, for a head that overrides `forward`: it decodes that method's scores and distances."""
 
     def __init__(self, head: nn.Module) -> None:
         super().__init__()

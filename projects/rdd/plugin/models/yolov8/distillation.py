@@ -9,7 +9,7 @@ from rdd.plugin.models.yolov8.outputs import FlatOutputs
 
 MIN_SCORE = 0.02  # below it, a teacher's box is a guess
 RIDGE = 0.01
-FEATURE_WEIGHT = 4.0  # which gives it about a third of the other losses' gradient
+FEATURE_WEIGHT = 4.0  # gives the feature loss about a third of the other losses' gradient
 
 
 def distillation_losses(
@@ -21,9 +21,9 @@ def distillation_losses(
     weight: float,
     columns: torch.Tensor | None = None,
 ) -> dict[str, torch.Tensor]:
-    """Means over the batch; the boxes' is that of Zheng et al., CVPR 2022. `positives` divides the other losses too.
+    """The distillation losses, as means over the batch. The box loss is that of Zheng et al., CVPR 2022.
 
-    `columns` are the student's classes that the teacher knows.
+    `positives` is the divisor of the detector's own losses. `columns` are the student's classes that the teacher knows.
     """
     logits = student.logits if columns is None else student.logits.index_select(2, columns)
     wanted_scores, wanted_bins = teacher.logits.sigmoid(), teacher.bins.log_softmax(-1)
@@ -40,16 +40,16 @@ def distillation_losses(
 
 
 def standardised(level: torch.Tensor) -> torch.Tensor:
-    """A row for each cell."""
+    """A feature map with a row for each cell, and each channel scaled to mean 0 and variance 1."""
     cells = level.permute(0, 2, 3, 1).flatten(0, 2).float()
     variance, mean = torch.var_mean(cells, 0, correction=0)
     return (cells - mean) * (variance + 1e-6).rsqrt()
 
 
 def unexplained_share(own: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    """Of the variance of the teacher's channels, after the best linear map from the student's.
+    """The share of the teacher's variance that the best linear map from the student's channels cannot explain.
 
-    Solving for the map in each batch leaves no adapter to train and to store. At its optimum, it needs no gradient.
+    The map is solved for in each batch, so there is no adapter to train or store. At its optimum it needs no gradient.
     """
     own, wanted = standardised(own), standardised(wanted)
     with torch.no_grad():

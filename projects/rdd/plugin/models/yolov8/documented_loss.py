@@ -1,4 +1,4 @@
-"""YOLOv8's loss by mmyolo's own calls and arguments, for a head with parts of a user's."""
+"""YOLOv8's loss through mmyolo's documented calls, for a head that has a user's own parts."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -13,7 +13,7 @@ from rdd.plugin.models.yolov8.outputs import FlatOutputs, flattened, grid
 
 
 def documented_losses(head: Any, features: Sequence[torch.Tensor], batch: dict[str, Any]) -> dict[str, torch.Tensor]:
-    """Hooks add what mmyolo's loss lacks: regions in which a class is not labelled, and a teacher's losses."""
+    """mmyolo's losses, with hooks for what they lack: regions in which a class is not labelled, and a teacher."""
     centres, strides = grid(features, head.featmap_strides)
     rows, positives = batch.get("padded", batch["bboxes_labels"]), [centres.new_ones(())]
 

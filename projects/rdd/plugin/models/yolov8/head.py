@@ -39,8 +39,8 @@ class RDDYOLOv8HeadModule(YOLOv8HeadModule):
     def init_weights(self, prior_prob: float = 0.01) -> None:
         super().init_weights(prior_prob)
         reset_convolutions(self.cls_preds, self.reg_preds)
-        # Upstream starts with boxes 15 cells wide. The finest level then fits nearly every crack best, wins all the
-        # targets, and the other two never learn. Falling odds start each level at about five of its own cells.
+        # Upstream starts with boxes 15 cells wide. The finest level then fits nearly every crack best and wins all the
+        # targets, so the other two never learn. This bias starts each level's boxes at about five of its own cells.
         for layers in self.reg_preds:
             layers[-1].bias.data.copy_(-self.proj.repeat(4) / 3)
 
@@ -61,7 +61,7 @@ class RDDYOLOv8HeadModule(YOLOv8HeadModule):
 
 @MODELS.register_module()
 class RDDYOLOv8Head(RoadHead, YOLOv8Head):
-    """With the parts that it ships with, its loss is one pass in fixed shapes. With any other, it is mmyolo's."""
+    """With the shipped parts, the loss is one pass in fixed shapes. With any other part, mmyolo's loss is used."""
 
     train_cfg: ConfigDict
     takes_partial_labels = True
@@ -102,7 +102,10 @@ class RDDYOLOv8Head(RoadHead, YOLOv8Head):
 
     @property
     def distillation_grid(self) -> Any:
-        """A teacher's outputs are taken from its layers, so nothing may lie between those and its predictions."""
+        """The strides and bins that student and teacher must share.
+
+        False if the head's layers are not used unchanged.
+        """
         is_plain = hasattr(self.head_module, "flat_outputs") and not overrides(self.head_module, BUILDING)
         return is_plain and (tuple(self.featmap_strides), self.head_module.reg_max)
 
@@ -125,7 +128,10 @@ class RDDYOLOv8Head(RoadHead, YOLOv8Head):
         return {name: loss * (images * get_world_size()) for name, loss in means.items()}
 
     def mean_losses(self, outputs: FlatOutputs, rows: torch.Tensor) -> tuple[dict[str, torch.Tensor], torch.Tensor]:
-        """And their divisor. In fixed shapes, reading nothing back. `rows` are (image, label, box)."""
+        """The mean losses and their divisor, in fixed shapes and without a read-back.
+
+        `rows` are (image, label, box).
+        """
         logits, bins, centres, strides = outputs
         with torch.no_grad():
             pairs = self.assigner.match(decode(bins, centres, strides), logits.sigmoid(), centres, rows)

@@ -60,7 +60,7 @@ class SurfaceYOLODetector(YOLODetector):
 
     @torch.no_grad()
     def widths(self) -> list[int]:
-        """Of the maps that the surface head reads. Running the network tells them for any backbone."""
+        """The channels of the maps that the surface head reads. Running the network finds them for any backbone."""
         self.eval()
         backbone = self.backbone(torch.zeros(1, 3, 2 * STRIDE, 2 * STRIDE))
         widths = [first.shape[1] + second.shape[1] for first, second in zip(backbone, self.neck(backbone), strict=True)]

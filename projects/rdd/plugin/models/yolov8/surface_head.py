@@ -23,12 +23,12 @@ def block(inputs: int, outputs: int, size: int = 1) -> nn.Module:
 class SurfaceHead(BaseModule):
     """Works from the coarsest level down, so that the wide view decides what is road and the fine one what is cracked.
 
-    It reads the backbone's maps beside the neck's, which a detector teaches to forget all but damage.
+    It reads the backbone's maps beside the neck's, because the neck learns to keep only damage.
 
     Args:
-        in_channels: Of each level's two maps together, the finest first. The detector fills this in.
-        loss_weight: Against the detector's losses.
-        box_weight: How much a cell counts of which only boxes say anything, against one with a mask.
+        in_channels: The channels of each level's two maps together, the finest first. The detector fills this in.
+        loss_weight: The weight of the surface losses, relative to the detector's.
+        box_weight: The weight of a cell whose target comes from boxes, relative to one with a mask.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class SurfaceHead(BaseModule):
 
     def init_weights(self) -> None:
         reset_convolutions(self.laterals, self.blends)
-        # From zero, so that the first steps do not shake a trained detector.
+        # Start from zero, so that the first steps do not disturb a trained detector.
         nn.init.zeros_(self.out.weight)
         self.out.bias.data.copy_(torch.tensor(PRIORS))
 

@@ -1,4 +1,4 @@
-"""What a surface head learns from: masks first, then a teacher, then boxes. In fixed shapes, reading nothing back."""
+"""The surface head's losses. Masks count first, then a teacher, then boxes. All shapes are fixed."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional as F
 
 SPAN_WEIGHT = 0.05
-LOWEST = -30.0  # a logit that is no cell's
+LOWEST = -30.0  # a logit below any real one, for cells outside a box
 
 
 class Targets(NamedTuple):
@@ -16,21 +16,24 @@ class Targets(NamedTuple):
     weights: torch.Tensor
 
     def filled(self, values: torch.Tensor, weights: torch.Tensor) -> "Targets":
-        """With further targets, as far as these leave room."""
+        """Adds further targets wherever the current weights are below 1."""
         added = weights * (1 - self.weights).clamp(min=0)
         total = self.weights + added
         return Targets((self.values * self.weights + values * added) / total.clamp(min=1e-6), total)
 
 
 def from_masks(masks: torch.Tensor, meanings: torch.Tensor, size: torch.Size) -> Targets:
-    """Each cell's shares of road and cracking, among its known pixels. Every other pixel is enough for that."""
+    """Each cell's shares of road and cracking among its known pixels. Every second pixel is enough for that."""
     pixels = F.embedding(masks[:, ::2, ::2].int(), meanings).permute(0, 3, 1, 2)
     sums, known = F.avg_pool2d(pixels, pixels.shape[2] // size[0]).chunk(2, 1)
     return Targets(sums / known.clamp(min=1e-6), known)
 
 
 def cells_of(boxes: torch.Tensor, size: torch.Size, margin: float) -> torch.Tensor:
-    """For each box, given in cells, those that it touches: (boxes, rows, columns). One of no size touches none."""
+    """A mask (boxes, rows, columns) of the cells that each box touches.
+
+    Boxes are in cells; an empty one touches none.
+    """
     across, down = (
         ((centres := torch.arange(count, device=boxes.device) + 0.5) > boxes[:, axis, None] - 0.5 - margin)
         & (centres < boxes[:, axis + 2, None] + 0.5 + margin)
@@ -56,6 +59,6 @@ def span_loss(logits: torch.Tensor, unknown: torch.Tensor, images: torch.Tensor,
 
 
 def cross_entropies(logits: torch.Tensor, targets: Targets) -> torch.Tensor:
-    """Of road and of cracked. A few known cells do not weigh as much as a whole picture."""
+    """The losses for road and for cracked. The divisor is at least one picture's cells, so a few cells weigh little."""
     each = F.binary_cross_entropy_with_logits(logits, targets.values, targets.weights, reduction="none")
     return each.sum((0, 2, 3)) / targets.weights.sum((0, 2, 3)).clamp(min=logits[0, 0].numel())

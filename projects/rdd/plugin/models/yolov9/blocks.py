@@ -17,7 +17,7 @@ def reparameterised_csp(channels: int, depth: int, style: ConvStyle) -> CSPLayer
 
 
 class GELANBlock(nn.Module):
-    """Half of the hidden channels pass through two CSP layers in turn, and every stage of that is joined."""
+    """Half of the hidden channels pass through two CSP layers in turn. All intermediate outputs are concatenated."""
 
     def __init__(self, inputs: int, outputs: int, hidden: int, depth: int, style: ConvStyle) -> None:
         super().__init__()

@@ -26,7 +26,7 @@ class SafeCheckpointHook(Hook):
     It stores no paths, so a copied folder is a run of its own. The best score lives in the best model's file.
 
     Args:
-        max_keep_ckpts: How many checkpoints stay; the one before the last covers for a damaged last.
+        max_keep_ckpts: How many checkpoints are kept. With two, a run can resume even if the last is damaged.
         half: Stores the best model in fp16.
         best_metric: What makes an epoch the best: `map50`, `map50_95`, or `f1` at the best threshold.
     """
@@ -39,7 +39,7 @@ class SafeCheckpointHook(Hook):
         self.best_metric = best_metric
         self.interval, self.max_keep_ckpts, self.half = interval, max_keep_ckpts, half
         self.is_training = False
-        self.thresholds: dict[int, float] = {}  # by the iteration that was validated
+        self.thresholds: dict[int, float] = {}  # by the iteration at which they were validated
 
     def before_train(self, runner: Runner) -> None:
         if not hasattr(runner.train_loop, "step"):
@@ -51,7 +51,7 @@ class SafeCheckpointHook(Hook):
 
     @master_only
     def save_progress(self, runner: Runner, is_last: bool, images: int = 0) -> None:
-        """`images` are those of an unfinished epoch."""
+        """Saves a checkpoint. `images` is the number done in an unfinished epoch."""
         if runner.epoch % self.interval and not is_last and runner.epoch < runner.max_epochs:
             return
         folder = Path(runner.work_dir)
@@ -91,7 +91,7 @@ class SafeCheckpointHook(Hook):
 
     @master_only
     def after_train(self, runner: Runner) -> None:
-        """A run without validation leaves its last weights."""
+        """Saves the last weights as the best model, if the run had no validation."""
         self.is_training = False
         path = Path(runner.work_dir, BEST)
         if read_validation(path) is None:

@@ -9,7 +9,10 @@ from torch import nn
 
 
 class WeightAverage:
-    """mmyolo's average, buffers included. It follows closely at first, and `gamma` updates later by `momentum`."""
+    """mmyolo's exponential moving average, buffers included.
+
+    Its rate falls from 1 to `momentum` over `gamma` updates.
+    """
 
     def __init__(self, model: nn.Module, momentum: float = 1e-4, gamma: float = 2000) -> None:
         self.momentum, self.gamma, self.updates = momentum, gamma, 0

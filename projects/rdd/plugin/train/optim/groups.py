@@ -18,7 +18,7 @@ PARAMWISE_KEYS = (
 
 
 def with_decays_marked(settings: dict[str, Any]) -> dict[str, Any]:
-    """Every decay multiplier becomes NaN, which then shows in each parameter that one reaches."""
+    """Sets every decay multiplier to NaN, which marks each parameter that a multiplier applies to."""
     return {
         key: with_decays_marked(value) if isinstance(value, dict) else math.nan if "decay" in key else value
         for key, value in settings.items()
@@ -40,7 +40,7 @@ class RDDOptimizerConstructor(DefaultOptimWrapperConstructor):
         self.check_names([name for name, _ in model.named_parameters()])
         options = dict(self.optimizer_cfg)
         if options["type"] in ("SGD", *ADAMS) and not {"fused", "foreach"} & set(options):
-            options["fused"] = True  # only a fused step can skip itself on the device
+            options["fused"] = True  # only a fused step can be skipped without a read-back
         if options["type"] in ADAMS:
             # Inherited from the SGD recipe by a child that changes only the type.
             options = {key: value for key, value in options.items() if key not in ("momentum", "nesterov")}

@@ -40,7 +40,7 @@ class RDDMuon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:
-        skips = getattr(self, "found_inf", None)  # as a fused optimiser takes it
+        skips = getattr(self, "found_inf", None)  # set as for a fused optimiser
         gradients = {}
         for group in self.param_groups:
             by_shape = defaultdict(list)
@@ -51,13 +51,13 @@ class RDDMuon(torch.optim.AdamW):
             for weights in by_shape.values():
                 self.step_filters(weights, group, skips)
         for weight in gradients:
-            weight.grad = None  # so that AdamW passes over it
+            weight.grad = None  # so that AdamW skips it
         super().step()
         for weight, gradient in gradients.items():
             weight.grad = gradient
 
     def step_filters(self, weights: list[Any], group: dict[str, Any], skips: torch.Tensor | None) -> None:
-        """Filters of one shape at a time: on a GPU, launching a kernel takes longer than its work on one."""
+        """Updates all filters of one shape together: on a GPU, launching a kernel for each would take longer."""
         for weight in weights:
             if not self.state[weight]:
                 # AdamW expects a `step` in each state that it loads.

@@ -12,7 +12,7 @@ MAX_WARMUP_SHARE = 0.2
 
 
 class Position(NamedTuple):
-    """Where a run stands. `batch` counts from the start of the run."""
+    """A run's progress. `batch` counts from the start of the run."""
 
     batch: int
     batches_per_epoch: int
@@ -24,16 +24,16 @@ class Position(NamedTuple):
 
 
 class Schedule:
-    """YOLO's schedule, computed from where the run stands, so that there is nothing to restore on resuming.
+    """YOLO's schedule, computed from the run's progress, so that there is nothing to restore on resuming.
 
     mmyolo's hook warms up for at least 1,000 batches, which can be a whole short run, and its weight decay assumes an
     accumulation that nothing performs.
 
     Args:
-        groups: The optimiser's, as configured.
-        images: In a batch, over all processes.
+        groups: The optimiser's parameter groups, as configured.
+        images: The batch size, summed over all processes.
         sums_images: Whether the loss is a sum over images. The decay is then scaled to the images of a step.
-        accumulation: Batches a step. By default, as many as come nearest to `nominal_batch_size`.
+        accumulation: Batches in a step. By default, as many as come nearest to `nominal_batch_size`.
         scheduled: What a `param_scheduler` sets (`lr`, `momentum`, `weight_decay`); this schedule leaves those alone.
         final_lr_ratio: The rate falls to this share of itself.
         nominal_batch_size: The batch that rate and decay are meant for.
@@ -60,7 +60,7 @@ class Schedule:
         self.curve, self.final_lr_ratio = CURVES[curve], final_lr_ratio
         self.warmup_epochs, self.warmup_bias_lr, self.warmup_momentum = warmup_epochs, warmup_bias_lr, warmup_momentum
         self.full_accumulation = accumulation or max(1, round(nominal_batch_size / images))
-        # A mean is divided by the batches of its step, whose number must then stand still.
+        # A mean loss is divided by the number of batches in a step, so that number must stay constant.
         self.ramps_accumulation = sums_images and not accumulation
         self.loss_scale = 1.0 if sums_images else 1 / self.full_accumulation
         self.decay_scale = self.full_accumulation * images / nominal_batch_size if sums_images else 1.0

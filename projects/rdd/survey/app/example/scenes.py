@@ -17,7 +17,7 @@ WALLS = ((170, 200, 222), (128, 148, 196), (205, 214, 220), (160, 186, 180))
 
 @dataclass(frozen=True)
 class Damage:
-    """A rectangle of road: `left` of it is right of the camera, and `near` along the street."""
+    """A rectangle of road, in metres: `left` counts rightwards from the camera, and `near` along the street."""
 
     name: str
     left: float
@@ -92,7 +92,7 @@ class Scene:
 
 
 def box_of(damage: Damage, along: float) -> tuple[float, ...]:
-    """In shares of the picture that is taken at `along`."""
+    """The damage's box, as shares of the picture that is taken at `along`."""
     aheads = (damage.near - along, damage.near + damage.length - along)
     corners = [_project(right, 0, ahead) for right in (damage.left, damage.left + damage.width) for ahead in aheads]
     shares = (np.array(corners) / (WIDTH, HEIGHT)).clip(0, 1).round(4)

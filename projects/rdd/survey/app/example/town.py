@@ -136,7 +136,7 @@ def _drive_street(run: SurveyRun, way: _Pass, wear: float, seed: int, with_stree
 
 
 def _scatter(length: float, wear: float, seed: int) -> Iterator[Damage]:
-    """More wear gives the same damage and some more. It gathers around one place of the street."""
+    """Random damage, clustered around one place. More wear gives the same damage, plus some more."""
     random = np.random.default_rng(seed)
     worst = random.uniform(0.3, 0.7)
     for _ in range(round(wear * length / 100)):

@@ -18,5 +18,5 @@ def render(template: str, status: int = HTTPStatus.OK, **values: Any) -> Respons
 
 
 def to_json(content: object, status: int = HTTPStatus.OK) -> Response:
-    """In ASCII, which also carries a file name that is in no encoding."""
+    """A JSON response in ASCII, which can also carry a file name with invalid bytes."""
     return Response(json.dumps(content, separators=(",", ":"), default=str), status, media_type="application/json")

@@ -94,7 +94,7 @@ def download_routes(find: Callable[..., LiveSurvey], kept_rules: Path | None) ->
             return " ".join(filter(None, [f"Stops: {len(stops):,}{cost}.", *notes]))
 
         if terms.top and terms.budget:
-            raise UserError("A number of stops and a budget both end the list: give one of them.")
+            raise UserError("A number of stops and a budget both limit the list: give one of them.")
         if terms.budget and not terms.rates:
             raise UserError("A budget needs costs: choose a file of rates.")
         rates = None

@@ -23,7 +23,7 @@ class Attached(BaseModel):
 
 @contextmanager
 def as_file(name: str, content: bytes) -> Iterator[Path]:
-    """Messages call it by the user's `name`, of which only the ending reaches the disk."""
+    """Saves an upload as a temporary file. Errors use the user's `name`; only its ending is used on disk."""
     ending = re.search(r"\.[A-Za-z]{1,5}$", name)
     with TemporaryDirectory() as scratch:
         (path := Path(scratch, "given" + (ending[0] if ending else ""))).write_bytes(content)
@@ -34,7 +34,7 @@ def as_file(name: str, content: bytes) -> Iterator[Path]:
 
 
 def download(name: str, write: Callable[[Path], str | None]) -> Response:
-    """`write` may return a sentence on what the file holds."""
+    """A response with the file that `write` makes. `write` may return a sentence for the user."""
     with TemporaryDirectory() as scratch:
         outcome = write(path := Path(scratch, name))
         headers = {"Content-Disposition": f'attachment; filename="{name}"', "Rdd-Outcome": quote(outcome or "")}

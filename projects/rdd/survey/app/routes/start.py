@@ -35,7 +35,7 @@ def start_routes(workspace: Workspace, stop: Callable[[], object]) -> APIRouter:
 
     @router.get("/new")
     def order_page(name: str = "") -> Response:
-        """For a new survey, or for the one called `name`. An order that was not carried out fills the form."""
+        """The form for a new survey, or for the one called `name`. An unfinished order fills it in."""
         job = workspace.jobs.get(name)
         order = job.record.order.model_dump(mode="json") if job and not job.is_done else None
         return render("order.html", name=name, taken=workspace.finished(), order=order)

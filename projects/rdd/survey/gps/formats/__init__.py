@@ -17,10 +17,12 @@ MAX_MEGABYTES = 200
 
 
 def read_log(path: Path) -> GpsLog:
-    """The content tells the format: loggers call NMEA .log, .txt or .gps."""
+    """Reads a track file. The format is found from the content, since NMEA may end in .log, .txt or .gps."""
     try:
         if path.stat().st_size > MAX_MEGABYTES * 1e6:
-            raise BrokenLog(f"is larger than a track may be, {MAX_MEGABYTES} MB: export the day of the drive alone")
+            raise BrokenLog(
+                f"is larger than the limit for a track, {MAX_MEGABYTES} MB: export only the day of the drive"
+            )
         log = _parse(path.read_bytes())
         if not any(is_position(latitude, longitude) for _, latitude, longitude in log.rows):
             raise BrokenLog("has no point with a time and a position: export the recorded track, not a planned route")

@@ -25,7 +25,7 @@ def read_fit(content: bytes) -> GpsLog:
         for frame in fitdecode.FitReader(BytesIO(content), processor=None, **lenient):
             if frame.frame_type == fitdecode.FIT_FRAME_DATA and frame.name in MESSAGES:
                 messages[frame.name].append({f.name: f.raw_value for f in frame.fields if f.raw_value is not None})
-    except Exception:  # damaged data lets many kinds through, with no common base
+    except Exception:  # damaged data raises many unrelated types
         log.damaged = True
     if any(message.get("type") == COURSE_FILE for message in messages["file_id"]):
         raise BrokenLog(PLANNED_ROUTE)
@@ -50,11 +50,11 @@ def _seconds(message: Message, name: str) -> float:
 
 
 def _switched_on(correlations: list[Message], fixes: list[Message]) -> float:
-    """When that was, or NaN."""
+    """The time at which the device was switched on, or NaN."""
     for message in reversed(correlations):
         if "system_timestamp" in message and message.get("timestamp", 0) >= FIRST_DATE:
             return _seconds(message, "timestamp") - _seconds(message, "system_timestamp")
     dated = [fix for fix in fixes if "timestamp" in fix and fix.get("utc_timestamp", 0) >= FIRST_DATE]
-    # The UTC is cut to whole seconds, so the fixes early in a second are the true ones.
+    # The UTC is rounded down to whole seconds, so the fixes early in a second are the most exact.
     differences = [fix["utc_timestamp"] - _seconds(fix, "timestamp") for fix in dated]
     return float(np.quantile(differences or [np.nan], 0.95, method="higher"))

@@ -14,7 +14,7 @@ DAY = 86400
 
 
 def read_nmea(content: bytes) -> GpsLog:
-    """From the most frequent kind of sentence with a position. Only RMC and ZDA have the date."""
+    """Reads the commonest kind of sentence with a position. Only RMC and ZDA have the date."""
     log, found = (
         GpsLog(by_camera=True),
         [(match[1].decode(), match[0].decode()) for match in SENTENCE.finditer(content)],
@@ -22,7 +22,7 @@ def read_nmea(content: bytes) -> GpsLog:
     counts = Counter(kind for kind, _ in found)
     best = max(("RMC", "GGA", "GNS", "GLL"), key=lambda kind: counts[kind] * (1.5 if kind == "RMC" else 1))
     lines = [(kind, line) for kind, line in found if kind in (best, "RMC", "ZDA")]
-    # Where every checksum is wrong, the writer has its own idea of them, and the sentences are sound.
+    # If every checksum is wrong, the writer computes them differently, and the sentences are valid.
     checked = any(_checks(line) for _, line in lines)
     known: float | None = None
     fixes = []

@@ -32,11 +32,11 @@ def read_subtitles(text: str) -> GpsLog:
 
 
 def _latitude_first(first: float, second: float, third: str) -> tuple[float, float]:
-    """Most drones write the longitude first, and end in a count of satellites. The Matrice 300 ends in a height."""
+    """Orders two angles. Most drones write (longitude, latitude, satellites); the Matrice 300 writes latitude first."""
     if max(abs(first), abs(second)) > 90 or first == second:
         return (second, first) if abs(first) > 90 else (first, second)
     if third.upper().endswith("M"):
         return first, second
     if third.isdigit() or third == "n/a":
         return second, first
-    raise BrokenLog(f"has GPS({first}, {second}), of which either may be the latitude: export the flight as GPX or CSV")
+    raise BrokenLog(f"has GPS({first}, {second}), where either may be the latitude: export the flight as GPX or CSV")

@@ -14,7 +14,7 @@ from rdd.survey.times import to_seconds
 
 _SOURCE = r"((gps|gnss|location|position|pos|current|osd|drone|wgs84) ?)*"
 _UNIT = r"( ?(deg|degrees?|dd|dec|decimal|rad|wgs ?84|gps|[nsew]|north|east|[xy]|\d))*"
-# A column's whole name; and, where there is none such, a name that has the full word.
+# A pattern for a column's whole name, and a fallback for names that contain the full word.
 LATITUDE = re.compile(rf"{_SOURCE}lat(itude)?{_UNIT}"), re.compile(r"(.* )?latitude\b.*")
 LONGITUDE = re.compile(rf"{_SOURCE}(lon(g|gt?itude)?|lng){_UNIT}"), re.compile(r"(.* )?longitude\b.*")
 NO_POSITION = re.compile(r"\b(ref|acc\w*|err\w*|std\w*|sd|sigma|delta|home|start|end|dest\w*|target|origin)\b")
@@ -30,7 +30,7 @@ UNIX_TIME = re.compile(r"(\d{10})((?:\d{3}){0,3})(?:[.,](\d+))?")
 
 
 class UnclearDate(BrokenLog):
-    """Of all that is wrong with a table's columns of time, this says most."""
+    """An ambiguous date. It is reported in preference to other faults of the time columns."""
 
 
 def read_table(text: str) -> GpsLog:
@@ -50,7 +50,7 @@ def read_table(text: str) -> GpsLog:
 
 
 def _is_header(table: Table) -> bool:
-    """Cut at the wrong separator, both names are in one column."""
+    """Whether latitude and longitude are separate columns. With the wrong separator, both are in one."""
     latitudes, longitudes = set(_named(table, LATITUDE)), set(_named(table, LONGITUDE))
     return bool(latitudes - longitudes and longitudes - latitudes)
 
@@ -61,7 +61,7 @@ def _named(table: Table, names: Sequence[re.Pattern[str]]) -> list[int]:
 
 
 def _only_one(candidates: list[tuple[str, list[float | None]]], tolerance: float, what: str) -> int:
-    """The index of the named column to take. One that never changes, such as the trip's start, is no candidate."""
+    """The index of the column to use. One that never changes, such as the trip's start, is not a candidate."""
     changing = [index for index, (_, values) in enumerate(candidates) if len(set(values) - {None}) > 1] or [0]
     first = max(changing, key=lambda index: -candidates[index][1].count(None))
     name, values = candidates[first]
@@ -88,7 +88,7 @@ def _coordinate(table: Table, names: Sequence[re.Pattern[str]], sides: str, limi
 
 
 def _angles(table: Table, index: int, sides: str, limit: int) -> list[float | None]:
-    """A hemisphere's letter may stand with the number, or in a column of its own."""
+    """A column's angles. The hemisphere's letter may be with the number, or in a column of its own."""
     texts = table.column(index)
     for side in table.find(re.compile(f"{sides[0]} ?{sides[1]}|{table.names[index]} ?ref", re.IGNORECASE)):
         texts = [text + letter for text, letter in zip(texts, table.column(side), strict=True)]
@@ -104,7 +104,7 @@ def _angles(table: Table, index: int, sides: str, limit: int) -> list[float | No
 
 
 def _moments(table: Table) -> list[datetime | None]:
-    """From a column, or a pair of date and time. Those that state their zone go first."""
+    """The rows' times, from one column or a pair of date and time. Columns with a time zone are preferred."""
     indices = table.find(TIME)
     if not indices:
         raise BrokenLog("has no column named time: export the track with its times")
@@ -138,7 +138,9 @@ def _parse_times(texts: Sequence[str]) -> list[datetime | None]:
         raise UnclearDate(f"has the date {unclear[0]}, in which the day or the month may come first: {remedy}")
     moments = [_parse_time(text, day_first) for text in texts]
     if texts and not any(moments):
-        raise BrokenLog(f"has the time {max(texts, key=len)[:40]!r}, which is no date and time to the second: {remedy}")
+        raise BrokenLog(
+            f"has the time {max(texts, key=len)[:40]!r}, which is not a date and time to the second: {remedy}"
+        )
     return moments
 
 

@@ -1,4 +1,4 @@
-"""Finds the columns that say what a road is called and what it is, and reads them."""
+"""Finds and reads the columns that give a road's name, id, class, width and direction."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from rdd.survey.network.files.values import METRES_PER_FOOT, first_text, parse_w
 
 # Each column's cells.
 Cells = dict[str, list[object]]
-# No town's usual road is this many metres wide, so such widths are in feet.
+# If the median width is above this, the widths are taken to be in feet.
 USUAL_WIDTH_LIMIT = 15
 WIDTHS_METRES = (1.5, 60)
 OSM_TAGS = ("ref", "oneway", "junction", "width")
@@ -55,7 +55,7 @@ class Columns:
         if found := [asked] if asked in self._all else self._find([re.escape(plain(asked))]):
             return found[0]
         choice = f"choose from {', '.join(self._all)}" if self._all else "leave the option out, as they have none"
-        raise UserError(f"{option} {asked} is no column of the roads: {choice}.")
+        raise UserError(f"{option} {asked} is not a column of the road file: {choice}.")
 
     @property
     def for_streets(self) -> list[str]:
@@ -68,7 +68,7 @@ class Columns:
         return list(dict.fromkeys(self.for_streets + self._classes + self._widths + self._one_way + self._junction))
 
     def ids(self, cells: Cells, numbers: Sequence[int]) -> list[str]:
-        """A feature without one goes by its number. ArcGIS gives a new Shapefile an Id of 0 throughout."""
+        """Each feature's id, or its number if it has none. ArcGIS gives a new Shapefile an Id of 0 throughout."""
         if not self.id:
             return [str(number) for number in numbers]
         found = zip(map(first_text, cells[self.id]), numbers, strict=True)
@@ -136,7 +136,7 @@ class Columns:
         return found
 
     def widths(self, cells: Cells, count: int, crs_in_feet: bool) -> list[float | None]:
-        """In metres."""
+        """Each road's width in metres, or None."""
         if not self._widths:
             return [None] * count
         name, found = plain(self._widths[0]), [parse_width(first_text(cell)) for cell in cells[self._widths[0]]]

@@ -23,7 +23,7 @@ ROAD_LAYER = re.compile(r"(?<!rail)road|street|highway|cent(re|er)line|stra(ss|Ã
 # The rows whose names are held in memory at once.
 CHUNK_ROWS = 50_000
 SAMPLE_ROWS = 1000
-# Each byte is a letter in this encoding, so text that is read with it can be decoded anew.
+# This encoding maps every byte to a letter, so text that is read with it can be decoded again later.
 BYTES = "ISO-8859-1"
 
 
@@ -44,7 +44,7 @@ class Layer:
             self._crs = CRS(4326)
 
     def check(self) -> bool:
-        """Raises what its first rows show to be wrong. False if it surely has no line."""
+        """Raises UserError for faults in the first rows. Returns False if the layer surely has no line."""
         is_geojson = self._info["driver"] == "GeoJSON" and Path(self._source).is_file()
         if is_geojson and 0 <= self._info["features"] < _count_features(Path(self._source)):
             raise UserError(f'--roads {self._path} has a feature whose "type" is not "Feature": export it again.')
@@ -73,7 +73,7 @@ class Layer:
         return zip((name and name.casefold() for name in names), zip(ids), strict=True)
 
     def _street_columns(self) -> Iterator[tuple[list[int], Cells]]:
-        """Of the whole layer. A text file would be parsed from its start for each chunk, and so is taken at once."""
+        """The name and id columns of the whole layer, in chunks. JSON is read at once, or each chunk would parse it."""
         count = self._info["features"]
         chunk = CHUNK_ROWS if count > 0 and "JSON" not in self._info["driver"] else None
         for first in range(0, count, chunk) if chunk else [0]:
@@ -118,7 +118,7 @@ class Layer:
             return read(self._source, **self._options, **options)
 
     def _decoded(self, cells: list[object]) -> list[object]:
-        """Text that came as BYTES is UTF-8 or Windows' western code, as in a Shapefile without a .cpg file."""
+        """Decodes text that was read as BYTES, as UTF-8 or Windows-1252. A Shapefile without a .cpg file needs that."""
         if not (self._is_shapefile or "encoding" in self._options):
             return cells
         try:
@@ -127,15 +127,15 @@ class Layer:
             return cells
         decoded: dict[object, object] = {text: decode(content) for text, content in foreign.items()}
         letters = [letter for text in decoded.values() for letter in str(text) if not letter.isspace()]
-        # Read so, Cyrillic, Greek or Japanese turns into accented letters alone.
+        # Cyrillic, Greek or Japanese text that is decoded like this is mostly accented letters.
         if len(letters) > 4 and sum("\x80" <= letter <= "\xff" for letter in letters) > 0.6 * len(letters):
-            remedy = "add a .cpg file that does, or export it" if self._is_shapefile else "export it"
+            remedy = ("add a .cpg file that names it, or export it") if self._is_shapefile else "export it"
             raise UserError(f"--roads {self._path} does not name the encoding of its text: {remedy} as UTF-8.")
         return [decoded.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _count_features(geojson: Path) -> int:
-    """At least so many. GDAL passes over one with a misspelt type, without a word."""
+    """A lower bound on the number of features. GDAL silently skips one with a misspelt type."""
     keys = Counter[bytes]()
     with geojson.open("rb") as file:
         while block := file.read(2**20):
@@ -198,7 +198,9 @@ def _in_zip(path: Path) -> list[str]:
         if part.suffix.lower() in SUFFIXES and not part.name.startswith("._") and "__MACOSX" not in part.parts
     }
     if not files:
-        raise UserError(f"--roads {path} holds no Shapefile, GeoPackage, GeoJSON or geodatabase: unpack it to look.")
+        raise UserError(
+            f"--roads {path} holds no Shapefile, GeoPackage, GeoJSON or geodatabase: unpack it and check its content."
+        )
     # Beside other formats, a .json file is their metadata.
     files = {file for file in files if file.suffix.lower() != ".json"} or files
     return [f"/vsizip/{{{path.resolve().as_posix()}}}/{file}" for file in sorted(files)]

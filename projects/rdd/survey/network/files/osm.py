@@ -41,7 +41,7 @@ def _refs_that_name(ways: Features) -> list[str]:
 
 
 def _any_of(tests: list[str]) -> str:
-    """As a balanced tree, since GDAL limits the depth of an expression."""
+    """Joins tests with OR as a balanced tree, since GDAL limits the depth of an expression."""
     half = len(tests) // 2
     return f"({_any_of(tests[:half])}) OR ({_any_of(tests[half:])})" if half else tests[0]
 
@@ -88,7 +88,7 @@ def read_xml(path: Path) -> Features:
 
 
 def _line(nodes: np.ndarray, ids: np.ndarray, positions: np.ndarray) -> shapely.Geometry:
-    """It is broken where an extract lacks its nodes."""
+    """A way's line. It has a gap wherever an extract lacks its nodes."""
     rows = np.searchsorted(ids, nodes).clip(max=len(ids) - 1)
     runs = (list(run) for held, run in groupby(np.where(ids[rows] == nodes, rows, -1), lambda row: row >= 0) if held)
     return shapely.MultiLineString([positions[run] for run in runs if len(run) > 1])

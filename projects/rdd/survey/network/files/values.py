@@ -13,7 +13,7 @@ METRES = re.compile(r"(\d+(?:\.\d+)?) ?(m|met(?:re|er)s?)?")
 
 
 def texts(value: object) -> list[str]:
-    """A cell's values: none if it is blank, and in order of the alphabet if it is a list, as OSMnx's is by chance."""
+    """A cell's values, none if it is blank. A list is sorted, since OSMnx writes it in no fixed order."""
     if isinstance(value, str):
         text = normalize("NFC", " ".join(value.split()))
         if text[:1] == "[" and text[-1] == "]" and not LIST_ITEM.sub("", text[1:-1]):

@@ -11,7 +11,7 @@ NAME = (
     r"(name|nom|nome|nombre|naam|navn|nazev|nazwa)1?(text)?|dist(inctive)?name",
     r"road|stra(ss|ß)e\w*|straatnaam",
 )
-# What a road without a name is known by.
+# The columns that name a road without a name.
 NUMBER = (rf"{_STREET}?label|(street)?descriptor", r"ref|roadclassificationnumber|roadnumber")
 # The parts of a name, as NENA's model and American towns split it.
 BEFORE_NAME = (
@@ -53,7 +53,7 @@ OSM_ROADS = (
     *(f"{kind}_link" for kind in _CLASSIFIED),
     *("unclassified", "residential", "living_street", "service", "road", "track", "busway"),
 )
-# Pavements and cycle paths run beside the road, and would draw a drive off it. The codes are the US census's.
+# Pavements and cycle paths run beside the road, and a drive could be matched to them. The codes are the US census's.
 NOT_FOR_CARS = frozenset(
     """footway footpath path pedestrian sidewalk walkway crosswalk steps stairs stairway corridor elevator platform
     cycleway cyclepath cycletrack bikepath bikeway shareduse sharedusepath multiusepath trail bridleway bridlepath

@@ -4,7 +4,7 @@ const CONTROLS = ["status", "size", "change", "least", "order", "search", "ranki
 const survey = new Survey(DATA);
 const ledger = new Ledger();
 const hasPositions = survey.stretches.length > 0 || survey.defects.some((defect) => defect.position);
-// Before the browser's own corrections, which the figures of a file do not include.
+// Show the summary before the browser's own corrections apply: a report file's figures do not include them.
 if (!ledger.isLive) showSummary();
 ledger.apply();
 const view = new View(survey);

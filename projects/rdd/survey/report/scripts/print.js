@@ -1,4 +1,4 @@
-// Paper: a page for the whole survey or the chosen place, then every listed defect. It is built when the browser asks for it.
+// Printing: a page for the survey or the chosen place, then every listed defect. It is built on demand.
 
 const PRINTED_RANKS = 10;
 const MAX_PRINTED_PICTURES = 1000;

@@ -4,7 +4,7 @@ const DATA = JSON.parse(find("#data").textContent);
 const isOpen = (defect) => defect.status !== "rejected" && defect.status !== "repaired";
 const lineParts = ({ type, coordinates }) => (type === "LineString" ? [coordinates] : coordinates);
 
-// Tables come as columns, which is half the size and quicker to parse. A copied blank keeps all rows of one shape.
+// Tables come as columns, which is half the size and faster to parse. Copying one blank row keeps them fast.
 function toRows(columns, ...extraNames) {
   const names = Object.keys(columns);
   const blank = Object.fromEntries([...names, ...extraNames].map((name) => [name, null]));
@@ -43,7 +43,7 @@ class Survey {
     [this.worstStretches, this.worstStreets] = [byRank(this.stretches), byRank(this.streets)];
   }
 
-  // The rows that the app has worked out anew.
+  // Applies the rows that the app has recomputed.
   take({ defects, stretches, streets, stretchRanks, streetRanks, network }) {
     for (const row of toRows(defects)) Object.assign(this.defectById.get(row.id), row);
     for (const row of toRows(stretches)) Object.assign(this.stretchById.get(row.id), row);

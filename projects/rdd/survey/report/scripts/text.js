@@ -15,7 +15,7 @@ const figure = (value, ...words) => element("li", {}, ...words, " ", element("st
 // Clean is blue, not green, for those who cannot tell green from red.
 const CONDITION_COLOURS = { clean: "#3b8fc2", light: "#f2c744", moderate: "#ee7d23", heavy: "#b0202a" };
 
-// Of pairs of a condition and its metres.
+// A bar of coloured parts, from pairs of a condition and its metres.
 function conditionBar(lengths) {
   const parts = Object.keys(CONDITION_COLOURS).flatMap((name) => lengths.filter(([each, metres]) => each === name && metres));
   const part = ([name, metres]) => element("span", { title: `${name}: ${formatLength(metres)}`, style: `flex: ${metres}; background: ${CONDITION_COLOURS[name]}` });
@@ -79,7 +79,7 @@ function download(name, content) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
 
-// A disabled button would drop the focus.
+// Enables or disables a button with ARIA, because a really disabled button would lose the focus.
 function allow(button, allowed) {
   button.ariaDisabled = !allowed;
 }

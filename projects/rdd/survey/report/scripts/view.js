@@ -81,7 +81,7 @@ class View {
     return order ? [...defects].sort(order) : defects;
   }
 
-  // `listed` changes only with the filters, so that a card does not vanish under the hand that reviews it.
+  // `listed` changes only with the filters, so that a card does not vanish while it is being reviewed.
   relist() {
     this.match();
     this.listed = this.ordered(this.matching);

@@ -1,4 +1,4 @@
-// Asking the server, and saying so when it refuses.
+// Requests to the server, and their error messages.
 
 const GONE = "The app is not running any more. Start it again, and use the page that it opens.";
 const pathOf = (name) => encodeURIComponent(name);
@@ -10,13 +10,13 @@ async function request(address, body) {
   const answer = await fetch(address, options).catch(() => null);
   if (!answer || answer.status === 403) throw new Error(GONE);
   if (answer.status === 400) throw new Error((await answer.json()).mistake);
-  if (!answer.ok) throw new Error(`The program failed (${answer.status}). Its window says why.`);
+  if (!answer.ok) throw new Error(`The program failed (${answer.status}). The window in which the app runs shows the cause.`);
   return answer;
 }
 
 const ask = async (address, body) => (await request(address, body)).json();
 
-// Shows a failure in the container's line for mistakes. While it runs, a second press does nothing.
+// Runs `work`, and shows any error in the container's error line. While it runs, a second press does nothing.
 async function attempt(container, work) {
   if (container.ariaBusy === "true") return;
   const line = find(".mistake", container);
@@ -37,7 +37,7 @@ function onSubmit(form, work, container = form) {
   };
 }
 
-// Again and again, but never two at once.
+// Runs `work` repeatedly, with a pause after each run.
 async function repeat(work, milliseconds) {
   await work();
   setTimeout(repeat, milliseconds, work, milliseconds);

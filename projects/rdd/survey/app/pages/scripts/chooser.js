@@ -35,7 +35,7 @@ function choosePaths(kind) {
     find("#folder-path").value = listing.path;
     allow(find("#folder-up"), Boolean(listing.parent));
     const more = listing.fileCount > listing.files.length ? `; the first ${listing.files.length} are listed` : "";
-    find("#entries-note").textContent = choice.files ? `${counted(listing.fileCount, ...choice.files)} here${more}` : listing.isSurvey ? "This is a survey" : "This is no survey";
+    find("#entries-note").textContent = choice.files ? `${counted(listing.fileCount, ...choice.files)} here${more}` : listing.isSurvey ? "This is a survey" : "This is not a survey";
     showOffer();
     roving.enter();
   }

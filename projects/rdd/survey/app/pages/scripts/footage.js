@@ -1,4 +1,4 @@
-// What a form and a job both show of footage: its recordings, its way, and the question of its clock.
+// What the form and the progress page both show of footage: its recordings, its route and the clock question.
 
 function showRecordings({ recordings, unreadable }) {
   const LISTED = 10;
@@ -15,7 +15,7 @@ function showRecordings({ recordings, unreadable }) {
 class WayMap {
   constructor() {
     this.leaflet = L.map("way", { preferCanvas: true, attributionControl: false, zoomSnap: 0.25, maxZoom: 19, scrollWheelZoom: false });
-    Object.assign(find("#way"), { role: "group", ariaLabel: "The way that was driven" });
+    Object.assign(find("#way"), { role: "group", ariaLabel: "The route that was driven" });
     L.control.scale({ imperial: false }).addTo(this.leaflet);
     [this.whole, this.done] = ["#b4bcc3", "#17578c"].map((color) => L.polyline([], { color, weight: 5, interactive: false }).addTo(this.leaflet));
     this.parts = [];

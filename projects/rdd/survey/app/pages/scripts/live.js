@@ -1,4 +1,4 @@
-// Reviewing in the app. The server stores each correction, and answers with the rows that it has worked out anew.
+// Reviewing in the app. The server stores each correction, and answers with the rows that changed.
 
 const LIVE = JSON.parse(find("#live").textContent);
 const LOOK_MILLISECONDS = 1500;
@@ -24,12 +24,12 @@ class Ledger {
     }));
     setTimeout(repeat, LOOK_MILLISECONDS, () => document.hidden || look(), LOOK_MILLISECONDS);
     addEventListener("visibilitychange", look);
-    // `rdd report --serve` once kept corrections in the browser.
+    // An earlier release's `rdd report --serve` kept corrections in the browser: move them into the survey.
     const held = writtenCorrections();
     if (held.idsOf("unsaved").length) review(() => this.load(new File([held.toFile(DATA.formula)], "this browser")).then(() => held.markSaved()));
   }
 
-  // Gives whether anything changed.
+  // Applies the server's changes, and returns whether there were any.
   take({ version, rows, isRenewed, note }) {
     if (isRenewed) this.reload();
     if (rows) survey.take(rows);
@@ -38,7 +38,7 @@ class Ledger {
     return hasNews;
   }
 
-  // After the step at hand is noted, and not under a form that is being filled in.
+  // Reloads once the current step is recorded, unless a form is open.
   reload() {
     if (!find("dialog[open]:not(.full)")) setTimeout(() => location.reload());
   }
@@ -51,7 +51,7 @@ class Ledger {
 
   async correct(defect, field, value) {
     const { events, changes } = await this.send("corrections", { edition: survey.id, id: defect.id, field, value });
-    if (!changes.rows) defect[field] = value === "open" ? null : value; // it is stored, and its rows are still to come
+    if (!changes.rows) defect[field] = value === "open" ? null : value; // stored, but the updated rows come later
     return { id: defect.id, events };
   }
 

@@ -23,7 +23,7 @@ class Programme {
       if (file) this.showRules(await ask("api/rules", file));
     });
     find("#save-rules").onclick = () => attempt(this.form, () => fetchFile("rules.xlsx", "api/rules.xlsx", { rules: this.rules }, this.form));
-    // What is shown or downloaded is always of the terms in the form.
+    // Hide the result when the form changes, so that it always matches the form.
     this.form.oninput = () => (find("#planned").hidden = true);
     onSubmit(this.form, async (button) => {
       const { budget, years } = this.form.elements;

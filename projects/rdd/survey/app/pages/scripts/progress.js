@@ -4,9 +4,9 @@ const { name, classes } = JSON.parse(find("#data").textContent);
 const [address, panel, wayMap, counts] = [`/api/jobs/${pathOf(name)}`, find("section"), new WayMap(), new Map()];
 const STATES = {
   waiting: ["Waiting to start", "Surveys are searched one at a time."],
-  running: ["Working", "You can close this tab: it goes on while the app runs."],
-  stopped: ["Stopped", "What was searched is kept, and is not searched again."],
-  asking: ["One question", "Your answer moves what was found. Nothing is searched twice."],
+  running: ["Working", "You can close this tab. The work continues as long as the app runs."],
+  stopped: ["Stopped", "The work so far is kept, and will not be repeated."],
+  asking: ["One question", "Your answer corrects the defects' positions. Nothing is searched twice."],
   failed: ["This did not finish", ""],
   done: ["Done", ""],
 };

@@ -6,7 +6,7 @@ const NAMES_FROM_ZOOM = 15;
 const LEAST_NAMED_PIXELS = 20;
 const HIT_PIXELS = 12;
 const STEP_PIXELS = 4;
-// Up to this many defects in a cluster are offered as a choice. More are zoomed in on, as long as that parts them.
+// A cluster of up to this many defects opens a list. A larger one zooms in, as long as that separates them.
 const MAX_CHOICES = 6;
 const LINES = {
   "not driven": { color: "#b4bcc3", weight: 2.5, pane: "network" },
@@ -44,7 +44,7 @@ class SurveyMap {
     L.control.scale({ imperial: false, position: "topright" }).addTo(this.leaflet);
     this.leaflet.attributionControl.setPrefix(false);
     if (survey.roads.length) this.leaflet.attributionControl.addAttribution(ROADS_CREDIT);
-    // Or Leaflet would project the old lines for the new zoom, just before they are replaced.
+    // Clear the lines first, or Leaflet would project them for the new zoom just before they are replaced.
     this.leaflet.on("viewprereset", () => {
       this.drawn.clear();
       for (const layer of this.lines.values()) layer.setLatLngs([]);
@@ -199,7 +199,7 @@ class SurveyMap {
     }
     for (const { geometry, properties } of this.clusters.getClusters(this.box(0.1), zoom)) {
       const marker = properties.cluster ? this.clusterMarker(properties) : this.defectMarker(properties);
-      // The list offers the same by keyboard, without a stop for every mark.
+      // No keyboard focus on marks: the list offers the same actions.
       const mark = L.marker(this.latLng(geometry.coordinates), { icon: L.divIcon(marker.icon), title: marker.title, keyboard: false });
       mark.on("click", () => marker.onclick(mark.getLatLng())).addTo(this.marks);
     }

@@ -17,7 +17,7 @@ const RANKINGS = {
     title: "Worst stretches",
     exists: () => true,
     rows: () => survey.worstStretches.filter(({ score, street_id: street }) => score && (view.chosen.street === null || street === view.chosen.street)),
-    none: "No stretch has damage, or the positions are too few to form one.",
+    none: "No stretch has damage, or there are too few positions to form a stretch.",
   },
   worse: {
     title: "Got worse",
@@ -69,7 +69,7 @@ function rankingColumns(asButtons) {
   ];
 }
 
-const noneFound = () => (view.found.size ? `No street of that name is under “${RANKINGS[view.chosen.ranking].title}”.` : "No street has that in its name, and no defect that number.");
+const noneFound = () => (view.found.size ? `No street of that name is under “${RANKINGS[view.chosen.ranking].title}”.` : "No street name or defect number matches.");
 
 class Ranking {
   constructor() {

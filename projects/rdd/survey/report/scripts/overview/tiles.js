@@ -38,7 +38,7 @@ function setUpTiles(leaflet) {
     const refused = () => tell(`${address.split("/")[2]} refused some tiles or cannot be reached. Choose another server under Base map.`);
     layer = L.tileLayer(address, { maxZoom: MAX_ZOOM, maxNativeZoom: 19, opacity: 0.75, attribution: isOpenStreetMap(address) ? OSM_CREDIT : "" });
     layer.on("tileerror", refused);
-    // A refusal may come as a picture, whose status an image hides. A server that hides it from a fetch too is believed.
+    // A refusal may come as a picture, so fetch one tile to see its status. If that fetch is blocked, assume success.
     layer.once("tileload", ({ tile }) => fetch(tile.src).then((answer) => answer.ok || refused(), () => {}));
     layer.addTo(leaflet);
   };

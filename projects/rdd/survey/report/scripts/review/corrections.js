@@ -45,14 +45,14 @@ class Corrections {
     this.isStored = this.editions.every((edition, index) => !isUsed(edition, index) || store("localStorage", `rdd-events-${edition}`, this.events[index]));
   }
 
-  // The latest event stands, but a status does not reach a sighting that came after it.
+  // The event that applies: the latest one, except that a status does not apply to a later sighting.
   standing(id, field, except) {
     const editions = this.events.slice(field === "status" ? (this.changedIn[id] ?? 0) : 0);
     const events = editions.flatMap(({ saved, unsaved }) => [saved[`${id} ${field}`], unsaved[`${id} ${field}`]]);
     return events.reduce((latest, event) => (event && event !== except && event.time > latest.time ? event : latest), this.written(id, field));
   }
 
-  // Those that the survey does not hold yet, and has no later word on.
+  // The events that are newer than what the survey holds.
   pending(kind) {
     return this.events.flatMap((events, index) => Object.entries(events[kind]).map(([key, event]) => {
       const [id, field] = key.split(" ");
@@ -64,7 +64,7 @@ class Corrections {
     return [...new Set(kinds.flatMap((kind) => this.pending(kind)).map(({ id }) => id))];
   }
 
-  // Going back to what stood before an event that is in no file leaves no event, which could undo someone else's work.
+  // Records a value. Returning to the earlier value removes an unsent event, so that it cannot undo others' work.
   set(id, field, value) {
     const [{ unsaved }, key] = [this.events.at(-1), `${id} ${field}`];
     const mayBeInFile = unsaved[key]?.isSent || unsaved[key]?.followsSent;
@@ -73,7 +73,7 @@ class Corrections {
     else if (!mayBeInFile) delete unsaved[key];
   }
 
-  // Gives the changes that it made, for `undo`.
+  // Returns the changes that it made, for `undo`.
   correct(id, field, value) {
     let before;
     this.update(() => {
@@ -83,7 +83,7 @@ class Corrections {
     return value === before ? [] : [{ id, field, value, before }];
   }
 
-  // What someone has changed since stays. Gives how many were undone.
+  // Undoes changes, except where someone has changed the value since. Returns how many were undone.
   undo(changes) {
     let own;
     this.update(() => {
@@ -118,8 +118,8 @@ class Corrections {
     });
   }
 
-  // One without a time is dated now, but does not replace unsaved work.
-  // Gives its changes, and the ids for which a later word stands.
+  // Loads a file's events. One without a time is dated now, but does not replace unsaved work. Returns the changes, and
+  // the ids for which a later correction wins.
   load(events) {
     const [changes, kept, now] = [[], new Set(), Date.now()];
     this.update(() => {

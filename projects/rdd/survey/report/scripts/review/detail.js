@@ -51,7 +51,7 @@ class Detail extends FullWindow {
     if (this.isFromList) list.focus(view.listed.includes(this.defect) ? this.defect : view.reached);
   }
 
-  // One that has left the list, as after a reload, stands just before the one that followed it.
+  // The next or previous defect. One that has left the list counts as just before the one that followed it.
   neighbour(step) {
     const index = view.listed.indexOf(this.defect);
     if (index >= 0) return view.listed[index + step];

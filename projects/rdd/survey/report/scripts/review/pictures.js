@@ -108,7 +108,7 @@ class FullWindow {
     if (!this.dialog.open) this.dialog.showModal();
   }
 
-  // The step stays for the next time: going back here would race with the next key.
+  // Keep the history entry for next time: going back here would race with the next key.
   close() {
     if (history.state?.dialog === this.dialog.id) history.replaceState({ dialog: null }, "");
     this.dialog.close();

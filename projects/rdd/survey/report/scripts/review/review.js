@@ -12,7 +12,7 @@ function tell(text) {
   for (const line of document.querySelectorAll(".told")) line.textContent = text;
 }
 
-// One after another, so that each key acts on what the one before it left. `work` may give a step to undo.
+// Queues `work`, so that each key acts on the result of the one before. `work` may return a step to undo.
 function review(work) {
   const run = async () => {
     tell("");
@@ -35,7 +35,7 @@ const undo = () => review(async () => {
   const isUndone = await ledger.undo(steps.at(-1));
   const { id, isMany } = steps.pop();
   const defect = survey.defectById.get(id);
-  if (!isUndone) tell("That step was not undone, as someone has changed the same thing since.");
+  if (!isUndone) tell("That step was not undone, because someone has changed the same thing since.");
   if (isMany || (defect && !view.listed.includes(defect))) showCorrected(true);
   if (!defect || walk.dialog.open) return;
   if (detail.dialog.open) detail.open(defect);

@@ -1,4 +1,4 @@
-"""A compiled network and a CUDA graph: whether a run takes them, and compiling."""
+"""Decides whether a run uses `torch.compile` and a CUDA graph, and compiles the network."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from rdd.plugin.models.overrides import is_known
 from rdd.plugin.models.stock import trait
 from rdd.plugin.train.state import detector
 
-QUALIFIED_GPUS = {(9, 0)}  # compute capabilities on which benchmarks/qualify_gpu.py has passed
+QUALIFIED_GPUS = {(9, 0)}  # compute capabilities on which benchmarks/training/qualify_gpu.py has passed
 MIN_BATCHES_TO_COMPILE = 50_000  # it takes minutes, and saves milliseconds a batch
 
 
@@ -31,11 +31,11 @@ def has_fixed_step(runner: Runner) -> bool:
 
 
 def is_qualified(runner: Runner) -> bool:
-    """A graph repeats what Python did once, so it would silently freeze a user's counters, draws and hooks' changes."""
+    """Whether "auto" turns both on. Not with a user's modules or hooks: a graph would freeze their Python code."""
     return (
         has_fixed_step(runner)
         and torch.cuda.get_device_capability() in QUALIFIED_GPUS
-        and not torch.version.hip  # AMD numbers its GPUs alike
+        and not torch.version.hip  # AMD's GPUs report the same numbers
         and all(is_known(type(each)) for each in (*runner.model.modules(), *runner.hooks))
         and not any(map(runner.cfg.get, ("custom_hooks", "activation_checkpointing")))
     )
@@ -56,10 +56,10 @@ def compiler_for(runner: Runner, setting: bool | str | dict[str, Any], batches: 
 
 
 class Compiler:
-    """Lends detectors compiled methods for a step. Validation and a short last batch stay eager: each further shape
-    would take minutes to compile.
+    """Swaps in compiled methods for the length of a training step.
 
-    With `may_fail`, a machine without a C compiler trains eagerly.
+    Validation and a short last batch stay eager, since each further shape would take minutes to compile. With
+    `may_fail`, a machine without a C compiler trains eagerly.
     """
 
     def __init__(self, options: dict[str, Any], may_fail: bool = False) -> None:

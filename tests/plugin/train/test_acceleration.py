@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from rdd.plugin.loader import stack_samples
-from rdd.plugin.train import shortcuts
+from rdd.plugin.train import acceleration
 from training_helpers import shipped_model
 
 
@@ -17,7 +17,7 @@ class OwnBlock(nn.Identity):
 @pytest.fixture
 def runner(monkeypatch):
     """Of a run that qualifies, on a pretended H100."""
-    monkeypatch.setattr(shortcuts, "get_device", lambda: "cuda")
+    monkeypatch.setattr(acceleration, "get_device", lambda: "cuda")
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))
     return SimpleNamespace(
         model=shipped_model("rdd_yolo_v8n", widen_factor=0.0625),
@@ -29,9 +29,9 @@ def runner(monkeypatch):
 
 
 def test_a_qualified_gpu_takes_a_graph_and_compiles_long_runs_only(runner):
-    assert shortcuts.takes_graph(runner, "auto") and not shortcuts.takes_graph(runner, False)
-    assert shortcuts.compiler_for(runner, "auto", 300_000).may_fail
-    assert shortcuts.compiler_for(runner, "auto", 1000) is None
+    assert acceleration.takes_graph(runner, "auto") and not acceleration.takes_graph(runner, False)
+    assert acceleration.compiler_for(runner, "auto", 300_000).may_fail
+    assert acceleration.compiler_for(runner, "auto", 1000) is None
 
 
 @pytest.mark.parametrize("cause", ["another GPU", "an own block", "an own hook"])
@@ -42,9 +42,9 @@ def test_what_was_never_compared_stays_eager_unless_asked(runner, monkeypatch, c
         runner.model.neck.extra = OwnBlock()
     else:
         runner.cfg["custom_hooks"] = [{"type": "Mine"}]
-    assert not shortcuts.takes_graph(runner, "auto") and shortcuts.takes_graph(runner, True)
-    assert shortcuts.compiler_for(runner, "auto", 300_000) is None
-    assert not shortcuts.compiler_for(runner, True, 1).may_fail
+    assert not acceleration.takes_graph(runner, "auto") and acceleration.takes_graph(runner, True)
+    assert acceleration.compiler_for(runner, "auto", 300_000) is None
+    assert not acceleration.compiler_for(runner, True, 1).may_fail
 
 
 @pytest.mark.slow
@@ -55,7 +55,7 @@ def test_a_compiler_that_was_not_asked_for_may_fail(runner):
     model, images, compiler = (
         runner.model.eval(),
         torch.rand(1, 3, 64, 64),
-        shortcuts.Compiler({"backend": broken}, True),
+        acceleration.Compiler({"backend": broken}, True),
     )
     compiler.add(model)
     with compiler.applied():
