@@ -113,7 +113,7 @@ def test_a_submission_holds_the_five_best_and_counts_the_rest(predict, model_fil
     (expected,), (written,) = Predictor(model_file, score_thr=0.3).predict("in"), read_predictions("entry.csv")
     assert written.names == expected.names[:5]
     np.testing.assert_allclose(written.boxes, expected.boxes[:5], atol=0.5)
-    assert f"best: {len(expected) - 5}" in result.err
+    assert f"an image: {len(expected) - 5}" in result.err
 
     photos("in/b/a.jpg")
     predict("in", "--format", "submission").assert_refused("share a name")
