@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 import pytest
 
+import pages
 from prediction_helpers import assert_same_boxes, road, write_model
 from rdd import Predictor
-from training_helpers import REPOSITORY, run_rdd
+from training_helpers import run_rdd
 
 
 def run_example(page):
-    (code,) = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+    (code,) = re.findall(r"```python\n(.*?)```", pages.read(f"docs/how-to/{page}"), re.DOTALL)
     names = {"bgr_array": road()}
     exec(code, names)
     return names

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -10,8 +9,11 @@ import zipfile
 
 import pytest
 
+import pages
+import rdd
 from training_helpers import REPOSITORY
 
+TUTORIAL = "docs/tutorials/new_block.md"
 # One process runs all the commands, since each would take seconds to import OpenMMLab.
 DRIVER = """
 import sys, rdd.cli
@@ -60,15 +62,24 @@ def test_the_bundled_model_predicts_from_the_wheel_as_from_the_checkout(installe
 
 
 @pytest.mark.slow
-def test_the_page_on_own_modules_works_word_for_word(installed, tmp_path):
-    page = (REPOSITORY / "docs/own_module.md").read_text()
-    for name, code in re.findall(r"`(\S+\.py)`\n```python\n(.*?)```", page, re.S):
-        (tmp_path / name).write_text(code)
-    commands = [shlex.split(line)[1:] for line in re.search(r"```bash\n(.*?)```", page, re.S)[1].splitlines()]
-    done = run_installed(installed, tmp_path, commands)
-    assert re.search(r"`(New tensors.*?)`", page)[1] in done.stderr
-    assert re.search(r"work_dirs/with_eca .* 3,395,281 ", done.stdout) and re.search(
-        r"work_dirs/plain .* 3,395,278 ", done.stdout
-    )
+def test_the_wheel_has_the_packages_version_and_none_of_the_manuals_tools(installed):
+    assert [path.name for path in installed.glob("*.dist-info")] == [f"rdd_yolo-{rdd.__version__}.dist-info"]
+    assert (installed / "rdd/.mim/tools/train.py").exists() and not (installed / "rdd/.mim/tools/docs").exists()
+
+
+@pytest.mark.slow
+def test_the_tutorial_on_a_new_block_works_from_an_empty_folder(installed, tmp_path):
+    """Up to its real data, for which see test_tutorials.py."""
+    pages.save_files(TUTORIAL, tmp_path)
+    commands, text = pages.commands(TUTORIAL), pages.read(TUTORIAL)
+    shorter = {"data": "--images 24", "train": "--epochs 1", "study": "--epochs 1 --seeds 1 --jobs 1"}
+    generated = commands[: commands.index(["rdd", "data", "download"])]
+    done = run_installed(installed, tmp_path, [[*words[1:], *shorter.get(words[1], "").split()] for words in generated])
+    assert re.search(r"`(New tensors.*?)`", text)[1] in done.stderr
+    for model in ("plain", "with_eca"):
+        parameters = re.search(rf"^\| {model} .* ([\d,]+) \|$", text, re.MULTILINE)[1]
+        assert re.search(rf"^{model} .* {parameters} ", done.stdout, re.MULTILINE)
+    for result in ("work_dirs/with_eca/predictions.jpg", "found.csv", "study/curves.png", "study/table.tex"):
+        assert result in text and (tmp_path / result).exists()
     (tmp_path / "eca.py").unlink()
     run_installed(installed, tmp_path, [["test", "work_dirs/with_eca/config.py", "work_dirs/with_eca"]])

@@ -34,9 +34,12 @@ h2 b { display: inline-block; width: 28px; margin-right: 8px; border-radius: 50%
 CAR = """<svg viewBox="0 0 560 350" font-size="18" fill="#1d2730">
 <rect y="280" width="560" height="70" fill="#6d7278"/>
 <path d="M243,148 L560,108 V280 H470 Z" fill="#ffb45e" opacity="0.45"/>
-<path d="M72,252 v-48 q0,-12 10,-16 l24,-48 q5,-10 18,-10 h108 q13,0 21,9 l46,50 l52,10 q18,4 18,24 v29 z" fill="#17578c"/>
+<path d="M72,252 v-48 q0,-12 10,-16 l24,-48 q5,-10 18,-10 h108 q13,0 21,9 l46,50 l52,10 q18,4 18,24 v29 z"
+  fill="#17578c"/>
 <path d="M100,188 l20,-44 h52 v44 z M182,188 v-44 h52 l42,44 z" fill="#d9ebf7"/>
-<g stroke="#1d2730" stroke-width="14" fill="#c9d1d8"><circle cx="128" cy="253" r="20"/><circle cx="310" cy="253" r="20"/></g>
+<g stroke="#1d2730" stroke-width="14" fill="#c9d1d8">
+  <circle cx="128" cy="253" r="20"/><circle cx="310" cy="253" r="20"/>
+</g>
 <rect x="222" y="139" width="24" height="17" rx="4" fill="#ee7d23" stroke="#1d2730" stroke-width="2"/>
 <g fill="none" stroke="#1d2730" stroke-width="2">
   <path d="M234,136 V84 M40,148 V280 M32,148 h16 M32,279 h16"/><path d="M48,148 H220" stroke-dasharray="3 5"/>
