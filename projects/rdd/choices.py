@@ -5,3 +5,4 @@ from typing import Literal
 ExportFormat = Literal["onnx", "openvino", "torch"]
 Split = Literal["val", "train", "all"]
 Tracker = Literal["wandb", "mlflow", "tensorboard"]
+Large = Literal["auto", "resize", "crop", "tile"]

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rdd.choices import Tracker as Tracker
 from rdd.machine import collector_paused
 
 PathLike = str | os.PathLike[str]

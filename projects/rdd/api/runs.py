@@ -4,25 +4,23 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any
 
 from rdd import zoo
 from rdd.api.options import (
     ConfigOptions,
     PathLike,
-    Tracker,
     config_options,
     interruptible,
     listed,
     load_plugin,
     precision_of,
 )
+from rdd.choices import Large, Split, Tracker
 from rdd.errors import check_choices, check_ranges
 
 if TYPE_CHECKING:
     from rdd.scoring import Report
-
-Split = Literal["val", "train", "all"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -141,13 +139,15 @@ def test(
     work_dir: PathLike | None = None,
     show_dir: PathLike | None = None,
     tta: bool = False,
+    large: Large | None = None,
+    tile_size: int | None = None,
     amp: bool | None = None,
     cfg_options: ConfigOptions = None,
     imports: Sequence[PathLike] | None = None,
     launcher: str = "none",
 ) -> RunResult:
     """Scores a model on labelled images. Classes, input size and thresholds come from its weights."""
-    check_choices(split=(split, Split))
+    check_choices(split=(split, Split), large=(large, Large))
     check_ranges(score_thr=(score_thr, 0, 1), nms_iou=(nms_iou, 0, 1))
     path, weights = zoo.find_config(os.fspath(config)), zoo.find_weights(model_path(checkpoint))
     load_plugin(listed(imports))
@@ -167,6 +167,7 @@ def test(
             "--amp": amp,
         }
         given |= {"--score-thr": score_thr, "--nms-iou": nms_iou, "--show-dir": show_dir, "--tta": tta}
+        given |= {"--large": large, "--tile-size": tile_size}
         stock.prepare(cfg, given, device, launcher)
         stock.test(cfg, weights)
         return RunResult(Path(cfg.work_dir), weights, None)
@@ -182,12 +183,16 @@ def test(
     for metric in testing.road_metrics(cfg) if score_thr is not None else ():
         metric.score_thr = score_thr
     testing.prepare(cfg, weights)
-    predict = None
-    if tta:
+
+    def load_predictor(**options: Any) -> Any:
         from rdd.predictor import Predictor
 
-        modules = [*listed(imports), *own_modules(cfg)]
-        predict = Predictor(weights, tta=True, device=device, imports=modules, **testing.predictor_options(cfg)).predict
+        return Predictor(weights, device=device, imports=[*listed(imports), *own_modules(cfg)], **options).predict
+
+    views = {"tta": tta, "large": None if large == "resize" else large, "tile_size": tile_size}
+    views = {name: value for name, value in views.items() if value}
     pictures = Path(show_dir) if show_dir else None
-    report = testing.test(cfg, weights, device=device, launcher=launcher, show_dir=pictures, predict=predict)
+    report = testing.test(
+        cfg, weights, load_predictor, views=views, device=device, launcher=launcher, show_dir=pictures
+    )
     return RunResult(Path(cfg.work_dir), weights, report)

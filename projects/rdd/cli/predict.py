@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
+from rdd.choices import Large
 from rdd.console import console
 
 if TYPE_CHECKING:
@@ -18,6 +19,9 @@ Imports = Annotated[
         metavar="MODULE",
         help="Import a Python module that registers your own model components. May be repeated.",
     ),
+]
+TileSize = Annotated[
+    int | None, Option(metavar="PIXELS", help="For --large tile: the side of a tile. Default: twice the input size.")
 ]
 
 
@@ -109,13 +113,14 @@ def command(
         ),
     ] = "nms",
     large: Annotated[
-        Literal["auto", "resize", "crop", "tile"] | None,
-        Option(help="Large images get a few tiles (auto, the default), are only shrunk, cropped, or fully tiled."),
+        Large | None,
+        Option(
+            help="How to look at a large image. resize shrinks it, auto also looks at its road in a few tiles, "
+            "tile covers all of it with tiles, and crop takes its lower-left square. "
+            "Default: auto for photos, and resize for video."
+        ),
     ] = None,
-    tile_size: Annotated[
-        int | None,
-        Option(metavar="PIXELS", help="For --large tile: the side of a tile. Default: twice the input size."),
-    ] = None,
+    tile_size: TileSize = None,
     preset: Annotated[
         Literal["orddc2024"] | None,
         Option(help="Run the YOLOv7 paper's final system. It needs that paper's two models, which you train yourself."),

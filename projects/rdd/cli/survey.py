@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from rdd import zoo
+from rdd.choices import Large
 from rdd.console import console
 from rdd.errors import UserError
 from rdd.machine import keep_freed_memory
@@ -158,7 +159,7 @@ def command(
         ),
     ] = False,
     large: Annotated[
-        Literal["auto", "resize", "crop", "tile"] | None,
+        Large | None,
         Option(help="As for predict. Default: auto for photos, and resize for video."),
     ] = None,
     device: Annotated[

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
+from rdd.choices import Large
 from rdd.classes import class_key
 from rdd.detections import Detections, box_area
 from rdd.errors import UserError
@@ -23,7 +24,6 @@ from rdd.io.images import Picture
 from rdd.surface import Surface
 
 Fusion = Literal["nms", "wbf"]
-Large = Literal["auto", "resize", "crop", "tile"]
 
 # Weighted fusion averages scores, so boxes under the threshold have a say too.
 VOTING_SCORE = 0.05

@@ -9,10 +9,11 @@ from statistics import fmean
 from typing import Literal, Self
 
 from rdd import zoo
+from rdd.choices import Large
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError, check_choices, check_ranges
 from rdd.inference.crop import is_large
-from rdd.inference.detector import Detector, Fusion, Large, Network, Settings
+from rdd.inference.detector import Detector, Fusion, Network, Settings
 from rdd.inference.fusion import MAX_BOXES
 from rdd.inference.letterbox import STRIDE
 from rdd.inference.sources import PendingPicture, Source

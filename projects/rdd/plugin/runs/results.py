@@ -1,9 +1,10 @@
 """What a test leaves in its work folder."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mmengine.config import Config
@@ -29,18 +30,20 @@ class Evaluation:
     report: Report
     predictions: Sequence[Detections]
     truths: Sequence[Detections]
-    tta: bool = False
+    views: Mapping[str, Any]  # `tta`, `large` and `tile_size`, where they were given
 
     def write(self, cfg: Config, weights: Path, show_dir: Path | None = None) -> None:
         folder = Path(cfg.work_dir)
         figures = self.report.to_dict()
         # The run's own model is named relative to its folder, which may be moved.
         own = weights.resolve().parent == folder.resolve()
+        method = ["tta" in self.views, cfg.test_cfg.get("precision"), cfg.model.get("test_cfg")]
+        method += [self.views[name] for name in ("large", "tile_size") if name in self.views]
         run = {
             "weights": weights.name if own else str(weights.resolve()),
             "img_size": cfg.img_size,
             "scored_on": fingerprint(self.truths),
-            "method": json.dumps([self.tta, cfg.test_cfg.get("precision"), cfg.model.get("test_cfg")], sort_keys=True),
+            "method": json.dumps(method, sort_keys=True),
         }
         outcomes_of(self.report, self.truths).save(folder)
         write_jsonl(folder / "predictions.jsonl", self.predictions)

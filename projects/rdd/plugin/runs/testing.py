@@ -1,7 +1,7 @@
 """`rdd test`: scoring weights on a split."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
 from io import StringIO
@@ -12,15 +12,15 @@ from mmengine.config import Config
 from mmengine.dist import is_main_process
 
 from rdd.console import console
-from rdd.detections import Detections
 from rdd.errors import UserError
-from rdd.io.model_file import box_settings, read_model_info
+from rdd.io.model_file import read_model_info
 from rdd.machine import keep_freed_memory
 from rdd.plugin.compat.checkpoints import checkpoint_info, read_checkpoint
-from rdd.plugin.compat.config_links import is_overridden, overridden
-from rdd.plugin.compat.model_zoo import adopt_weights_settings, nms_iou_key
+from rdd.plugin.compat.config_links import overridden
+from rdd.plugin.compat.model_zoo import adopt_weights_settings
 from rdd.plugin.dataset import report_of, shared_reads
 from rdd.plugin.metric import RDDMetric
+from rdd.plugin.runs import by_predictor
 from rdd.plugin.runs.results import Evaluation
 from rdd.plugin.runs.runner import RDDRunner, join_processes, plain_errors, size_loaders
 from rdd.plugin.runs.trackers import drop_trackers
@@ -28,12 +28,11 @@ from rdd.plugin.settings.reading import change
 from rdd.plugin.settings.stored import NAME as STORED_CONFIG
 from rdd.plugin.settings.stored import NOT_PLAIN, read_settings
 from rdd.plugin.train import work_folder
+from rdd.plugin.train.evaluation import Predict
 from rdd.plugin.weights.files import model_info, read_validation, save_model_file
 from rdd.plugin.weights.model_config import changed_parts
 from rdd.plugin.weights.split import keep_split
 from rdd.scoring import Report
-
-Predict = Callable[[list[str]], Iterable[Detections]]
 
 
 def prepare(cfg: Config, path: Path) -> None:
@@ -80,50 +79,46 @@ def road_metrics(cfg: Config) -> list[Any]:
     return [metric for metric in metrics if metric.get("type") == "RDDMetric"]
 
 
-def predictor_options(cfg: Config) -> dict[str, Any]:
-    """What makes a Predictor run the model as this config does."""
-    limits = box_settings(cfg.model)
-    steps = [step["type"] for step in cfg.test_dataloader.dataset.pipeline]
-    if steps != ["ImageSource", "LoadLetterboxed", "mmdet.PackDetInputs"]:
-        raise UserError("--tta makes its own views of each image, and cannot use this test_pipeline: leave one out.")
-    passed_on = ("score_thr", "nms.iou_threshold", "multi_label", "max_per_img")
-    if ignored := sorted(key for key in overridden(cfg) if key.startswith("model.") and not key.endswith(passed_on)):
-        raise UserError(f"--tta runs the model as its file describes it, so {ignored[0]} cannot be set: leave one out.")
-    return {
-        "score_thr": limits["score_thr"],
-        "nms_iou": limits["nms"]["iou_threshold"] if is_overridden(cfg, nms_iou_key(cfg)) else None,
-        "multi_label": limits.get("multi_label", True),
-        "max_boxes": limits["max_per_img"],
-        "large": "resize",
-        "img_size": cfg.test_dataloader.dataset.pipeline[1].img_size,
-        "precision": "fp32" if cfg.test_cfg.get("precision", "fp32") == "fp32" else "auto",
-    }
-
-
 def test(
     cfg: Config,
     weights: Path,
+    load_predictor: Callable[..., Predict],
     *,
+    views: Mapping[str, Any],
     device: str | None = None,
     launcher: str = "none",
     show_dir: Path | None = None,
-    predict: Predict | None = None,
 ) -> Report | None:
-    """Returns the report, on the main process. `predict` takes the place of the config's model."""
+    """Returns the report, on the main process.
+
+    `load_predictor` takes a Predictor's options. `views` are those of them that change how an image is looked at.
+    """
     cfg.launcher = join_processes(launcher, device)
     size_loaders(cfg)
     keep_freed_memory()
+    if views:
+        by_predictor.require_possible(cfg, "--tta" if "tta" in views else "--large")
     with shared_reads(), plain_errors():
-        return evaluate(cfg, weights, show_dir=show_dir, predict=predict)
+        predict = None
+        if views or by_predictor.is_faster_and_exact(cfg, weights):
+            predict = load_predictor(**{**by_predictor.predictor_options(cfg), **views})
+        return evaluate(cfg, weights, show_dir=show_dir, predict=predict, views=views)
 
 
 def evaluate(
-    cfg: Config, weights: Path, retune: bool = False, show_dir: Path | None = None, predict: Predict | None = None
+    cfg: Config,
+    weights: Path,
+    retune: bool = False,
+    show_dir: Path | None = None,
+    predict: Predict | None = None,
+    views: Mapping[str, Any] | None = None,
 ) -> Report | None:
     """Scores the weights and writes the results. `retune` stores the best threshold in their file."""
     cfg = copy.deepcopy(cfg)
     cfg.merge_from_dict({"load_from": str(weights), "resume": False, "experiment_name": "test"})
     drop_trackers(cfg)
+    if predict:
+        by_predictor.load_labels_only(cfg)
     runner = RDDRunner.from_cfg(cfg)
     runner.test_loop.predictor = predict
     if is_main_process() and not retune:  # a run has described its data already
@@ -142,5 +137,5 @@ def evaluate(
         # Validation during the run used reduced precision.
         info = replace(read_model_info(weights), score_thr=metric.report.best_score_thr)
         save_model_file(weights, read_checkpoint(weights)["state_dict"], info, validation=read_validation(weights))
-    Evaluation(metric.report, metric.predictions, metric.truths, bool(predict)).write(cfg, weights, show_dir)
+    Evaluation(metric.report, metric.predictions, metric.truths, views or {}).write(cfg, weights, show_dir)
     return metric.report

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
-from itertools import groupby
+from itertools import chain, groupby
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,6 +20,8 @@ from rdd.plugin.dataset import reading_masks
 from rdd.plugin.hardware import autocast, compute_dtype, without_kernel_search
 from rdd.plugin.models.stock import undo_letterboxes
 from rdd.plugin.train.state import detector
+
+Predict = Callable[[list[str]], Iterable[Detections]]
 
 CPU_VALUES = 2 * 3 * 640 * 640  # the feature maps of more would not fit into a processor's cache
 
@@ -67,14 +70,22 @@ class RDDValLoop(ByShape, ValLoop):
 @LOOPS.register_module()
 class RDDTestLoop(ByShape, TestLoop):
     mode = "test"
-    # Takes the model's place, which is how test-time augmentation is the same here as in `rdd predict`.
-    predictor: Callable[[list[str]], Iterable[Detections]] | None = None
+    # Takes the model's place. See `runs/by_predictor.py`.
+    predictor: Predict | None = None
+
+    def run(self) -> Any:
+        if self.predictor:
+            # One stream for all batches, so that the network never waits for the next one.
+            dataset, batches = self.dataloader.dataset, self.dataloader.batch_sampler
+            self._found = iter(self.predictor([dataset.get_data_info(row)["img_path"] for row in chain(*batches)]))
+        return super().run()
 
     def predict(self, data_batch: dict[str, list[Any]]) -> list[Any]:
         if self.predictor is None:
             return super().predict(data_batch)
         samples = data_batch["data_samples"]
-        for sample, found in zip(samples, self.predictor([sample.img_path for sample in samples]), strict=True):
+        for sample, found in zip(samples, self._found, strict=False):
+            assert Path(found.image) == Path(sample.img_path)
             arrays = {"bboxes": found.boxes, "labels": found.labels, "scores": found.scores}
             sample.pred_instances = InstanceData(**{name: torch.tensor(array) for name, array in arrays.items()})
             sample.pred_surface = found.surface

@@ -126,3 +126,12 @@ class LoadLetterboxed(BaseTransform):
         padding = np.array(letterbox.padding, np.float32)
         results.update(ori_shape=(height, width), scale_factor=letterbox.scale, pad_param=padding)
         return update(results, letterbox.apply(pixels), *labelled_boxes(results))
+
+
+@TRANSFORMS.register_module()
+class LoadLabels(BaseTransform):
+    """Takes LoadLetterboxed's place where something else reads the image."""
+
+    def transform(self, results: Sample) -> Sample:
+        results["ori_shape"] = (results["height"], results["width"])
+        return update(results, np.zeros((1, 1, 3), np.uint8), *labelled_boxes(results))
