@@ -122,7 +122,7 @@ def test_fine_tuning_the_bundled_model_downloads_nothing(tmp_path, monkeypatch, 
     result = run_rdd("train", "rdd_yolo_mobile", "--pretrained", "rdd_yolo_mobile", *options)
     assert (result.status, "Classes carried over: D40" in result.err) == (0, True)
     run_rdd("train", "rdd_yolo_mobile", *options, "--work-dir", tmp_path / "offline").assert_refused(
-        "--pretrained FILE|none"
+        "--pretrained none"
     )
 
 

@@ -79,7 +79,7 @@ def test_libreoffice_calculates_the_same_totals_and_follows_a_new_rate(rdd, tmp_
     rdd("plan town --out free.xlsx")
     for name, source, rate in (
         ("same", "plan", 25),
-        ("over a year's budget", "plan", 50),
+        ("dearer", "plan", 50),
         ("none", "free", None),
         ("one", "free", 1),
     ):
