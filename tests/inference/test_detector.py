@@ -11,12 +11,13 @@ from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.inference.detector import Detector, Network, Settings
 from rdd.inference.letterbox import Letterbox, resize
-from rdd.inference.tiles import new_details, tile_windows
+from rdd.inference.tiles import new_details, road_window, tile_windows
 from rdd.inference.views import View
 from rdd.io.images import Picture
+from rdd.surface import Surface
 
 CLASSES = ("D00", "D10")
-RED, GREEN = (0, 0, 255), (0, 255, 0)
+RED, GREEN, ASPHALT = (0, 0, 255), (0, 255, 0), (40, 0, 0)
 quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)
 
 
@@ -99,8 +100,8 @@ def test_a_box_returns_through_the_crop(width, height, xs, ys):
 
 
 def test_only_images_with_both_sides_large_are_cropped():
-    assert detector(large="crop").windows(4000, 1824) == [(0, 0, 4000, 1824)]
-    assert detector(large="crop").windows(4040, 2035) == [(0, 211, 1824, 2035)]
+    assert detector(large="crop").main_window(4000, 1824) == (0, 0, 4000, 1824)
+    assert detector(large="crop").main_window(4040, 2035) == (0, 211, 1824, 2035)
     assert detector(large="crop").long_side(3648, 2044) == 320
 
 
@@ -189,9 +190,50 @@ def test_auto_takes_boxes_of_a_real_4k_cracks_size_from_its_tiles():
     assert new_details(found, found[:0], 4000).boxes.tolist() == [[0, 0, 640, 160]]
 
 
+class WatchedFinder(PaintFinder):
+    """Notes the shape of each input. With `sees_road`, all that is not black is road."""
+
+    def __init__(self, sees_road=False):
+        super().__init__()
+        self.sees_road, self.shapes = sees_road, []
+
+    def __call__(self, images, score_thr=0.0):
+        self.shapes += [image.shape[:2] for image in images]
+        road = (images[:, 4::8, 4::8, 2] == ASPHALT[0]) | (images[:, 4::8, 4::8, 0] == 255)
+        return *super().__call__(images), *[np.stack([road, 0 * road], 1).astype(np.float32)] * self.sees_road
+
+
 @pytest.mark.parametrize(("size", "views"), [((800, 450), 1), ((801, 450), 7), ((4000, 3000), 10), ((3000, 4000), 10)])
 def test_auto_suits_the_size(size, views):
-    assert len(detector(large="auto").windows(*size)) == views
+    detect(detector(runtime=(runtime := WatchedFinder()), large="auto"), painted(*size))
+    assert len(runtime.shapes) == views
+
+
+@pytest.mark.parametrize("tta", [False, True])
+def test_auto_looks_closer_at_the_road_only(tta):
+    on_road, in_the_sky = (500, 600, 504, 800), (1400, 50, 1404, 250)
+    pixels = painted(1600, 900, (0, 500, 880, 900), colour=ASPHALT) | painted(1600, 900, on_road, in_the_sky)
+    found = detect(detector(runtime=(runtime := WatchedFinder(True)), large="auto", tta=tta, nms_iou=0.5), pixels)
+    assert found.boxes.tolist() == [pytest.approx(on_road, abs=5)]
+    # A tile of 624 px fills the input of 160. The road needs 1.5 of them across, and 0.75 down.
+    assert runtime.shapes[len(runtime.shapes) // 2] == (128, 256) and len(runtime.shapes) == (6 if tta else 2)
+
+
+def test_auto_looks_closer_at_everything_where_it_finds_no_road():
+    thin = (1400, 50, 1404, 250)
+    found = detect(detector(runtime=WatchedFinder(True), large="auto"), painted(1600, 900, thin))
+    assert found.boxes.tolist() == [pytest.approx(thin, abs=5)]
+
+
+@quick
+@given(scene(st.integers(900, 5000)))
+def test_the_roads_tile_holds_all_road_and_stays_in_the_picture(case):
+    width, height, (x1, y1, x2, y2) = case
+    road = np.zeros((height // 50, width // 50))
+    road[y1 // 50 : y2 // 50, x1 // 50 : x2 // 50] = 1
+    left, top, right, bottom = road_window(Surface(road, road), width // 50 * 50, height // 50 * 50, 700)
+    assert 0 <= left <= x1 // 50 * 50 and x2 // 50 * 50 <= right <= width
+    assert 0 <= top <= y1 // 50 * 50 and y2 // 50 * 50 <= bottom <= height
 
 
 @pytest.mark.parametrize(("score", "scores"), [(0.9, [0.9, 0.54]), (0.3, [0.3])])

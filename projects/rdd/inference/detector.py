@@ -17,8 +17,9 @@ from rdd.inference.crop import lower_left_window
 from rdd.inference.decoding import candidates
 from rdd.inference.fusion import KEEP_ALL_IOU, MAX_BOXES, concatenate, nms, scores_of, weighted_box_fusion
 from rdd.inference.letterbox import resize
+from rdd.inference.pipeline import batched
 from rdd.inference.runtimes import DeviceRuntime, Outputs, Runtime
-from rdd.inference.tiles import detail_windows, join_tiles, new_details, tile_windows
+from rdd.inference.tiles import detail_side, join_tiles, new_details, road_window, tile_windows
 from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, View, Window
 from rdd.io.images import Picture
 from rdd.surface import Surface
@@ -57,7 +58,24 @@ class NetworkInput(NamedTuple):
     network: int
     view: View
     pixels: np.ndarray
-    picture_size: tuple[int, int]  # width and height
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedPicture:
+    """The inputs for a picture's main window. The `picture` is kept only if tiles will be cut from it."""
+
+    width: int
+    height: int
+    inputs: list[NetworkInput]
+    picture: Picture | None
+
+
+class Opinion(NamedTuple):
+    """What one network found in one view: boxes in the picture's pixels, and a surface over the network's input."""
+
+    view: View
+    detections: Detections
+    surface: np.ndarray | None
 
 
 class Detector:
@@ -71,36 +89,62 @@ class Detector:
         self._votes = settings.fusion == "wbf" and len(networks) * len(self._augmentations) > 1
         self._lowest_score = min(settings.score_thr, VOTING_SCORE) if self._votes else settings.score_thr
 
-    def windows(self, width: int, height: int) -> list[Window]:
-        """The main window, then any tiles."""
-        if self.settings.large == "crop":
-            return [lower_left_window(width, height)]
+    def main_window(self, width: int, height: int) -> Window:
+        return lower_left_window(width, height) if self.settings.large == "crop" else (0, 0, width, height)
+
+    def tile_side(self, width: int, height: int) -> int | None:
+        """In the picture's pixels. None if the picture gets no tiles."""
         if self.settings.large == "auto":
-            return [(0, 0, width, height), *detail_windows(width, height, self.networks[0].img_size)]
-        tiles = tile_windows(width, height, self.settings.tile_size) if self.settings.large == "tile" else []
-        return [(0, 0, width, height), *tiles]
+            return detail_side(width, height, self.networks[0].img_size)
+        is_tiled = self.settings.large == "tile" and max(width, height) > self.settings.tile_size
+        return self.settings.tile_size if is_tiled else None
 
     def long_side(self, width: int, height: int) -> int:
         """The size to which a picture may be reduced without any view having to enlarge it."""
         if any(getattr(network.runtime, "needs_all_pixels", False) for network in self.networks):
             return max(width, height)
-        x1, y1, x2, y2 = self.windows(width, height)[-1]
-        img_size = max(network.img_size for network in self.networks)
-        return math.ceil(img_size * max(width, height) / max(x2 - x1, y2 - y1))
+        x1, y1, x2, y2 = self.main_window(width, height)
+        side = self.tile_side(width, height) or max(x2 - x1, y2 - y1)
+        return math.ceil(max(network.img_size for network in self.networks) * max(width, height) / side)
 
-    def prepare(self, picture: Picture) -> list[NetworkInput]:
+    def prepare(self, picture: Picture) -> PreparedPicture:
+        size = picture.width, picture.height
+        inputs = self._inputs(picture, self.main_window(*size))
+        return PreparedPicture(*size, inputs, picture if self.tile_side(*size) else None)
+
+    def detect(self, pictures: Sequence[PreparedPicture]) -> list[Detections]:
+        """Looks at the main windows first, because they show where the road is, and so which tiles are needed."""
+        main = self._opinions([each.inputs for each in pictures])
+        surfaces = [_mean_surface(own, each.width, each.height) for each, own in zip(pictures, main, strict=True)]
+        tiles = self._opinions(list(map(self._tile_inputs, pictures, surfaces)))
+        return [
+            replace(self._merge(whole, tiled), surface=surface)
+            for whole, tiled, surface in zip(main, tiles, surfaces, strict=True)
+        ]
+
+    def _inputs(self, picture: Picture, window: Window, zoom: float = 1) -> list[NetworkInput]:
         inputs, rendered = [], {}
-        for window in self.windows(picture.width, picture.height):
-            for index, network in enumerate(self.networks):
-                for scale, mirrored in self._augmentations:
-                    view = getattr(network.runtime, "view", View)(window, round(network.img_size * scale), mirrored)
-                    render = View.for_device if self._on_device[index] else View.apply
-                    if (view, render) not in rendered:
-                        rendered[view, render] = render(view, picture)
-                    inputs.append(NetworkInput(index, view, rendered[view, render], (picture.width, picture.height)))
+        for index, network in enumerate(self.networks):
+            for scale, mirrored in self._augmentations:
+                view = getattr(network.runtime, "view", View)(window, round(network.img_size * zoom * scale), mirrored)
+                render = View.for_device if self._on_device[index] else View.apply
+                if (view, render) not in rendered:
+                    rendered[view, render] = render(view, picture)
+                inputs.append(NetworkInput(index, view, rendered[view, render]))
         return inputs
 
-    def detect(self, pictures: Sequence[list[NetworkInput]]) -> list[Detections]:
+    def _tile_inputs(self, prepared: PreparedPicture, surface: Surface | None) -> list[NetworkInput]:
+        picture, side = prepared.picture, self.tile_side(prepared.width, prepared.height)
+        if picture is None or side is None:
+            return []
+        has_fixed_shape = any(getattr(network.runtime, "shape", None) for network in self.networks)
+        if self.settings.large == "auto" and surface and not has_fixed_shape:
+            x1, y1, x2, y2 = window = road_window(surface, picture.width, picture.height, side)
+            return self._inputs(picture, window, max(x2 - x1, y2 - y1) / side)
+        windows = tile_windows(picture.width, picture.height, side)
+        return [each for window in windows for each in self._inputs(picture, window)]
+
+    def _opinions(self, pictures: Sequence[list[NetworkInput]]) -> list[list[Opinion]]:
         """Only inputs of one shape share a batch: padding them to a common one would make each depend on the others."""
         inputs = [each for picture in pictures for each in picture]
         alike = defaultdict(list)
@@ -108,29 +152,13 @@ class Detector:
             alike[each.network, each.view.letterbox.shape].append(index)
         found = {}
         for indices in alike.values():
-            for start in range(0, len(indices), self.settings.batch_size):
-                batch = indices[start : start + self.settings.batch_size]
+            for batch in batched(indices, self.settings.batch_size):
                 outputs = self._run([inputs[index] for index in batch])
                 for index, boxes, scores, *surface in zip(batch, *outputs, strict=True):
-                    found[index] = self._decode(inputs[index], boxes, scores), surface
+                    detections = self._decode(inputs[index], boxes, scores)
+                    found[index] = Opinion(inputs[index].view, detections, surface[0] if surface else None)
         in_order = (found[index] for index in range(len(inputs)))
-        return [self._result(picture, *zip(*islice(in_order, len(picture)), strict=True)) for picture in pictures]
-
-    def _result(
-        self, inputs: list[NetworkInput], found: Sequence[Detections], surfaces: Sequence[list[np.ndarray]]
-    ) -> Detections:
-        """The surface is the mean over the views of the main window. A tile shows too little to tell what is road."""
-        merged = self._merge([(each.view.window, own) for each, own in zip(inputs, found, strict=True)])
-        grids = [
-            each.view.restore_grid(surface[0], *each.picture_size)
-            for each, surface in zip(inputs, surfaces, strict=True)
-            if surface and each.view.window == inputs[0].view.window
-        ]
-        if not grids:
-            return merged
-        rows, columns = grids[0].shape[1:]
-        planes = (sum(resize(grid[plane], columns, rows) for grid in grids) / len(grids) for plane in (0, 1))
-        return replace(merged, surface=Surface(*map(np.asarray, planes)))
+        return [list(islice(in_order, len(picture))) for picture in pictures]
 
     def _run(self, batch: list[NetworkInput]) -> Outputs:
         first, images = batch[0], [each.pixels for each in batch]
@@ -158,19 +186,18 @@ class Detector:
         )
         return found[box_area(found.boxes) > 0]  # the others lay in the padding
 
-    def _merge(self, found: list[tuple[Window, Detections]]) -> Detections:
+    def _merge(self, main: list[Opinion], tiled: list[Opinion]) -> Detections:
+        whole = self._fuse([each.detections for each in main])
+        if not tiled:
+            return whole
         by_window = defaultdict(list)
-        for window, detections in found:
-            by_window[window].append(detections)
-        main, *tiles = map(self._fuse, by_window.values())
-        if not tiles:
-            return main
-        whole, *windows = by_window
-        joined = join_tiles(tiles, windows)
+        for each in tiled:
+            by_window[each.view.window].append(each.detections)
+        joined = join_tiles(list(map(self._fuse, by_window.values())), list(by_window))
         if self.settings.large == "auto":
-            details = new_details(joined, main, max(whole))
+            details = new_details(joined, whole, max(main[0].view.window))
             joined = details[scores_of(details) >= self.settings.score_thr]
-        return nms(concatenate([main, joined]), self.settings.nms_iou, self.settings.max_boxes * len(by_window))
+        return nms(concatenate([whole, joined]), self.settings.nms_iou, self.settings.max_boxes * (1 + len(by_window)))
 
     def _fuse(self, opinions: list[Detections]) -> Detections:
         limit = self.settings.max_boxes
@@ -178,6 +205,16 @@ class Detector:
             fused = weighted_box_fusion(opinions)
             return fused[scores_of(fused) >= self.settings.score_thr][:limit]
         return opinions[0][:limit] if len(opinions) == 1 else nms(concatenate(opinions), self.settings.nms_iou, limit)
+
+
+def _mean_surface(opinions: list[Opinion], width: int, height: int) -> Surface | None:
+    """Over the views of the main window. A tile shows too little to tell what is road."""
+    grids = [each.view.restore_grid(each.surface, width, height) for each in opinions if each.surface is not None]
+    if not grids:
+        return None
+    rows, columns = grids[0].shape[1:]
+    planes = (sum(resize(grid[plane], columns, rows) for grid in grids) / len(grids) for plane in (0, 1))
+    return Surface(*map(np.asarray, planes))
 
 
 def _labels_by_name(network: Network, first: Network) -> np.ndarray:

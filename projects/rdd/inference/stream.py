@@ -10,7 +10,7 @@ import numpy as np
 
 from rdd.detections import Detections
 from rdd.errors import UserError
-from rdd.inference.detector import Detector, NetworkInput
+from rdd.inference.detector import Detector, PreparedPicture
 from rdd.inference.letterbox import resize
 from rdd.inference.pipeline import batched, threaded_map
 from rdd.inference.prediction import Prediction
@@ -37,10 +37,10 @@ class Result:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A picture that waits for its networks. It holds their inputs, and no longer the full pixels."""
+    """A picture that waits for its networks."""
 
     detector: Detector
-    inputs: list[NetworkInput]
+    inputs: PreparedPicture
     finish: Callable[[Detections], Result]
 
 

@@ -10,17 +10,20 @@ import numpy as np
 from rdd.detections import DEFAULT_SCORE_THR, Detections, box_area, box_intersection
 from rdd.inference.fusion import concatenate, scores_of
 from rdd.inference.views import Window
+from rdd.surface import THRESHOLD, Surface
 
 OVERLAP = 0.2  # of a tile's side, at least
 EDGE = 0.03  # a box that ends within this share of its tile's side from the edge was cut there
 MIN_AGREEMENT = 0.5
 MIN_SCORE_RATIO = 0.2  # a faint guess must not stretch a sure box
 
-# For `--large auto`; chosen with benchmarks/large_images.py.
+# For `--large auto`; chosen with benchmarks/speed/large_images.py.
 MOST_SHRINKING = 5  # a picture that the network's input shrinks more than this gets tiles
 TILE_SHARE = 0.39  # of the long side: three tiles span it
 LARGEST_DETAIL = 0.1  # the root of a box's area, over the picture's long side
 MOST_COVERED = 0.3
+LEAST_ROAD = 0.02  # of the picture
+ROAD_STEPS = (1 / 2, 1 / 4)  # of a tile's side, across and down
 DETAIL_TRUST = 0.6  # a tile's score is worth this much of the whole view's
 
 
@@ -33,10 +36,27 @@ def tile_windows(width: int, height: int, side: int) -> list[Window]:
     ]
 
 
-def detail_windows(width: int, height: int, img_size: int) -> list[Window]:
-    """A few large tiles, for a picture in which cracks would vanish when it is seen whole."""
+def detail_side(width: int, height: int, img_size: int) -> int | None:
+    """How many of a picture's pixels fill the network's input in a closer look. None if it needs no closer look."""
     long_side = max(width, height)
-    return tile_windows(width, height, round(TILE_SHARE * long_side)) if long_side > MOST_SHRINKING * img_size else []
+    return round(TILE_SHARE * long_side) if long_side > MOST_SHRINKING * img_size else None
+
+
+def road_window(surface: Surface, width: int, height: int, side: int) -> Window:
+    """One tile that holds all the road, or the whole picture if hardly any road was found.
+
+    Its width and height are rounded up to steps of `side`, because each new shape costs the runtime new kernels.
+    """
+    if surface.road_share < LEAST_ROAD:
+        return 0, 0, width, height
+    is_road, size = surface.road > THRESHOLD, np.array([width, height])
+    cells = np.argwhere(is_road)[:, ::-1]
+    low, high = (edge * size / is_road.shape[::-1] for edge in (cells.min(axis=0), cells.max(axis=0) + 1))
+    step = side * np.array(ROAD_STEPS)
+    extent = np.minimum(np.ceil((high - low) / step) * step, size).round()
+    start = ((low + high - extent) / 2).clip(0, size - extent).round()
+    x1, y1, x2, y2 = np.r_[start, start + extent].astype(int).tolist()
+    return x1, y1, x2, y2
 
 
 def new_details(found: Detections, whole: Detections, long_side: int) -> Detections:
