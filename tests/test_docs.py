@@ -15,7 +15,8 @@ from training_helpers import REPOSITORY, run_rdd
 
 
 def run_example(page):
-    (code,) = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+    text = (REPOSITORY / "docs/how-to" / page).read_text(encoding="utf-8")
+    (code,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     names = {"bgr_array": road()}
     exec(code, names)
     return names
