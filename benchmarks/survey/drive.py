@@ -2,8 +2,9 @@
 
     python -m benchmarks.survey.drive DATA [--model MODEL] [--seed N]
 
-Labelled damage from the validation images is laid on a drawn road. A nodding camera passes it at changing speed,
-with a stop. The GPS track drifts, jumps once and has a gap.
+Labelled damage from the validation images is laid on a drawn road. A nodding camera passes it for 90 s at up to
+61 km/h, with a stop of 15 s. The GPS track drifts by 1.5 m, jitters by 0.7 m, jumps once and has a gap of 12 s.
+Positions are compared with the camera's true ones, for the defects outside that gap.
 """
 
 import argparse

@@ -4,6 +4,17 @@
 
 The images are the first of China_MotorBike, and make one batch. A sound model ends near mAP50 1. COCO weights
 are left out; `--pretrained none` also leaves out timm's, and unfreezes a backbone.
+
+The figures in docs/measurements.md were made with:
+
+    yolov7_ca, yolov7_tiny   --steps 500
+    yolov9c, yolov10l        --steps 400 --img-size 128 --quick-norm
+    rdd_yolo_dino            --steps 100 --img-size 128
+    retinanet, fcos          --steps 100, and the setting optim_wrapper.optimizer.lr=0.0005
+    faster_rcnn              the same, and model.train_cfg.rcnn.sampler.num=64
+    rtmdet_tiny              --steps 150, and the setting model.bbox_head.exp_on_reg=True
+
+The last four also get `--img-size 128 --min-side 48 --pretrained none`, which leaves out boxes too thin for them.
 """
 
 import argparse

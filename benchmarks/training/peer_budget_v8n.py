@@ -1,4 +1,4 @@
-# The budget and optimiser under which Ultralytics' YOLOv8n was measured from scratch.
+# The budget and optimiser under which Ultralytics' YOLOv8n was measured from scratch, with batch 16 and seed 0.
 _base_ = "../../configs/rdd_yolo_v8n.py"
 
 img_size = 320

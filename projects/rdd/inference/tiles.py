@@ -16,7 +16,7 @@ EDGE = 0.03  # a box that ends within this share of its tile's side from the edg
 MIN_AGREEMENT = 0.5
 MIN_SCORE_RATIO = 0.2  # a faint guess must not stretch a sure box
 
-# For `--large auto`; chosen with benchmarks/large_images.py.
+# For `--large auto`; chosen with benchmarks/speed/large_images.py.
 MOST_SHRINKING = 5  # a picture that the network's input shrinks more than this gets tiles
 TILE_SHARE = 0.39  # of the long side: three tiles span it
 LARGEST_DETAIL = 0.1  # the root of a box's area, over the picture's long side

@@ -11,7 +11,7 @@ STRETCH_LENGTH = 50
 
 @dataclass(frozen=True)
 class SurveySettings:
-    """Lengths are in metres and durations in seconds. docs/survey.md explains each, as an option of the command."""
+    """Lengths are in metres and durations in seconds. `rdd survey --help` explains each."""
 
     start: datetime | None = None
     offset: float | None = None

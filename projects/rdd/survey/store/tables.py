@@ -1,4 +1,17 @@
-"""The tables of record. Rows of the survey that this one is compared with are marked `earlier`."""
+"""The tables of record. Rows of the survey that this one is compared with are marked `earlier`.
+
+Table                             A row is
+runs                              one command's search of new footage, with its settings
+sources                           a clip or a photo
+observations, weak_observations   one damage as one pass saw it, over or under the score threshold
+street_pictures                   a picture of the street, with its position
+corrections                       one correction or rating, with its time
+editions                          a value of the exports' column `survey`
+numbers                           the observations that a defect's id stood for in an edition
+routes                            a piece of filmed track, with each frame's reading of the surface
+roads                             a line of the network
+settings                          the format's version, or a remembered option
+"""
 
 import json
 import sqlite3
