@@ -18,7 +18,7 @@ HEAD = """# Commands
 
 This page holds what `rdd COMMAND --help` prints. `rdd --version` prints the version.
 
-The exit status is 0 on success, 1 if some files could not be used, and 2 after a mistake of yours."""
+The exit status is 0 on success, 1 if some files could not be used, and 2 if the command or its input is wrong."""
 
 
 def reference() -> str:

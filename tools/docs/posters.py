@@ -24,7 +24,7 @@ h2 b { display: inline-block; width: 28px; margin-right: 8px; border-radius: 50%
   font-size: 17px; line-height: 28px; text-align: center; }
 .frame { position: relative; height: 350px; overflow: hidden; border-radius: 8px; background: white; }
 .frame img { display: block; width: 100%; }
-.view { position: absolute; left: 50%; height: 107%; aspect-ratio: 16 / 9; translate: -50%; }
+.view { position: absolute; left: 50%; height: 106%; aspect-ratio: 16 / 9; translate: -50%; }
 .box { position: absolute; border: 3px solid var(--colour); }
 .box span { position: absolute; bottom: 100%; left: -3px; padding: 1px 6px; background: var(--colour); font-weight: 600;
   white-space: nowrap; }
@@ -56,7 +56,7 @@ def overview(page: Page, town_map: bytes, sections: bytes) -> bytes:
         page,
         _panel("<b>1</b>Find the damage", 470, f'<div class="view">{_street(DAMAGE)}{boxes}</div>'),
         _panel("<b>2</b>Rate every street", 380, _image(town_map, "height: 100%; object-fit: cover")),
-        _panel("<b>3</b>Plan the repairs", 420, _image(sections)),
+        _panel("<b>3</b>Plan the repairs", 448, _image(sections)),
     )
 
 

@@ -99,7 +99,7 @@ def _survey(page: Page) -> dict[str, bytes]:
 
 
 def _review(page: Page) -> dict[str, bytes]:
-    _resize(page, 680)
+    _resize(page, 720)
     page.select_option("#order", "heaviest")
     page.locator(".card .photo").first.click()
     expect(page.locator("#detail img").first).to_be_visible()
@@ -119,7 +119,7 @@ def _programme(page: Page) -> dict[str, bytes]:
     page.click("text=Work it out")
     expect(page.locator("#sections")).to_be_visible()
     page.wait_for_timeout(700)
-    whole = page.locator("#programme").screenshot()
+    whole = page.locator("#programme").screenshot(style="#programme { border-radius: 0 }")
     narrow = """
         #plan-parts .scroll { width: 420px; max-height: none !important; white-space: nowrap }
         #sections tr > :last-child { display: none }
