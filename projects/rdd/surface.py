@@ -6,6 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 THRESHOLD = 0.5
+# A patch of road smaller than this share of the largest one may be gravel, a wall or a car's door.
+LEAST_PATCH = 0.25
 
 
 class Mask(IntEnum):
@@ -24,6 +26,15 @@ def mask_meanings() -> np.ndarray:
     table[Mask.REST], table[Mask.ROAD], table[Mask.CRACKED] = (0, 0, 1, 1), (1, 0, 1, 1), (1, 1, 1, 1)
     table[Mask.UNCHECKED_ROAD] = (1, 0, 1, 0)
     return table
+
+
+def large_patches(is_road: np.ndarray) -> np.ndarray:
+    """The same boolean grid without its small patches."""
+    import cv2
+
+    _, patches, facts, _ = cv2.connectedComponentsWithStats(is_road.astype(np.uint8))
+    areas = np.r_[0, facts[1:, cv2.CC_STAT_AREA]]
+    return ((areas > 0) & (areas >= LEAST_PATCH * areas.max()))[patches]
 
 
 @dataclass(frozen=True, eq=False)

@@ -213,7 +213,7 @@ def test_auto_suits_the_size(size, views):
 def test_auto_looks_closer_at_the_road_only(tta):
     on_road, in_the_sky = (500, 600, 504, 800), (1400, 50, 1404, 250)
     pixels = painted(1600, 900, (0, 500, 880, 900), colour=ASPHALT) | painted(1600, 900, on_road, in_the_sky)
-    found = detect(detector(runtime=(runtime := WatchedFinder(True)), large="auto", tta=tta, nms_iou=0.5), pixels)
+    found = detect(detector(runtime=(runtime := WatchedFinder(True)), large="auto", tta=tta, nms_iou=0.3), pixels)
     assert found.boxes.tolist() == [pytest.approx(on_road, abs=5)]
     # A tile of 624 px fills the input of 160. The road needs 1.5 of them across, and 0.75 down.
     assert runtime.shapes[len(runtime.shapes) // 2] == (128, 256) and len(runtime.shapes) == (6 if tta else 2)

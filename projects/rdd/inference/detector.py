@@ -20,7 +20,7 @@ from rdd.inference.letterbox import resize
 from rdd.inference.pipeline import batched
 from rdd.inference.runtimes import DeviceRuntime, Outputs, Runtime
 from rdd.inference.tiles import detail_side, join_tiles, new_details, road_window, tile_windows
-from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, View, Window
+from rdd.inference.views import PLAIN, TEST_TIME_AUGMENTATION, ResampledView, View, Window
 from rdd.io.images import Picture
 from rdd.surface import Surface
 
@@ -124,9 +124,11 @@ class Detector:
 
     def _inputs(self, picture: Picture, window: Window, zoom: float = 1) -> list[NetworkInput]:
         inputs, rendered = [], {}
+        is_huge = self.settings.large == "auto" and self.tile_side(picture.width, picture.height)
         for index, network in enumerate(self.networks):
             for scale, mirrored in self._augmentations:
-                view = getattr(network.runtime, "view", View)(window, round(network.img_size * zoom * scale), mirrored)
+                view_of = getattr(network.runtime, "view", ResampledView if is_huge else View)
+                view = view_of(window, round(network.img_size * zoom * scale), mirrored)
                 render = View.for_device if self._on_device[index] else View.apply
                 if (view, render) not in rendered:
                     rendered[view, render] = render(view, picture)

@@ -10,7 +10,7 @@ import numpy as np
 from rdd.detections import DEFAULT_SCORE_THR, Detections, box_area, box_intersection
 from rdd.inference.fusion import concatenate, scores_of
 from rdd.inference.views import Window
-from rdd.surface import THRESHOLD, Surface
+from rdd.surface import THRESHOLD, Surface, large_patches
 
 OVERLAP = 0.2  # of a tile's side, at least
 EDGE = 0.03  # a box that ends within this share of its tile's side from the edge was cut there
@@ -49,7 +49,7 @@ def road_window(surface: Surface, width: int, height: int, side: int) -> Window:
     """
     if surface.road_share < LEAST_ROAD:
         return 0, 0, width, height
-    is_road, size = surface.road > THRESHOLD, np.array([width, height])
+    is_road, size = large_patches(surface.road > THRESHOLD), np.array([width, height])
     cells = np.argwhere(is_road)[:, ::-1]
     low, high = (edge * size / is_road.shape[::-1] for edge in (cells.min(axis=0), cells.max(axis=0) + 1))
     step = side * np.array(ROAD_STEPS)

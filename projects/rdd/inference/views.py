@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from rdd.inference.letterbox import Letterbox, resize
-from rdd.io.images import Picture
+from rdd.io.images import Picture, halved
 
 Window = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the full upright picture
 
 # Scale, and whether the view is mirrored.
 PLAIN = ((1.0, False),)
 TEST_TIME_AUGMENTATION = ((1.0, False), (0.83, True), (0.67, False))
+MOST_INTERPOLATED = 1.3  # shrinking by less, interpolation gives nearly what averaging does
 LARGEST_UPLOAD = 2  # times the input size
 
 
@@ -62,6 +63,15 @@ class View:
             return grid
         margins = np.array([[0, 0], [y1, height - y2], [x1, width - x2]]) * grid.shape[1] / (y2 - y1)
         return np.pad(grid, margins.round().astype(int))
+
+
+class ResampledView(View):
+    """For a very large picture, where averaging it in one step would take half as long as the network."""
+
+    def cut(self, picture: Picture) -> np.ndarray:
+        size = self.letterbox.inner_width, self.letterbox.inner_height
+        pixels = halved(super().cut(picture), *size)
+        return cv2.resize(pixels, size) if pixels.shape[1] < MOST_INTERPOLATED * size[0] else pixels
 
 
 @dataclass(frozen=True)

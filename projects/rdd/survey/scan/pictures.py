@@ -9,7 +9,7 @@ import numpy as np
 from rdd.io.atomic import atomic_path
 from rdd.io.drawing import CRACKED_BGR, CRACKED_OPACITY
 from rdd.io.images import write_image
-from rdd.surface import Surface
+from rdd.surface import Surface, large_patches
 from rdd.survey.names import PICTURES
 from rdd.survey.records import fingerprint
 from rdd.survey.scan.sampling import Sample, shrink
@@ -22,8 +22,6 @@ STREET_METRES = 10
 STREET_BYTES = 56_000
 QUALITY, STREET_QUALITIES = 85, (70, 50, 35, 20, 10, 3)
 SURELY_ROAD = 0.85
-# A patch of road smaller than this share of the largest may be a car's door.
-LEAST_PATCH = 0.25
 # What is left of the rest, in cells along the long side. A plate that fills a fifth of the width has two to a letter.
 BLUR_CELLS, BLUR_SIGMA = 80, 1.2
 
@@ -86,9 +84,7 @@ def crop_around(pixels: np.ndarray, box: tuple[float, ...]) -> tuple[np.ndarray,
 def sharp_area(surface: Surface, width: int, height: int) -> np.ndarray:
     """255 for each pixel that is surely road, and a cell away from all that is not."""
     inner = cv2.erode((surface.road > SURELY_ROAD).astype(np.uint8), np.ones((3, 3), np.uint8))
-    _, patches, facts, _ = cv2.connectedComponentsWithStats(inner)
-    areas = np.r_[0, facts[1:, cv2.CC_STAT_AREA]]
-    sure = (255 * ((areas > 0) & (areas >= LEAST_PATCH * areas.max()))).astype(np.uint8)[patches]
+    sure = np.uint8(255) * large_patches(inner)
     return cv2.threshold(cv2.resize(cv2.blur(sure, (3, 3)), (width, height)), 160, 255, cv2.THRESH_BINARY)[1]
 
 
