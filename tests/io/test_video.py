@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rdd.io.video import UnreadableVideo, read_frames, read_video_header
+from rdd.io.video_decoders import Device
 
 STEADY = range(0, 3000, 100)
 
@@ -189,7 +190,7 @@ def test_choosing_frames_hides_no_cut(tmp_path):
 
 
 def test_a_gpu_that_is_not_there_leaves_the_work_to_the_processor(tmp_path):
-    assert len(list(read_frames(write_clip(tmp_path / "a.mp4"), gpu=99))) == len(STEADY)
+    assert len(list(read_frames(write_clip(tmp_path / "a.mp4"), devices=[Device("cuda", 99)]))) == len(STEADY)
 
 
 @pytest.mark.parametrize("long_side", [None, 48, 20])

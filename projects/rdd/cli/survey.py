@@ -14,7 +14,7 @@ from rdd.choices import Large
 from rdd.console import console
 from rdd.errors import UserError
 from rdd.machine import keep_freed_memory
-from rdd.survey.settings import STRETCH_LENGTH, SurveySettings, require_at_least
+from rdd.survey.settings import LEAST_QUICK_SPACING, QUICK_SPACING, STRETCH_LENGTH, SurveySettings, require_at_least
 from rdd.survey.times import parse_start
 
 if TYPE_CHECKING:
@@ -118,7 +118,13 @@ def command(
         ),
     ] = SurveySettings.max_gap,
     spacing: Annotated[
-        float, Option(metavar="METRES", help="The most between two frames used.")
+        float,
+        Option(
+            metavar="METRES",
+            help="The greatest distance between two video frames that the detector sees. "
+            f"From {LEAST_QUICK_SPACING} on, it is a quick survey that reads mainly key frames: "
+            f"try {QUICK_SPACING}. That rates the cracking, but misses many potholes.",
+        ),
     ] = SurveySettings.spacing,
     stretch_length: Annotated[
         float | None,
@@ -160,7 +166,7 @@ def command(
     ] = False,
     large: Annotated[
         Large | None,
-        Option(help="As for predict. Default: auto for photos, and resize for video."),
+        Option(help="How to look at a large image, as in rdd predict. Default: auto for photos, and resize for video."),
     ] = None,
     device: Annotated[
         str | None, Option(metavar="DEVICE", help="Where to run: cpu, cuda or cuda:N. Default: a GPU if there is one.")
@@ -252,6 +258,7 @@ def scan_footage(out: Path, given: "Additions", intake: "Intake") -> "Published"
 def load_detector(model: str, options: dict[str, Any], device: str | None, imports: list[str]) -> "DefectFinder":
     from rdd.inference.runtimes.devices import has_gpu
     from rdd.io.cache import digest_files
+    from rdd.io.video_decoders import offered_devices
     from rdd.predictor import Predictor
     from rdd.predictor.networks import find_model
     from rdd.survey.scan.finder import DefectFinder
@@ -265,6 +272,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
     facts = [f"{img_size} px", f"scores from {predictor.score_thr:.2f}", *views]
     full_frames = options["large"] not in (None, "resize")
     helper = predictor if predictor.has_surface else Predictor(device=device, large="resize")
+    gpu = int((device or "").partition(":")[2] or 0) if device != "cpu" and has_gpu() else None
     return DefectFinder(
         predictor.with_score_thr(WEAK_SHARE * predictor.score_thr).predict,
         helper.predict,
@@ -275,7 +283,7 @@ def load_detector(model: str, options: dict[str, Any], device: str | None, impor
         full_frames=full_frames,
         bundled_options=options if model == zoo.DEFAULT_MODEL else None,
         score_thr=predictor.score_thr,
-        gpu=int((device or "").partition(":")[2] or 0) if device != "cpu" and has_gpu() else None,
+        decoders=() if device == "cpu" else offered_devices(gpu),
         road_only=not full_frames,
         has_surface=predictor.has_surface,
     )

@@ -13,6 +13,7 @@ START_CODE = re.compile(b"\0\0\1(?=.)", re.DOTALL)
 MOST_PACKETS = 120
 # How HEVC's video parameter set begins where there is one temporal layer. With more, a higher one may use any frame.
 ONE_LAYER = b"\x40\x01\x0c\x01"
+OPEN_KEY_FRAME, LEADING_FRAMES = 21, (8, 9)  # HEVC's CRA and RASL
 PROGRESSIVE = (0, 1)  # FFmpeg's field orders. The two fields of an interlaced frame may be a packet each.
 
 
@@ -20,10 +21,15 @@ class Role(Enum):
     FRESH = "nothing from here on refers to an earlier frame"
     SPARE = "no frame refers to this one"
     NEEDED = "others may refer to it"
+    LEADING = "it is stored after a key frame, but shown before it, and needs the group before"
 
 
-def role_reader(stream: "VideoStream") -> Callable[["Packet"], Role] | None:
-    """None for a stream whose packets must all be decoded. A container's own key-frame flags are not to be trusted."""
+def role_reader(stream: "VideoStream", sparse: bool = False) -> Callable[["Packet"], Role] | None:
+    """Gives a function that tells a packet's role, or None if every packet must be decoded.
+
+    It reads the packets, because containers' key-frame flags are unreliable. With `sparse`, the key frames of HEVC's
+    open groups count as fresh starts, which they are for all but their leading frames.
+    """
     codec, setup = stream.codec_context, stream.codec_context.extradata or b""
     if codec.name not in ("h264", "hevc") or codec.field_order not in PROGRESSIVE:
         return None
@@ -37,8 +43,10 @@ def role_reader(stream: "VideoStream") -> Callable[["Packet"], Role] | None:
         carries_settings = False
         for header in _unit_headers(memoryview(packet), length_bytes) if packet.size else ():
             kind = header >> 1 & 63 if hevc else header & 31
-            if kind in ((19, 20) if hevc else (5,)):
+            if kind in ((19, 20) if hevc else (5,)) or (hevc and sparse and kind == OPEN_KEY_FRAME):
                 return Role.FRESH
+            if hevc and sparse and kind in LEADING_FRAMES:
+                return Role.LEADING
             if kind < 32 if hevc else kind == 1:
                 spare = one_layer and kind < 16 and kind % 2 == 0 if hevc else header < 32
                 return Role.SPARE if spare and not carries_settings else Role.NEEDED
@@ -80,7 +88,7 @@ def groups(
 
 
 def _is_latest(packet: "Packet", group: Sequence["Packet"]) -> bool:
-    """No frame of the group is shown after it. Where times are broken, any place will do."""
+    """Whether it is shown after all frames of the group, or the group is so long that its times must be broken."""
     return len(group) >= 2 * MOST_PACKETS or (packet.pts or 0) > max(each.pts or 0 for each in group)
 
 

@@ -1,10 +1,10 @@
 """The one video reader: upright frames of square pixels and ordinary contrast, each with its own timestamp."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from rdd.errors import UserError
 from rdd.io.hdr import HLG, PQ, tone_map
 from rdd.io.images import Picture, resampled, turn_upright
 from rdd.io.packets import Role, groups, needed, role_reader
+from rdd.io.video_decoders import Device, exact_decoder
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
@@ -41,8 +42,8 @@ ORIENTATIONS = {
 TIME_MARK = "#t="
 BYTE_LUMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12")
 FULL_RANGE = 2
-# Each thread holds one of a GPU decoder's few surfaces.
-GPU_THREADS = 4
+# Each thread holds one of a hardware decoder's few surfaces.
+HARDWARE_THREADS = 4
 
 
 class UnreadableVideo(UserError):
@@ -81,7 +82,7 @@ class Frame:
         return Picture(pixels, height, width) if self._orientation > 4 else Picture(pixels, width, height)
 
     def grey(self, long_side: int | None = None) -> np.ndarray:
-        """Quickly, for measuring motion: most video holds its brightness in a plane of bytes."""
+        """A fast grey copy for measuring motion. Most video stores its brightness as a plane of bytes."""
         import cv2
 
         if self._decoded.format.name not in BYTE_LUMA:
@@ -149,15 +150,20 @@ def read_video_header(path: str | Path) -> VideoHeader:
 
 
 def read_frames(
-    path: str | Path, start: float = 0, choose: Chooser | None = None, gpu: int | None = None
+    path: str | Path,
+    start: float = 0,
+    choose: Chooser | None = None,
+    devices: Sequence[Device] = (),
+    sparse: bool = False,
 ) -> Iterator[Frame]:
     """The frames from `start` seconds on: all, or those that are chosen and those that had to be decoded for them.
 
-    `gpu` is the number of an NVIDIA GPU to decode on.
+    `devices` are hardware decoders to try. `sparse` gives up the frames that lie between two groups and need both,
+    so that each key frame begins a group.
     A damaged video yields all that decodes, and then raises UnreadableVideo, saying how much was missed.
     """
-    with _open(path, gpu) as (container, stream):
-        stream.thread_type, stream.thread_count = "AUTO", GPU_THREADS if stream.codec_context.is_hwaccel else 0
+    with _open(path, exact_decoder(partial(_open, path), devices)) as (container, stream):
+        stream.thread_type, stream.thread_count = "AUTO", HARDWARE_THREADS if stream.codec_context.is_hwaccel else 0
         first, unit = stream.start_time or 0, stream.time_base or 1
         usual_step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
         duration = _duration(container, stream)
@@ -167,7 +173,7 @@ def read_frames(
             container.seek(first + int(start / unit), stream=stream)
         end, undecodable, orientation = 0.0, 0, 0
         packets = _packets(container, stream)
-        for decoded in _decode(_chosen(packets, stream, start, choose) if choose else packets):
+        for decoded in _decode(_chosen(packets, stream, start, choose, sparse) if choose else packets):
             if decoded is None:
                 undecodable += 1
                 continue
@@ -189,10 +195,9 @@ def read_frames(
 
 
 @contextmanager
-def _open(path: str | Path, gpu: int | None = None) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+def _open(path: str | Path, decoder: "HWAccel | None" = None) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     import av
 
-    decoder = None if gpu is None else _gpu_decoder(gpu)
     # Cameras write tags in any encoding. From PyAV 19 on, which needs Python 3.12, that is no error.
     tolerance: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
@@ -207,24 +212,15 @@ def _open(path: str | Path, gpu: int | None = None) -> Iterator[tuple["InputCont
         yield container, container.streams.video[0]
 
 
-@cache
-def _gpu_decoder(gpu: int) -> "HWAccel | None":
-    """None where FFmpeg cannot reach the GPU. What that cannot decode, PyAV gives to the processor."""
-    import av
-    from av.codec.hwaccel import HWAccel
-
-    decoder = HWAccel("cuda", str(gpu))
-    with suppress(av.FFmpegError):
-        return decoder if av.CodecContext.create("h264", "r", decoder).is_hwaccel else None
-    return None
-
-
-def _chosen(packets: Iterator["Packet"], stream: "VideoStream", start: float, choose: Chooser) -> Iterator["Packet"]:
-    if not (role := role_reader(stream)):
+def _chosen(
+    packets: Iterator["Packet"], stream: "VideoStream", start: float, choose: Chooser, sparse: bool
+) -> Iterator["Packet"]:
+    if not (role := role_reader(stream, sparse)):
         yield from packets
         return
     alone = lru_cache(maxsize=2)(partial(_decode_alone, stream))
-    for group, fresh in groups(packets, role):
+    for whole_group, fresh in groups(packets, role):
+        group = [packet for packet in whole_group if role(packet) is not Role.LEADING] if sparse else whole_group
         if any(packet.pts is None for packet in (*group, fresh) if packet and packet.size):
             yield from group
             continue
@@ -244,7 +240,7 @@ def _chosen(packets: Iterator["Packet"], stream: "VideoStream", start: float, ch
 
 
 def _decode_alone(stream: "VideoStream", packet: "Packet") -> list[Frame]:
-    """As it is stored, neither turned nor stretched. None comes of a damaged packet."""
+    """Decodes without rotating or stretching. A damaged packet gives no frame."""
     import av
 
     decoder = av.CodecContext.create(stream.codec_context.name, "r")
@@ -275,7 +271,7 @@ def _decode(packets: Iterable["Packet"]) -> Iterator["VideoFrame | None"]:
 
 
 def _packets(container: "InputContainer", stream: "VideoStream") -> Iterator["Packet"]:
-    """PyAV trips over streams that begin in mid-file, as a dash-cam's GPS does. Asked again, it goes on."""
+    """PyAV raises an error at a stream that begins in mid-file, such as a dash-cam's GPS. Reading can go on."""
     flushed = False
     while not flushed:
         with suppress(IndexError):

@@ -7,6 +7,10 @@ from math import isfinite
 from rdd.errors import UserError
 
 STRETCH_LENGTH = 50
+# From this spacing on, a survey decodes mainly key frames, and does not follow damage from frame to frame.
+LEAST_QUICK_SPACING = 7
+# The app's quick survey: one key frame a second at 50 km/h.
+QUICK_SPACING = 14
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,15 @@ class SurveySettings:
         for name, least in {"time_lapse": 0.01, "max_gap": 0.1, "spacing": 0.1}.items():
             require_at_least(name, getattr(self, name), least)
         if self.offset is not None and not abs(self.offset) < 3e9:
-            raise UserError(f"--offset is {self.offset:g}, which is no clock's error: give it in seconds.")
+            raise UserError(f"--offset is {self.offset:g}, which cannot be a clock's error: give it in seconds.")
         if self.camera_height is not None and not 0.2 <= self.camera_height <= 50:
             raise UserError(f"--camera-height is {self.camera_height:g}: give metres above the road, from 0.2 to 50.")
         if self.start and self.offset:
             raise UserError("--start and --offset both set the footage's time: give one of them.")
+
+    @property
+    def is_quick(self) -> bool:
+        return self.spacing >= LEAST_QUICK_SPACING
 
     @property
     def says_how_to_place(self) -> bool:

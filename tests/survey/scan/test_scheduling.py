@@ -27,8 +27,8 @@ def clips(request, tmp_path_factory):
 def sample(clips, track, monkeypatch, choosing):
     decoded = []
 
-    def read(path, start, choose, gpu):
-        for frame in read_frames(path, start, choose if choosing else None):
+    def read(path, start, choose, *options):
+        for frame in read_frames(path, start, choose if choosing else None, *options):
             decoded.append(frame.time)
             yield frame
 

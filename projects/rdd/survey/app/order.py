@@ -1,4 +1,4 @@
-"""What a form asks of a survey, which is what the options of `rdd survey` would."""
+"""The options of `rdd survey`, as the app's form sends them."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -35,6 +35,7 @@ class Order(BaseModel):
     road_name: str | None = None
     since: Path | None = None
     camera_height: float | None = None
+    spacing: float | None = None
     offset: float | None = None
     start: datetime | None = None
     time_lapse: float | None = None
@@ -42,7 +43,9 @@ class Order(BaseModel):
 
     @property
     def settings(self) -> SurveySettings:
-        given = self.model_dump(include={"start", "offset", "time_lapse", "camera_height"}, exclude_none=True)
+        given = self.model_dump(
+            include={"start", "offset", "time_lapse", "camera_height", "spacing"}, exclude_none=True
+        )
         return SurveySettings(**given)
 
     def additions(self, load_detector: Callable[[], DefectFinder]) -> Additions:
@@ -73,7 +76,7 @@ def describe_footage(footage: Footage) -> dict[str, Any]:
 
 
 def _way(footage: Footage) -> Iterator[list[float] | None]:
-    """Places in the order of the search, each with the share of it that is done there. None breaks the line."""
+    """The route's points in the order of the scan, each with the share that is done there. None marks a gap."""
     work = [file.duration if isinstance(file, Clip) else PHOTO_SECONDS for file in footage.recording_of]
     total, last = sum(work) or 1, None
     step = max(total / WAY_POINTS, PHOTO_SECONDS)

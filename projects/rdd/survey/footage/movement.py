@@ -1,7 +1,7 @@
 """Measures the motion of the whole picture, which shows driving without relying on GPS or a clock."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +10,9 @@ import numpy as np
 GREY_SIDE = 640
 READING_SECONDS = 0.2
 # The least time between a reading's two frames: enough to see walking, yet short enough at driving speed.
-LEAST_SECONDS = 0.03
+LEAST_SECONDS, MOST_SECONDS = 0.03, 0.25
+# Finding a clock's error needs a reading at least this often.
+SPARSE_READING_SECONDS = 1.0
 FLOW_SIDE = 320
 GRID = (14, 8)
 LEAST_POINTS = 8
@@ -45,22 +47,29 @@ def same_view(before: np.ndarray, after: np.ndarray) -> bool:
     return shifts is not None and bool(np.nanquantile(np.hypot(*shifts.T), 1 - MOVING_SHARE) < STILL_PIXELS)
 
 
-def reading_times(times: Sequence[float], every: float = READING_SECONDS) -> set[float]:
-    """Which of the frames at `times` are needed for one reading in `every` seconds."""
-    firsts = {int(time / every + 1e-6): time for time in reversed(times)}.values()
+def reading_times(times: Sequence[float], every: float = READING_SECONDS, origin: float = 0) -> set[float]:
+    """Of the frames at `times`, those that make a reading `every` so many seconds, counted from `origin`."""
+    return reading_pairs(times, {int((time - origin) / every + 1e-6): time for time in reversed(times)}.values())
+
+
+def reading_pairs(times: Sequence[float], firsts: Collection[float]) -> set[float]:
+    """The frames at `firsts`, each with the one of `times` that completes its reading."""
     partners = (bisect_left(times, time + LEAST_SECONDS) for time in firsts)
     return {*firsts, *(times[index] for index in partners if index < len(times))}
 
 
 class MovementMeter:
-    """Takes a clip's frames in order, and appends readings after the last one in `readings`."""
+    """Is shown a clip's frames in order, and adds to its `readings` where those end."""
 
-    def __init__(self, readings: list[MotionReading]) -> None:
+    def __init__(self, readings: list[MotionReading], frame_rate: float | None) -> None:
         self._readings = readings
+        self._longest = max(MOST_SECONDS, 1.5 / (frame_rate or 1))
         self._slot = int(readings[-1].video_time / READING_SECONDS) if readings else -1
         self._first: tuple[float, np.ndarray] | None = None
 
     def watch(self, video_time: float, grey: Callable[[], np.ndarray]) -> None:
+        if self._first and video_time - self._first[0] > self._longest:  # the frames between were not decoded
+            self._first = None
         if self._first and video_time - self._first[0] >= LEAST_SECONDS:
             (earlier, before), self._first = self._first, None
             after = _small(grey())

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from rdd.io.video import UnreadableVideo, read_frames
+from rdd.io.video import Group, UnreadableVideo, read_frames
 from rdd.survey.footage.clips import Clip
 from rdd.survey.footage.clock_error import (
     MIN_SECONDS,
@@ -19,7 +19,7 @@ from rdd.survey.footage.clock_error import (
     track_signals,
 )
 from rdd.survey.footage.frozen import find_frozen_spans
-from rdd.survey.footage.movement import GREY_SIDE, MovementMeter, reading_times
+from rdd.survey.footage.movement import GREY_SIDE, SPARSE_READING_SECONDS, MovementMeter, reading_times
 from rdd.survey.footage.placing import lay_on_offered_track, require_overlap
 from rdd.survey.footage.recordings import NO_TRACK, Footage, Recording
 
@@ -35,8 +35,11 @@ def has_clock_to_find(recording: Recording) -> bool:
     return _goes_by_camera(recording) and _track_signals(recording) is not None
 
 
-def watch_ahead(footage: Footage, on_readings: Callable[[], object]) -> None:
-    """Measures the motion at the start of each camera's video, until its clock's error is clear."""
+def watch_ahead(footage: Footage, on_readings: Callable[[], object], sparse: bool = False) -> None:
+    """Measures the motion at the start of each camera's video, until its clock error is clear.
+
+    With `sparse`, it is measured mainly at key frames.
+    """
     watched: dict[object, float] = defaultdict(float)
     settled: list[Clip] = []
     placed = any(recording.track.routes for recording in footage.recordings)
@@ -51,7 +54,7 @@ def watch_ahead(footage: Footage, on_readings: Callable[[], object]) -> None:
             if clear or (placed and watched[first.camera] >= WATCH_SECONDS_A_CAMERA):
                 break
             watched[first.camera] += end % WATCH_STEP_SECONDS or WATCH_STEP_SECONDS
-            if _watch(clip, end):
+            if _watch(clip, end, sparse):
                 on_readings()
                 clear = _fit(recording).clear
         if clear:
@@ -142,14 +145,20 @@ def _step_ends(clip: Clip) -> list[float]:
     return [*np.arange(WATCH_STEP_SECONDS, clip.duration, WATCH_STEP_SECONDS).tolist(), clip.duration]
 
 
-def _watch(clip: Clip, end: float) -> bool:
+def _watch(clip: Clip, end: float, sparse: bool) -> bool:
     """Measures the clip's motion up to `end`. False if that was already done."""
     start = clip.readings[-1].video_time if clip.readings else 0
     if start >= end - 1:
         return False
-    meter = MovementMeter(clip.readings)
+
+    def choose(group: Group) -> set[float]:
+        if sparse:
+            return reading_times(group.times, SPARSE_READING_SECONDS, group.times[0])
+        return reading_times(group.times)
+
+    meter = MovementMeter(clip.readings, clip.frame_rate)
     with suppress(UnreadableVideo):  # the scan reports it
-        for frame in read_frames(clip.path, start, lambda group: reading_times(group.times)):
+        for frame in read_frames(clip.path, start, choose, sparse=sparse):
             if frame.time >= end:
                 break
             meter.watch(frame.time, partial(frame.grey, GREY_SIDE))

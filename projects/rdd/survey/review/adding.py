@@ -13,7 +13,7 @@ from rdd.survey.analysis.numbering import number_defects
 from rdd.survey.folder import read_survey, writing_to
 from rdd.survey.publish import publish
 from rdd.survey.records import Correction, Field, Observation, Status, fingerprint, place_of
-from rdd.survey.scan.pictures import crop_around, write_jpeg
+from rdd.survey.scan.pictures import crop, window_around, write_jpeg
 
 
 def add_defect(folder: Path, street_picture: str, box: Sequence[float], class_name: str) -> int:
@@ -34,8 +34,9 @@ def add_defect(folder: Path, street_picture: str, box: Sequence[float], class_na
         seen.id = fingerprint([street_picture, seen.box, name])
         seen.frame, seen.picture = street_picture, seen.own_picture
         if all(each.id != seen.id for each in run.observations):
-            crop, seen.picture_box = crop_around(read_image(folder / street_picture).pixels, seen.box)
-            write_jpeg(folder / seen.picture, crop)
+            pixels = read_image(folder / street_picture).pixels
+            window, seen.picture_box = window_around(seen.box, pixels.shape[1::-1])
+            write_jpeg(folder / seen.picture, crop(pixels, window))
             run.observations.append(seen)
         now = time.time()
         survey.corrections.append(Correction(now, Status.CONFIRMED, fingerprint([now, seen.id]), Field.STATUS, seen.id))

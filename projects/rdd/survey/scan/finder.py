@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from rdd.detections import Detections
+from rdd.io.video_decoders import Device
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class DefectFinder:
     `name` is shown in the report, and `version` changes whenever the results would. `full_frames` keeps video from
     being shrunk first. `bundled_options` are what the user asked of the bundled model, and None for any other.
     A detection that scores under `score_thr` is no defect, but shows that an earlier one has not gone.
-    `gpu` is the number of the GPU in use, which decodes the video too. `road_only` spares it sky and bonnet.
+    `decoders` are the hardware decoders to try. With `road_only`, sky and bonnet are cut off video frames.
     `predict_surface` is like `predict`, and gives the road's surface. If `predict`'s own results have that, it is
     used only where no boxes are wanted.
     """
@@ -32,7 +33,7 @@ class DefectFinder:
     full_frames: bool = False
     bundled_options: dict[str, Any] | None = None
     score_thr: float = 0
-    gpu: int | None = None
+    decoders: tuple[Device, ...] = ()
     road_only: bool = False
     has_surface: bool = False
 

@@ -32,7 +32,7 @@ from rdd.survey.settings import SurveySettings
 PHOTO_SECONDS = 0.5  # the video that takes as long as a photo
 SAMPLES_PER_ENTRY = 25
 SAMPLES_AHEAD = 3
-# The road leads to the median of this many vanishing points, one from each street picture.
+# The road's direction is the median of this many vanishing points, one from each street picture.
 LEADS = 9
 # Frames that were chosen by another clock or track are good enough, unless they skip this much road.
 SKIPPED_METRES = 10
@@ -78,7 +78,7 @@ def scan_footage(
         for file, video_time in _scan(log, footage, detector, settings, on_found):
             on_progress((work_before[file] + video_time) / total)
 
-    watch_ahead(footage, lambda: log.add({}, footage.files))
+    watch_ahead(footage, lambda: log.add({}, footage.files), settings.is_quick)
     set_clocks(footage)
     on_placed(footage)
     if log.scans and not log.scans[-1].finished:
@@ -126,6 +126,7 @@ def _scan(
     def store(resume: dict[str, Any] | None) -> None:
         problems = [(index, without_folder(problem, footage)) for index, problem in sampler.problems]
         entry = {"tracklets": list(map(asdict, passed)), "looks": looks, "problems": problems, "resume": resume}
+        writer.wait()
         log.add(entry | {"weak": weak, "surfaces": surfaces}, this.files)
         surfaces.clear()
         weak.clear()
@@ -141,7 +142,7 @@ def _scan(
     long_side = None if detector.full_frames else detector.img_size
     earlier = dict(enumerate(seen.get(file, []) for file in this.files))
     sampler = Sampler(
-        recording, settings.spacing, long_side, earlier, detector.gpu, off_road if detector.road_only else None
+        recording, settings.spacing, long_side, earlier, detector.decoders, off_road if detector.road_only else None
     )
     salt = fingerprint([log.header, len(log.scans)])
     writer = PictureWriter(log.journal.folder, salt, settings.whole_frames, settings.blur)
@@ -153,7 +154,8 @@ def _scan(
     surfaces: list[SurfaceReading] = []
     leads = deque((each.vanishing_point[0] for each in this.surfaces if each.vanishing_point), LEADS)
     counted = _best_sightings(log)
-    with _reading_ahead(sampler, Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark()) as samples:
+    start = Bookmark(**this.resume["bookmark"]) if this.resume else Bookmark()
+    with writer, _reading_ahead(sampler, start) as samples:
         if this.resume and (last := next(samples, None)):
             tracker.restore(this.resume["tracker"], last)
         for sample, detections in _detect(samples, detector):
@@ -179,8 +181,8 @@ def _scan(
                     }
                 )
             yield file, video_time or 0
-    take(tracker.finish())
-    store(None)
+        take(tracker.finish())
+        store(None)
 
 
 def _read(sample: Sample, writer: PictureWriter | None, leads: deque[float]) -> SurfaceReading:
@@ -195,7 +197,7 @@ def _read(sample: Sample, writer: PictureWriter | None, leads: deque[float]) -> 
 
 
 def _best_sightings(log: ScanLog) -> dict[tuple[Clip | Photo, float | None], list[Sighting]]:
-    """They stand in for the detector on the frames that it has seen, so that no defect is counted again."""
+    """By file and time. They replace the detector on frames that it has seen, so that no defect is counted twice."""
     sightings: dict[tuple[Clip | Photo, float | None], list[Sighting]] = {}
     for files, best in ((files, tracklet.best) for files, tracklet in log.tracklets()):
         sightings.setdefault((files[best.file], round(best.video_time or 0, 3)), []).append(best)

@@ -1,17 +1,27 @@
 """Which video frames are due for the detector, and which are therefore worth decoding."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, pairwise
+from math import ceil
 
 import numpy as np
 
 from rdd.io.video import Frame, Group
 from rdd.survey.footage.clips import JOIN_SECONDS
-from rdd.survey.footage.movement import GREY_SIDE, is_moving, reading_times, same_view
+from rdd.survey.footage.movement import (
+    GREY_SIDE,
+    SPARSE_READING_SECONDS,
+    is_moving,
+    reading_pairs,
+    reading_times,
+    same_view,
+)
 from rdd.survey.footage.recordings import Recording
+from rdd.survey.footage.syncing import has_clock_to_find
 from rdd.survey.gps.track import STANDING_SPEED
 
 # Frames' times are stored to the millisecond.
@@ -19,8 +29,11 @@ TIME_SLACK = 0.001
 # The greatest distance between decoded frames, at which flow follows the road as well as through all of them.
 STEP_METRES = 1.0
 STEP_SECONDS = 0.14
-# The clock's match needs a reading this often, even of a picture that stands.
-STILL_READING_SECONDS = 1.0
+# Key frames may lie this many times the spacing apart before a frame between them is decoded.
+KEY_FRAME_SLACK = 1.25
+# For that, the speed is averaged over this long before and after, which evens out the GPS's jitter.
+MEAN_SECONDS = 2
+RARE_READING_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -84,8 +97,8 @@ class FrameScheduler:
 
         steps = [moment for moment in moments if moment.file == self._file and moment.video_time > group.times[0]]
         if steps and all(moment.stationary for moment in steps) and _shows_one_view(group):
-            return wanted | reading_times(group.times, STILL_READING_SECONDS)
-        # Where the track stands, the picture sets the pace, and that is not known beforehand.
+            return wanted | reading_times(group.times, SPARSE_READING_SECONDS)
+        # Where GPS shows no movement, the picture's motion decides, and that is unknown before decoding.
         if not steps or any(moment.stationary for moment in moments):
             return set(group.times)
         return wanted | _intermediate_frames(moments, group, wanted)
@@ -111,6 +124,39 @@ class FrameScheduler:
             before = last.looks if last and last.file == self._file else self._earlier_looks
             last = Moment(self._file, video_time, time, progress, stationary, looks, looks > before)
             yield last
+
+
+class KeyFrameScheduler(FrameScheduler):
+    """For a quick survey. Only key frames can be due, and frames between them where they lie too far apart."""
+
+    def begin_clip(self, file: int, video_time: float) -> None:
+        super().begin_clip(file, video_time)
+        self._unwanted: set[float] = set()
+
+    @cached_property
+    def _seeks_clock(self) -> bool:
+        return self._recording.correction is None and has_clock_to_find(self._recording)
+
+    def reach(self, frame: Frame, grey: Callable[[], np.ndarray]) -> Iterator[Moment]:
+        if frame.time not in self._unwanted:
+            self._unwanted = {time for time in self._unwanted if time > frame.time}
+            yield from super().reach(frame, grey)
+
+    def choose(self, group: Group) -> set[float]:
+        times, clip, track = group.times, self._recording.clips[self._file], self._recording.track
+        first, last = (clip.clock(time) for time in (times[0], group.following or times[-1]))
+        metres = abs(track.progress(last + MEAN_SECONDS) - track.progress(first - MEAN_SECONDS))
+        count = ceil(metres * (last - first) / (last - first + 2 * MEAN_SECONDS) / KEY_FRAME_SLACK / self._spacing) or 1
+        evenly = {times[len(times) * part // count] for part in range(count)}
+        earlier = self._seen.get(self._file, ())
+        seen = earlier[bisect_right(earlier, times[0] - TIME_SLACK) : bisect_right(earlier, times[-1] + TIME_SLACK)]
+        again = {times[bisect_left(times, time - TIME_SLACK)] for time in seen}
+        candidates = evenly | again | ({times[-1]} if group.following is None else set())
+        self._unwanted.update(set(times) - candidates)
+        # Readings find the clock's error, and show where the GPS has frozen. A few tell what driving looks like.
+        may_stand = abs(track.progress(last) - track.progress(first)) < 2 * STANDING_SPEED * (last - first)
+        is_rare = times[0] % RARE_READING_SECONDS <= times[-1] - times[0]
+        return candidates | (reading_pairs(times, evenly) if self._seeks_clock or may_stand or is_rare else set())
 
 
 def _intermediate_frames(moments: Sequence[Moment], group: Group, wanted: set[float]) -> set[float]:

@@ -30,7 +30,7 @@ MAX_METRES = 40
 MAX_FLOW_STEPS = 4
 # A new defect moves as the last one did in the same band of rows, or in one nearby.
 BANDS, NEARBY_BANDS = 24, 3
-# A step that the track calls shorter has no length to go by.
+# GPS distances shorter than this are too inexact to use.
 LEAST_STEP_METRES = 0.1
 
 
@@ -72,7 +72,7 @@ class Tracker:
 
     def update(self, sample: Sample, detections: Detections, counted: bool = False) -> list[Tracklet]:
         """Takes the next sample, and returns the new defects that have now passed."""
-        passed = self._follow(sample)
+        passed = self._drop(self._active) if sample.is_isolated else self._follow(sample)
         self.metres = round(self.metres + sample.metres, 2)
         near_row = sum(road_rows(sample.surface)) / 2 if sample.surface else 0.5
         self._grey, self._place = sample.approach[-1], sample.place

@@ -48,7 +48,7 @@ class ListTerms(Terms):
 
 class PlanTerms(Terms):
     rules: list[dict[str, Any]]
-    years: Annotated[int, Field(ge=1, le=50)] = 1
+    years: Annotated[int, Field(ge=1, le=30)] = 1
 
     def programme(self, live: LiveSurvey) -> Programme:
         with live.analysis() as analysis:

@@ -22,6 +22,7 @@ from rdd.survey.app.workspace import Workspace
 from rdd.survey.footage.placing import ClockError
 from rdd.survey.report.data import describe_classes
 from rdd.survey.scan.finder import DefectFinder
+from rdd.survey.settings import QUICK_SPACING
 
 PHOTO_SIDE = 1600
 
@@ -38,7 +39,7 @@ def start_routes(workspace: Workspace, stop: Callable[[], object]) -> APIRouter:
         """The form for a new survey, or for the one called `name`. An unfinished order fills it in."""
         job = workspace.jobs.get(name)
         order = job.record.order.model_dump(mode="json") if job and not job.is_done else None
-        return render("order.html", name=name, taken=workspace.finished(), order=order)
+        return render("order.html", name=name, taken=workspace.finished(), order=order, quick_spacing=QUICK_SPACING)
 
     @router.get("/progress/{name}")
     def progress_page(name: str) -> Response:
