@@ -55,7 +55,7 @@ def write_track(path, drive, seed, every=1):
     return simulation.write_gpx(path, seconds, map(drive.position, seconds, simulation.gps_noise(len(seconds), seed)))
 
 
-def film(path, drive, start, seconds, clock_error, seed, backward=False):
+def film(path, drive, start, seconds, clock_error, seed, backward=False, key_frames=30):
     """Over a mottled plain, from a camera that nods with the road and shakes with the engine."""
     random, side = np.random.default_rng(seed), TEXTURE_METRES * PIXELS_A_METRE
     layers = (cv2.resize(random.normal(size=(count, count)), (side, side)) for count in (16, 64, 256))
@@ -78,4 +78,6 @@ def film(path, drive, start, seconds, clock_error, seed, backward=False):
 
     times = np.arange(round(seconds * FRAME_RATE)) / FRAME_RATE
     created = simulation.START + timedelta(seconds=round(start + clock_error))
-    return simulation.write_video(path, times, map(shoot, start + times), created)
+    return simulation.write_video(
+        path, times, map(shoot, start + times), created, {"preset": "ultrafast", "g": str(key_frames)}
+    )

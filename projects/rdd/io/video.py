@@ -163,7 +163,8 @@ def read_frames(
     A damaged video yields all that decodes, and then raises UnreadableVideo, saying how much was missed.
     """
     with _open(path, exact_decoder(partial(_open, path), devices)) as (container, stream):
-        stream.thread_type, stream.thread_count = "AUTO", HARDWARE_THREADS if stream.codec_context.is_hwaccel else 0
+        codec = stream.codec_context
+        codec.thread_type, codec.thread_count = "AUTO", HARDWARE_THREADS if codec.is_hwaccel else 0
         first, unit = stream.start_time or 0, stream.time_base or 1
         usual_step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
         duration = _duration(container, stream)

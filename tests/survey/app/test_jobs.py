@@ -107,12 +107,13 @@ def test_the_clocks_error_is_asked_in_plain_words_and_the_answer_places_the_driv
 
 def test_a_mistake_is_said_and_the_form_keeps_the_choices(page, app, client, tmp_path):
     (tmp_path / "broken.mp4").write_bytes(b"no video")
-    job = client.finish("a", sources=[tmp_path / "broken.mp4"], camera_height=1.5)
+    job = client.finish("a", sources=[tmp_path / "broken.mp4"], camera_height=1.5, spacing=14)
     assert job["state"] == "failed" and "broken.mp4" in job["messages"][0]
     visit(page, app.address, "progress/a")
     page.click("#change")
     expect(page.locator("#sources li span")).to_have_text("broken.mp4")
     expect(page.locator("[name=camera_height]")).to_have_value("1.5")
+    expect(page.locator("[name=spacing] :checked")).to_have_text("Quick survey")
     client.ask("/api/jobs/a/dismiss", {})
     assert client.ask("/api/surveys") == []
 

@@ -15,7 +15,7 @@ T0 = simulation.START.timestamp()
 
 def synced(sources, track, **options):
     footage = read_footage(sources, [track], SurveySettings(**options))
-    watch_ahead(footage, lambda: None)
+    watch_ahead(footage, lambda: None, SurveySettings(**options).is_quick)
     set_clocks(footage)
     return footage.recordings
 
@@ -31,6 +31,13 @@ def test_the_clocks_error_is_found_and_lent_to_the_cameras_other_clips(tmp_path,
     assert first.span[0] - T0 == pytest.approx(40.4, abs=0.5) and second.span[0] - T0 == pytest.approx(150, abs=1)
     assert first.time_source.startswith(f"the picture's motion ({first.correction:+.1f} s from the camera's clock")
     assert "another clip" in second.notes[0] and not first.frozen and not first.clock_doubt
+
+
+def test_a_quick_survey_finds_the_clocks_error_from_key_frames(tmp_path):
+    drive = drives.plan(200, 0, ("stop", "turn"))
+    video = drives.film(tmp_path / "a.mp4", drive, 40.4, 80, 47, 0, key_frames=drives.FRAME_RATE)
+    (recording,) = synced([video], drives.write_track(tmp_path / "track.gpx", drive, 0), spacing=14)
+    assert recording.span[0] - T0 == pytest.approx(40.4, abs=0.5) and len(recording.clips[0].readings) <= 120
 
 
 def test_a_track_that_stops_at_the_same_moments_but_drives_at_other_speeds_is_not_matched(tmp_path):

@@ -61,14 +61,15 @@ def reading_pairs(times: Sequence[float], firsts: Collection[float]) -> set[floa
 class MovementMeter:
     """Is shown a clip's frames in order, and adds to its `readings` where those end."""
 
-    def __init__(self, readings: list[MotionReading], frame_rate: float | None) -> None:
+    def __init__(self, readings: list[MotionReading], frame_rate: float | None, sparse: bool) -> None:
+        """With `sparse`, most frames are not shown to it, and a long gap between two is no reading."""
         self._readings = readings
-        self._longest = max(MOST_SECONDS, 1.5 / (frame_rate or 1))
+        self._longest = max(MOST_SECONDS, 1.5 / (frame_rate or 1)) if sparse else np.inf
         self._slot = int(readings[-1].video_time / READING_SECONDS) if readings else -1
         self._first: tuple[float, np.ndarray] | None = None
 
     def watch(self, video_time: float, grey: Callable[[], np.ndarray]) -> None:
-        if self._first and video_time - self._first[0] > self._longest:  # the frames between were not decoded
+        if self._first and video_time - self._first[0] > self._longest:
             self._first = None
         if self._first and video_time - self._first[0] >= LEAST_SECONDS:
             (earlier, before), self._first = self._first, None

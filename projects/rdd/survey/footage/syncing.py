@@ -156,7 +156,7 @@ def _watch(clip: Clip, end: float, sparse: bool) -> bool:
             return reading_times(group.times, SPARSE_READING_SECONDS, group.times[0])
         return reading_times(group.times)
 
-    meter = MovementMeter(clip.readings, clip.frame_rate)
+    meter = MovementMeter(clip.readings, clip.frame_rate, sparse)
     with suppress(UnreadableVideo):  # the scan reports it
         for frame in read_frames(clip.path, start, choose, sparse=sparse):
             if frame.time >= end:

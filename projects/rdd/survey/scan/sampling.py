@@ -145,7 +145,7 @@ class Sampler:
 
     def _decoded(self, start: Bookmark, scheduler: FrameScheduler) -> Iterator[Moment]:
         for index, clip in enumerate(self.recording.clips[start.file :], start.file):
-            meter = MovementMeter(clip.readings, clip.frame_rate)
+            meter = MovementMeter(clip.readings, clip.frame_rate, self._is_quick)
             first = (start.video_time or 0) if index == start.file else 0
             scheduler.begin_clip(index, first)
             try:

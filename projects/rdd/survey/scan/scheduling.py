@@ -31,8 +31,6 @@ STEP_METRES = 1.0
 STEP_SECONDS = 0.14
 # Key frames may lie this many times the spacing apart before a frame between them is decoded.
 KEY_FRAME_SLACK = 1.25
-# For that, the speed is averaged over this long before and after, which evens out the GPS's jitter.
-MEAN_SECONDS = 2
 RARE_READING_SECONDS = 5
 
 
@@ -144,19 +142,24 @@ class KeyFrameScheduler(FrameScheduler):
 
     def choose(self, group: Group) -> set[float]:
         times, clip, track = group.times, self._recording.clips[self._file], self._recording.track
-        first, last = (clip.clock(time) for time in (times[0], group.following or times[-1]))
-        metres = abs(track.progress(last + MEAN_SECONDS) - track.progress(first - MEAN_SECONDS))
-        count = ceil(metres * (last - first) / (last - first + 2 * MEAN_SECONDS) / KEY_FRAME_SLACK / self._spacing) or 1
-        evenly = {times[len(times) * part // count] for part in range(count)}
+        first, last = times[0], group.following or times[-1]
+        metres = abs(track.progress(clip.clock(last)) - track.progress(clip.clock(first)))
+        count = ceil(metres / (KEY_FRAME_SLACK * self._spacing)) or 1
+        evenly = {_frame_from(times, first + (last - first) * part / count) for part in range(count)}
         earlier = self._seen.get(self._file, ())
         seen = earlier[bisect_right(earlier, times[0] - TIME_SLACK) : bisect_right(earlier, times[-1] + TIME_SLACK)]
-        again = {times[bisect_left(times, time - TIME_SLACK)] for time in seen}
+        again = {_frame_from(times, time) for time in seen}
         candidates = evenly | again | ({times[-1]} if group.following is None else set())
         self._unwanted.update(set(times) - candidates)
         # Readings find the clock's error, and show where the GPS has frozen. A few tell what driving looks like.
-        may_stand = abs(track.progress(last) - track.progress(first)) < 2 * STANDING_SPEED * (last - first)
-        is_rare = times[0] % RARE_READING_SECONDS <= times[-1] - times[0]
+        may_stand = metres < 2 * STANDING_SPEED * (clip.clock(last) - clip.clock(first))
+        is_rare = first % RARE_READING_SECONDS <= times[-1] - first
         return candidates | (reading_pairs(times, evenly) if self._seeks_clock or may_stand or is_rare else set())
+
+
+def _frame_from(times: Sequence[float], time: float) -> float:
+    """The first frame at or after that time, or else the last."""
+    return times[min(bisect_left(times, time - TIME_SLACK), len(times) - 1)]
 
 
 def _intermediate_frames(moments: Sequence[Moment], group: Group, wanted: set[float]) -> set[float]:
