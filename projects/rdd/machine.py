@@ -5,7 +5,7 @@ import gc
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4
 KEPT_BYTES = 2**31 - 1
@@ -25,14 +25,6 @@ def keep_freed_memory() -> None:
         mallopt(M_MMAP_MAX, 0)
         mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
         mallopt(M_MXFAST, 0)  # small freed blocks would keep the large ones between them from being joined
-
-
-def use_huge_pages() -> None:
-    """After `keep_freed_memory`. NumPy asks Linux for them for a large array, and PyTorch inherits its addresses."""
-    import numpy as np
-
-    with suppress(MemoryError):
-        np.empty(KEPT_BYTES * 15 // 16, np.uint8)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def detect(runtime, settings):
 def test_the_device_makes_opencvs_input(size, mirrored):
     picture = Picture(np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), dtype=np.uint8), *size)
     view, network = View((0, 0, *size), 96, mirrored), Crowd(8)
-    gpu.GPURuntime(network).search([view.for_device(picture)], [view], 0.5, 0.5, False)
+    gpu.GPURuntime(network).predict([view.for_device(picture)], [view], 0.5, 0.5, False)
     np.testing.assert_allclose(network.images[0].int(), view.apply(picture), atol=1, rtol=0)
 
 
@@ -63,7 +63,7 @@ def test_suppression_on_the_device_changes_no_box(count, score_thr, nms_iou, mul
 
 def test_the_device_drops_most_duplicates_itself():
     runtime, view = gpu.GPURuntime(Crowd(400)), View((0, 0, 96, 96), 96)
-    _, scores = runtime.search([road(96, 96)], [view], 0.1, 0.3, False)
+    _, scores = runtime.predict([road(96, 96)], [view], 0.1, 0.3, False)
     assert len(detect(runtime, Settings(0.1, 0.3))) <= (scores >= 0.1).sum() < 400 / 4
 
 
@@ -118,13 +118,13 @@ def test_a_batch_of_files_is_read_back_once(model_file, tmp_path, monkeypatch):
     for seed in range(20):
         cv2.imwrite(str(tmp_path / f"{seed}.png"), road(128 + seed // 3, 96, seed))
     predictor, waits, read_back = Predictor(model_file, runtime="torch", device=DEVICE), Waits(), []
-    search = gpu.GPURuntime.search
+    predict = gpu.GPURuntime.predict
 
     def watched(*args):
         with waits:
-            return search(*args)
+            return predict(*args)
 
-    monkeypatch.setattr(gpu.GPURuntime, "search", watched)
+    monkeypatch.setattr(gpu.GPURuntime, "predict", watched)
     monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: read_back.append(len(tensor)) or tensor)
     assert all(map(len, predictor.predict(tmp_path)))
     assert sorted(read_back) == [4, 16]

@@ -4,7 +4,7 @@ import pytest
 
 from prediction_helpers import PaintFinder
 from rdd.inference.detector import Detector, Network, Settings
-from rdd.inference.stream import search
+from rdd.inference.stream import predict
 from rdd.scoring.surface import Overlap, SurfaceMetrics
 from rdd.surface import Surface
 
@@ -12,7 +12,7 @@ from rdd.surface import Surface
 class PaintedRoad(PaintFinder):
     """Road is what is not grey, and cracked what is blue."""
 
-    def __call__(self, images, score_thr=0):
+    def __call__(self, images):
         planes = np.stack([images[..., 2] != 114, images[..., 2] > 200], 1).astype(np.float32)
         cells = planes.reshape(len(images), 2, images.shape[1] // 8, 8, -1, 8).mean((3, 5))
         return *super().__call__(images), cells
@@ -20,7 +20,7 @@ class PaintedRoad(PaintFinder):
 
 def found_in(pixels, **settings):
     detector = Detector([Network("paint", PaintedRoad(), ("red", "green"), 256)], Settings(0.5, **settings))
-    (result,) = search(pixels, detector)
+    (result,) = predict(pixels, detector)
     return result.detections.surface.mask(*pixels.shape[1::-1])
 
 

@@ -128,7 +128,7 @@ def test_the_preset_routes_by_size(model_file, tmp_path):
     normal, large, exact = road(), road(2400, 1900), {"runtime": "torch", "device": "cpu"}
     found = Predictor([model_file, second], preset="orddc2024", batch_size=24, **exact).predict([normal, large, normal])
     (both,) = Predictor([model_file, second], tta=True, score_thr=0.5, **exact).predict(normal)
-    (alone,) = Predictor(model_file, tta=True, score_thr=0.35, **exact).predict(large[76:, :1824])
+    (alone,) = Predictor(model_file, tta=True, score_thr=0.35, large="resize", **exact).predict(large[76:, :1824])
     alone.boxes[:, 1::2] += 76
     for each, expected in zip(found, [both, alone, both], strict=True):
         assert_same_boxes(each, expected)

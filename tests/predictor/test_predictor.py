@@ -244,8 +244,11 @@ def test_a_large_video_gets_tiles_only_if_they_are_asked_for(model_file, tmp_pat
     with av.open(tmp_path / "drive.mp4", "w") as video:
         stream = video.add_stream("mpeg4", rate=5, width=640, height=360)
         video.mux([*stream.encode(av.VideoFrame.from_ndarray(road(640, 360), "bgr24")), *stream.encode()])
-    views, detect = [], Detector.detect
-    monkeypatch.setattr(Detector, "detect", lambda self, batch: views.append(len(batch[0])) or detect(self, batch))
+    views, run = [], Detector._run
+    monkeypatch.setattr(
+        Detector, "_run", lambda self, batch: views.append(views.pop() + len(batch)) or run(self, batch)
+    )
     for large in (None, "auto"):
+        views.append(0)
         list(Predictor(model_file, large=large, device="cpu").with_score_thr(0.7).predict(tmp_path / "drive.mp4"))
     assert views == [1, 7]

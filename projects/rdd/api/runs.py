@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class RunResult:
-    """A finished training or test. Wherever a model or a work folder is asked for, it stands for its folder.
+    """A finished training or test. You can pass it wherever a model or a work folder is expected.
 
     `report` is None where nothing was scored by our metric, and on all processes but the main one.
     """
@@ -79,7 +79,7 @@ def train(
     imports: Sequence[PathLike] | None = None,
     launcher: str = "none",
 ) -> RunResult:
-    """Trains a model, and scores the best one on the validation images. Ctrl-C saves, and `resume=True` goes on."""
+    """Trains a model and scores its best epoch. Ctrl-C saves a checkpoint, and `resume=True` continues from it."""
     check_choices(tracker=(tracker, Tracker))
     check_ranges(seed=(seed, 0, 2**31), max_hours=(max_hours, 1e-6, 1e6))
     path = zoo.find_config(os.fspath(config))

@@ -26,7 +26,7 @@ from rdd.surface import Surface
 
 Fusion = Literal["nms", "wbf"]
 
-# Weighted fusion averages scores, so boxes under the threshold have a say too.
+# Weighted fusion averages scores, so boxes under the threshold must be included.
 VOTING_SCORE = 0.05
 
 
@@ -166,9 +166,9 @@ class Detector:
         first, images = batch[0], [each.pixels for each in batch]
         runtime = self.networks[first.network].runtime
         if not self._on_device[first.network]:
-            return runtime(np.stack(images), self._lowest_score)
+            return runtime(np.stack(images))
         settings = (self._lowest_score, self._nms_iou(first), self.settings.multi_label)
-        return cast(DeviceRuntime, runtime).search(images, [each.view for each in batch], *settings)
+        return cast(DeviceRuntime, runtime).predict(images, [each.view for each in batch], *settings)
 
     def _nms_iou(self, source: NetworkInput) -> float:
         return self.settings.nms_iou if self.networks[source.network].needs_nms else KEEP_ALL_IOU

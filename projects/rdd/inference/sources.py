@@ -20,6 +20,10 @@ Source = str | os.PathLike[str] | np.ndarray | Image.Image
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
+class FoundFiles(list[Path]):
+    """What `find_sources` gave. As a source, it needs no second look at the disk."""
+
+
 @dataclass(frozen=True)
 class PendingPicture:
     """A picture that has not been read yet. `time` is that of a video's frame, in seconds."""
@@ -40,7 +44,7 @@ def is_video(path: Path) -> bool:
 def find_sources(source: str | os.PathLike[str]) -> list[Path]:
     """The files that a path, a folder or a glob stands for."""
     path = Path(source).expanduser()
-    if os.path.isfile(path) or (os.path.exists(path) and not path.is_dir()):
+    if os.path.exists(path) and not path.is_dir():
         return [path]
     files = []
     for match in expand_wildcards(path):
@@ -69,7 +73,7 @@ def pending_pictures(sources: Source | Iterable[Source]) -> Iterator[PendingPict
     one = isinstance(sources, str | os.PathLike | Image.Image) or (isinstance(sources, np.ndarray) and sources.ndim < 4)
     for source in [sources] if one else sources:  # type: ignore[union-attr]
         if isinstance(source, str | os.PathLike):
-            for path in find_sources(source):
+            for path in [Path(source)] if isinstance(sources, FoundFiles) else find_sources(source):
                 yield from _frames(path) if is_video(path) else [PendingPicture(path, partial(read_image, path))]
         else:
             yield _from_array(

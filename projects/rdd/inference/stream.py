@@ -44,7 +44,7 @@ class Prepared:
     finish: Callable[[Detections], Result]
 
 
-def search(
+def predict(
     sources: Source | Iterable[Source],
     usual: Detector,
     on_unreadable: OnUnreadable = None,

@@ -60,7 +60,7 @@ def road_window(surface: Surface, width: int, height: int, side: int) -> Window:
 
 
 def new_details(found: Detections, whole: Detections, long_side: int) -> Detections:
-    """Those of the tiles' boxes that the whole view was too coarse for, and that are no pieces of its own boxes.
+    """The tiles' boxes that are too small for the whole view, and are not parts of its boxes.
 
     Tiles lack context: what is large enough for the whole view, and was not found there, is seldom damage. And
     enlarged grain passes for small damage, so the rest is marked down.

@@ -8,7 +8,7 @@ from rdd.io.video import Frame, UnreadableVideo, read_frames
 
 # Frames' times are stored to the millisecond.
 SLACK_SECONDS = 0.002
-# Decoding on is quicker than seeking to a frame this near.
+# For a frame this near, it is faster to keep decoding than to seek.
 SEEK_SECONDS = 3
 
 

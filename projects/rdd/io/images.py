@@ -1,5 +1,6 @@
 """The one image reader: photos as they come, to upright 8-bit BGR pixels."""
 
+import os
 import struct
 import warnings
 from collections.abc import Callable, Iterator
@@ -65,13 +66,17 @@ class Picture:
 def find_files(folder: str | Path, suffixes: frozenset[str]) -> list[Path]:
     """The files under a folder that end in one of the suffixes, sorted, without macOS's `._` companions."""
     found = []
-    for entry in sorted(Path(folder).iterdir()):
-        if entry.suffix.lower() in suffixes and not entry.is_dir():
-            if not entry.name.startswith("._"):
-                found.append(entry)
+    with os.scandir(folder) as entries:  # which knows a folder from a file without a system call for each
+        listing = sorted(
+            (Path(entry), os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()) for entry in entries
+        )
+    for path, is_folder in listing:
+        if not is_folder:
+            if path.suffix.lower() in suffixes and not path.name.startswith("._"):
+                found.append(path)
         # Datasets are often assembled from links; one that leads back up would never end.
-        elif entry.is_dir() and not (entry.is_symlink() and _leads_back(entry)):
-            found += find_files(entry, suffixes)
+        elif not (path.is_symlink() and _leads_back(path)):
+            found += find_files(path, suffixes)
     return found
 
 

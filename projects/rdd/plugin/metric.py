@@ -17,16 +17,19 @@ from rdd.surface import Surface
 
 HEADLINE = ("map50", "map50_95", "f1", "precision", "recall", "best_f1", "score_thr", "road_iou", "cracked_iou")
 
+KEPT_AS = np.float16  # every image's surface stays in memory
+
 
 def surface_of(sample: dict[str, Any]) -> Surface | None:
     """A sample's predicted surface. A detector's output still has the letterbox's padding, which is removed."""
-    if isinstance(found := sample.get("pred_surface"), Surface) or found is None or "pad_param" not in sample:
-        return found if isinstance(found, Surface) else None
+    if isinstance(found := sample.get("pred_surface"), Surface):
+        return Surface(found.road.astype(KEPT_AS), found.cracked.astype(KEPT_AS))
+    if found is None or "pad_param" not in sample:
+        return None
     (height, width), (top, bottom, left, right) = sample["ori_shape"][:2], map(round, sample["pad_param"])
     rows, columns = sample["batch_input_shape"]
     letterbox = Letterbox(width, height, columns - left - right, rows - top - bottom, (top, bottom, left, right))
-    # fp16, because every image's surface is kept
-    return Surface(*letterbox.restore_grid(found.float().cpu().numpy()).astype(np.float16))
+    return Surface(*letterbox.restore_grid(found.float().cpu().numpy()).astype(KEPT_AS))
 
 
 @METRICS.register_module()

@@ -12,12 +12,13 @@ from rdd import zoo
 from rdd.choices import Large
 from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.errors import UserError, check_choices, check_ranges
+from rdd.inference import stream
 from rdd.inference.crop import is_large
 from rdd.inference.detector import Detector, Fusion, Network, Settings
 from rdd.inference.fusion import MAX_BOXES
 from rdd.inference.letterbox import STRIDE
 from rdd.inference.sources import PendingPicture, Source
-from rdd.inference.stream import OnUnreadable, Result, search
+from rdd.inference.stream import OnUnreadable, Result
 from rdd.io.model_file import DEFAULT_NMS_IOU, MAX_IMG_SIZE
 from rdd.predictor import presets
 from rdd.predictor.networks import Precision, RuntimeName, find_model, load_runtime
@@ -138,7 +139,7 @@ class Predictor:
         self, sources: Source | Iterable[Source], on_unreadable: OnUnreadable = None, preview_side: int | None = None
     ) -> Iterator[Result]:
         """Like `predict`; with `preview_side`, each result has the picture too, shrunk to that long side."""
-        return search(sources, self._normal, on_unreadable, preview_side, self._detector)
+        return stream.predict(sources, self._normal, on_unreadable, preview_side, self._detector)
 
     def _detector(self, item: PendingPicture, width: int, height: int) -> Detector:
         if item.time is not None and self._frames:

@@ -122,7 +122,7 @@ def read_coco_results(path: Path, results: list[dict[str, Any]], numbering: Numb
             boxes[stem].append(Box(name, (x, y, x + width, y + height), float(each["score"])))
         except (KeyError, TypeError, ValueError) as error:
             raise UserError(
-                f"{path}, entry {number}, is no COCO result ({error!r}): give image_id, category_id, bbox and score."
+                f"{path}, entry {number}, is not a COCO result ({error!r}): give image_id, category_id, bbox and score."
             ) from error
     return numbering.detections(boxes, path)
 
@@ -141,7 +141,7 @@ def read_text_labels(folder: Path, numbering: Numbering) -> list[Detections]:
                     raise ValueError("too many numbers")
             except ValueError as error:
                 raise UserError(
-                    f"{path}, line {number}, is no box: it needs a class, x, y, width, height and perhaps a score."
+                    f"{path}, line {number}, is not a box: it needs a class, x, y, width, height and perhaps a score."
                 ) from error
             if line.strip():
                 corners = (np.array([x, y] * 2) + np.array([-width, -height, width, height]) / 2) * (

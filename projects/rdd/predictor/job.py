@@ -16,7 +16,7 @@ from rdd.console import console
 from rdd.detections import Detections
 from rdd.errors import UserError
 from rdd.inference.pipeline import threaded_map
-from rdd.inference.sources import find_sources, is_video
+from rdd.inference.sources import FoundFiles, find_sources, is_video
 from rdd.inference.stream import MAX_READERS, Result
 from rdd.io import submission
 from rdd.io.gallery import PICTURE_SIDE, Gallery, MaskFolder
@@ -67,7 +67,7 @@ class Job:
         self.masks = MaskFolder(mask_dir, self.files) if mask_dir else None
 
     def _leave_out(self, folder: Path | None, is_own: Callable[[Path], bool]) -> None:
-        """An earlier run's pictures, where their folder lies within one that is searched."""
+        """Skips the pictures that an earlier run saved inside an input folder."""
         if folder:
             inside = os.path.join(os.path.abspath(folder), "")
             own = {file for file in self.files if os.path.abspath(file).startswith(inside) and is_own(file)}
@@ -94,7 +94,9 @@ class Job:
         return summary
 
     def _predict(self, predictor: Predictor, summary: Summary) -> Iterator[Detections]:
-        results = predictor.results(self.files, summary.skipped.append, PICTURE_SIDE if self.gallery else None)
+        results = predictor.results(
+            FoundFiles(self.files), summary.skipped.append, PICTURE_SIDE if self.gallery else None
+        )
         if self.gallery or self.masks:
             results = threaded_map(self._save_pictures, results, min(usable_cores(), MAX_READERS))
         # Results on the same terminal would tear the bar, and show progress themselves.

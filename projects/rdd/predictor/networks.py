@@ -12,8 +12,9 @@ from rdd.console import console
 from rdd.errors import NotExportable, UserError
 from rdd.inference.runtimes import TRACED_INFO_FILE, TRACED_SUFFIXES, Runtime
 from rdd.inference.runtimes.devices import has_gpu
+from rdd.int8.calibration import Calibration, read_calibration
+from rdd.int8.weightless_graph import read_tensors, with_weights
 from rdd.io.cache import cached, digest_files
-from rdd.io.calibration import Calibration, network_of, read_calibration, read_tensors
 from rdd.io.model_file import ModelInfo, read_model_info
 from rdd.predictor.components import import_components, source_files
 
@@ -85,20 +86,23 @@ def _load(
         return runner(network, device, fp32), info
 
     from rdd.inference.runtimes import adapted, onnx, openvino
+    from rdd.int8 import runtime as int8
 
     if kind == "a model file":
         info = weights.info
         if runtime == "onnx":
             return onnx.OnnxRuntime(cached((weights.key, "onnx"), weights.to_onnx)), info
         calibration = weights.calibration if precision == "auto" else None
-        if calibration and calibration.trial.proves_int8 and openvino.gains_from_int8():
+        if calibration and calibration.trial.proves_int8 and int8.gains_from_int8():
             return _load_int8(weights, kind, runtime, device), info
         return openvino.OpenVINORuntime(lambda: openvino.from_onnx(weights.to_onnx()), weights.key, fp32), info
     if kind == "an ONNX export":
         return adapted.read_onnx(path, runtime, fp32)
     model, info = openvino.read_export(path)
     key = digest_files(path, path.with_suffix(".bin"))
-    return openvino.OpenVINORuntime(lambda: model, key, fp32, int8=openvino.is_quantised(model)), info
+    if int8.is_quantized(model):
+        return int8.int8_runtime(lambda: model, key), info
+    return openvino.OpenVINORuntime(lambda: model, key, fp32), info
 
 
 def _load_int8(weights: "Weights", kind: str, runtime: str, device: str | None) -> Runtime:
@@ -108,17 +112,19 @@ def _load_int8(weights: "Weights", kind: str, runtime: str, device: str | None) 
         )
     if runtime not in ("auto", "openvino") or device not in (None, "auto", "cpu"):
         raise UserError("--precision int8 runs with OpenVINO on the CPU: leave out --runtime and --device.")
-    from rdd.inference.runtimes import openvino, rounding
+    from rdd.inference.runtimes import openvino
+    from rdd.int8 import quantization
+    from rdd.int8.runtime import has_exact_int8, int8_runtime
 
-    if not openvino.has_exact_int8():
+    if not has_exact_int8():
         raise UserError("--precision int8 would overflow on this processor: leave it out.")
     # Read now: a new shape may come long after the file has been replaced.
     calibration, tensors = weights.calibration, weights.tensors()
 
     def build() -> Any:
-        return rounding.rounded(openvino.from_onnx(network_of(calibration.outline, tensors)), calibration.grids)
+        return quantization.quantized(openvino.from_onnx(with_weights(calibration.graph, tensors)), calibration.params)
 
-    return openvino.OpenVINORuntime(build, f"{weights.key} int8", fp32=False, int8=True)
+    return int8_runtime(build, weights.key)
 
 
 def _kind(path: Path) -> str:
@@ -184,7 +190,7 @@ class Weights:
 
     def to_onnx(self) -> bytes:
         if calibration := self.calibration:
-            return network_of(calibration.outline, self.tensors())
+            return with_weights(calibration.graph, self.tensors())
         console.print(f"Compiling {self.path} for this computer; later runs start at once.")
         loaded = self._loaded
         del self._loaded  # an unfolded copy of a large model is worth freeing
@@ -216,5 +222,7 @@ class Weights:
         before = self._digest
         loaded = read()
         if digest_files(self.path) != before:  # it would be cached under the old weights' key
-            raise UserError(f"{self.path} changed while it was read: run again, on a copy if its training goes on.")
+            raise UserError(
+                f"{self.path} changed while it was read: run again. If it is still being trained, use a copy."
+            )
         return loaded

@@ -29,11 +29,10 @@ class Runtime(Protocol):
     batch_size: int  # at which it is fastest
     streams: int  # how many calls it works on at a time
 
-    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
+    def __call__(self, images: np.ndarray) -> Outputs:
         """RGB uint8 (batch, height, width, 3) to boxes (batch, 4, N) and scores (batch, classes, N).
 
         A surface head adds the probabilities of road and of cracked, (batch, 2, rows, columns).
-        A box may be left uncomputed if all its scores are under `score_thr`.
         """
 
 
@@ -41,7 +40,7 @@ class Runtime(Protocol):
 class DeviceRuntime(Protocol):
     """A runtime that also does the work before and after its network, so that its device need not wait for the host."""
 
-    def search(
+    def predict(
         self, pixels: Sequence[np.ndarray], views: Sequence[View], score_thr: float, nms_iou: float, multi_label: bool
     ) -> Outputs:
         """From `View.for_device` of views whose letterboxes have one shape, to a Runtime's outputs.

@@ -35,7 +35,7 @@ class AdaptedRuntime:
         self.description, self.streams = self.inner.description, self.inner.streams
         self.needs_all_pixels = self.is_ultralytics  # its boxes would differ on a JPEG that was decoded at half size
 
-    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
+    def __call__(self, images: np.ndarray) -> Outputs:
         results = []
         for image in images:
             pixels = np.ascontiguousarray(image.transpose(2, 0, 1), np.float32) / 255 if self.is_ultralytics else image
@@ -84,7 +84,7 @@ def read_onnx(path: Path, runtime: str = "openvino", fp32: bool = False) -> tupl
     if not shape and not has_nms:
         if runtime == "onnx":
             return as_it_is(), info
-        return openvino.OpenVINORuntime(lambda: model, digest_files(path), fp32, openvino.is_quantised(model)), info
+        return openvino.OpenVINORuntime(lambda: model, digest_files(path), fp32), info
     decode = partial(from_rows, len(info.classes)) if has_nms else None
     adapted = AdaptedRuntime(as_it_is(), partial(FramedView, shape=shape), shape, decode)
     return adapted, replace(info, img_size=max(shape)) if shape else info

@@ -35,7 +35,7 @@ class GPURuntime(PyTorchRuntime):
         return torch.cuda.device(self._device) if self._is_cuda else nullcontext()
 
     @torch.no_grad()  # a capture in inference mode would bar later ones outside it
-    def search(
+    def predict(
         self, pixels: Sequence[np.ndarray], views: Sequence[View], score_thr: float, nms_iou: float, multi_label: bool
     ) -> Outputs:
         runs = groupby(

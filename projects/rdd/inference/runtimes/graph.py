@@ -25,7 +25,7 @@ def waiting_refused() -> Iterator[None]:
 
 
 def has_room() -> bool:
-    """Graphs keep a call's memory to themselves, so the eager calls of any other shape need as much again."""
+    """Whether as much memory is free as is in use. A graph keeps its own, and eager calls need as much again."""
     return torch.cuda.mem_get_info()[0] > torch.cuda.memory_reserved()
 
 
@@ -49,7 +49,7 @@ class GraphedCall:
                 return self.function(*tensors, **settings)
             self.calls[key] += 1
             if self.calls[key] <= EAGER_CALLS:
-                return self.rehearse(lambda: self.function(*tensors, **settings), self.calls[key] == EAGER_CALLS)
+                return self.warm_up(lambda: self.function(*tensors, **settings), self.calls[key] == EAGER_CALLS)
             if not self.has_room():
                 return self.function(*tensors, **settings)
             graph, inputs = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in tensors]
@@ -62,8 +62,8 @@ class GraphedCall:
         graph.replay()
         return result
 
-    def rehearse(self, call: Callable[[], Any], is_last: bool) -> Any:
-        """On the stream that will be captured."""
+    def warm_up(self, call: Callable[[], Any], is_last: bool) -> Any:
+        """Runs the call eagerly, on the stream that will later be captured."""
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):
             result = self.without_waiting(call) if is_last and self.may_wait else call()

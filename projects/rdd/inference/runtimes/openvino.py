@@ -13,9 +13,8 @@ import openvino as ov
 
 from rdd.errors import UserError
 from rdd.inference.letterbox import STRIDE
-from rdd.inference.runtimes import Outputs, gating, rounding
+from rdd.inference.runtimes import Outputs
 from rdd.io.cache import cached, digest_files
-from rdd.io.calibration import Grid
 from rdd.io.integrity import require_intact_export
 from rdd.io.model_file import METADATA_KEY, ModelInfo
 from rdd.machine import usable_cores
@@ -49,7 +48,7 @@ def read_model(path: Path) -> ov.Model:
 
 
 def export_info(model: ov.Model, path: Path) -> ModelInfo:
-    """Of an `.onnx` or `.xml` file that `rdd export` wrote."""
+    """Reads the model's description from an `.onnx` or `.xml` file that `rdd export` wrote."""
     if not model.has_rt_info(INFO_PATH):
         raise UserError(
             f"{path} was not written by `rdd export`, nor is it Ultralytics' ONNX export: name such a file."
@@ -67,40 +66,9 @@ def save(model: ov.Model, path: Path) -> None:
     ov.save_model(model, path, compress_to_fp16=False)
 
 
-def is_quantised(model: ov.Model) -> bool:
-    return any(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
-
-
 def compile_plainly(model: ov.Model) -> ov.CompiledModel:
     """For one call at a time, without bf16."""
     return core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-
-
-@cache
-def _int8_probe() -> tuple[str, bool]:
-    """The kernel that runs an 8-bit convolution here, and whether it can add the largest products."""
-    channels, largest = 64, rounding.LEVELS - 1
-    source = ov.opset13.parameter([1, channels, 8, 8], np.float32)
-    source.output(0).set_names({"source"})
-    ones = np.ones((channels, channels, 3, 3), np.float32)
-    model = ov.Model(ov.opset13.convolution(source, ones, [1, 1], [0, 0], [0, 0], [1, 1]), [source])
-    compiled = compile_plainly(rounding.rounded(model, {"source": Grid(0, np.ones(channels), np.zeros(channels))}))
-    kernels = " ".join(node.rt_info["primitiveType"].astype(str) for node in compiled.get_runtime_model().get_ops())
-    sums = compiled(np.full(source.shape, largest, np.float32))[0]
-    return kernels, np.allclose(sums, largest * ones[0].size, rtol=1e-3)
-
-
-def has_exact_int8() -> bool:
-    return _int8_probe()[1]
-
-
-def has_amx() -> bool:
-    return "amx" in _int8_probe()[0]
-
-
-def gains_from_int8() -> bool:
-    """With AMX, bf16 is quick already, and int8 would be compiled for each shape. No ARM processor was measured."""
-    return has_exact_int8() and "avx" in _int8_probe()[0] and not has_amx()
 
 
 class OpenVINORuntime:
@@ -113,12 +81,17 @@ class OpenVINORuntime:
     batch_size = 1
 
     def __init__(
-        self, build: Callable[[], ov.Model], key: str | None, fp32: bool, int8: bool = False, as_it_is: bool = False
+        self,
+        build: Callable[[], ov.Model],
+        key: str | None,
+        fp32: bool,
+        as_it_is: bool = False,
+        int8: bool = False,
+        only_fixed_shapes: bool = False,
     ) -> None:
         self._as_it_is = as_it_is
         self._build, self._key, self._core = build, key, core()
-        # With free shapes, int8 is reported to crash on AMX.
-        self._int8, self._only_fixed_shapes = int8, int8 and has_amx()
+        self._int8, self._only_fixed_shapes = int8, only_fixed_shapes
         native_bf16 = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
         bf16 = native_bf16 and not fp32
         self.streams = min(usable_cores(), MAX_STREAMS)
@@ -136,7 +109,7 @@ class OpenVINORuntime:
         if not int8:
             self._idle_requests(None)
 
-    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
+    def __call__(self, images: np.ndarray) -> Outputs:
         with self._compiling:
             idle = self._idle_requests(images.shape[1:] if self._has_own_network(*images.shape[1:3]) else None)
         request = idle.get()
@@ -144,7 +117,6 @@ class OpenVINORuntime:
             outputs = []
             for image in images:
                 request.set_input_tensor(0, ov.Tensor(np.ascontiguousarray(image[None]), shared_memory=True))
-                request.get_input_tensor(1).data[0] = score_thr
                 request.start_async()  # goes to whichever stream is free
                 request.wait()
                 outputs.append([tensor.data.copy() for tensor in request.output_tensors])
@@ -153,9 +125,9 @@ class OpenVINORuntime:
         return tuple(map(np.concatenate, zip(*outputs, strict=True)))
 
     def _has_own_network(self, height: int, width: int) -> bool:
-        """That is up to a tenth faster than the one for all shapes, and in int8 it is built without PyTorch.
+        """Whether a network is compiled for this shape alone, which is up to a tenth faster than the one for all.
 
-        Its rounding differs, so the choice must not depend on which pictures came before.
+        Its results differ slightly, so the choice must not depend on which pictures came before.
         """
         is_usual = any(0 <= height - aspect * width < STRIDE for aspect in USUAL_ASPECTS)
         return self._only_fixed_shapes or (self._int8 and is_usual)
@@ -165,11 +137,6 @@ class OpenVINORuntime:
             model = self._build().clone()
             if not self._as_it_is:
                 model.reshape([1, *(shape or (-1, -1, 3))])
-            threshold = ov.opset13.parameter([1], np.float32)
-            if not self._only_fixed_shapes and not self._as_it_is:  # gates make shapes free again
-                gating.gate_box_branches(model, threshold)
-            model.add_parameters([threshold])
-            model.validate_nodes_and_infer_types()
             return self._core.compile_model(model, "CPU", self._settings)
 
         if self._key is None:
@@ -179,7 +146,7 @@ class OpenVINORuntime:
                 self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
             ]
             processor.append(os.environ.get("ONEDNN_MAX_CPU_ISA"))  # OpenVINO refuses what was built under another
-            code = digest_files(Path(__file__), Path(gating.__file__), Path(rounding.__file__))
+            code = digest_files(Path(__file__))
             key = (self._key, code, ov.__version__, processor, self._settings, shape)
             content = cached(key, lambda: compile_anew().export_model().getvalue())
             compiled = self._core.import_model(content, "CPU", self._settings)

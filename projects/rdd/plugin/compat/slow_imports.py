@@ -1,16 +1,20 @@
-"""mmdet imports libraries for trackers, plots and rare heads whenever it starts, which takes over a second.
+"""OpenMMLab imports libraries for trackers, plots and language models whenever it starts, which takes seconds.
 
 It only calls their functions and sets an item of `rcParams`, so each is imported at its first use instead.
 """
 
 import builtins
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
-LIBRARIES = ("matplotlib", "scipy", "seaborn", "sklearn")
+LIBRARIES = ("matplotlib", "scipy", "seaborn", "sklearn", "transformers")
+IMPORTERS = ("mmdet.", "mmengine.optim.")
+# It derives GLIP's layers from transformers' classes, and does without them if the import fails.
+SUBCLASSER = "mmdet.models.utils.vlfuse_helper"
 
 
 class Deferred:
@@ -33,12 +37,15 @@ class Deferred:
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """For the import statements of mmdet alone."""
-    stock_import, installed = builtins.__import__, set(filter(find_spec, LIBRARIES))
+    """Libraries that are imported already are left alone."""
+    stock_import = builtins.__import__
+    later = {name for name in LIBRARIES if name not in sys.modules and find_spec(name)}
 
     def import_later(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        library = name.partition(".")[0]
-        if library in installed and not level and (globals or {}).get("__name__", "").startswith("mmdet."):
+        library, importer = name.partition(".")[0], (globals or {}).get("__name__", "")
+        if library in later and not level and importer.startswith(IMPORTERS):
+            if importer == SUBCLASSER:
+                raise ImportError(name)
             return Deferred(name if fromlist else library)
         return stock_import(name, globals, locals, fromlist, level)
 

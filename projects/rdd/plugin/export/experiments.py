@@ -10,7 +10,7 @@ from rdd.detections import DEFAULT_SCORE_THR, Detections
 from rdd.inference.crop import is_large
 from rdd.inference.detector import Detector, Network, Settings
 from rdd.inference.runtimes.pytorch import PyTorchRuntime, from_trace
-from rdd.inference.stream import search
+from rdd.inference.stream import predict
 from rdd.io.model_file import ModelInfo
 from rdd.io.tables import Table, fraction
 from rdd.plugin.export.deploy import DeployedNetwork
@@ -46,9 +46,9 @@ def run_experiments(models: Models, images: Sequence[LabelledImage], device: str
         for part, size, settings in zip(parts, sizes, ({"large": "crop"}, {}), strict=True):
             detector = Detector(networks, Settings(threshold, first.nms_iou, batch_size=size, **settings))  # type: ignore[arg-type]
             paths = [image.path for image in part]
-            list(search(paths[:size], detector))  # to warm up
+            list(predict(paths[:size], detector))  # to warm up
             started = time.perf_counter()
-            found += [result.detections for result in search(paths, detector)]
+            found += [result.detections for result in predict(paths, detector)]
             seconds += time.perf_counter() - started
         f1 = score(found, truths, ["all"] * len(truths), threshold).overall.f1
         rows.append(

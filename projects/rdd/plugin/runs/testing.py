@@ -58,7 +58,7 @@ def prepare(cfg: Config, path: Path) -> None:
 
 
 def keep_held_out(cfg: Config, stored: Path) -> None:
-    """On the same data, a model is tested on its own fold or country: it has learnt the usual validation images."""
+    """On the same data, tests on the fold or country that the run held out: it trained on the usual images."""
     keys = ("fold", "val_country")
     try:
         trained = read_settings(stored)

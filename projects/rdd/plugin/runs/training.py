@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.device import get_device
 from mmengine.dist import barrier, broadcast_object_list, is_main_process
 from mmengine.registry import DATASETS
 
@@ -15,7 +14,7 @@ from rdd import zoo
 from rdd.console import console
 from rdd.errors import UserError
 from rdd.io.model_file import ModelInfo
-from rdd.machine import keep_freed_memory, use_huge_pages
+from rdd.machine import keep_freed_memory
 from rdd.plugin.compat.checkpoints import INFO_KEY
 from rdd.plugin.compat.model_zoo import drop_surface_head
 from rdd.plugin.dataset import shared_reads
@@ -88,8 +87,6 @@ def train(
         broadcast_object_list(folder)
         cfg.work_dir = folder[0]
     keep_freed_memory()
-    if get_device() == "cpu":
-        use_huge_pages()
     with work_folder.held(Path(cfg.work_dir)) if is_main_process() else nullcontext(), shared_reads(), plain_errors():
         if resume:
             cfg = resumed_config(cfg, resume, options)

@@ -22,7 +22,7 @@ from rdd.inference.detector import Detector, Network, Settings
 from rdd.inference.runtimes.adapted import read_onnx
 from rdd.inference.runtimes.gpu import GPURuntime
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
-from rdd.inference.stream import search
+from rdd.inference.stream import predict
 from rdd.io.cache import digest_files
 from rdd.io.images import find_images
 from rdd.io.predictions import write_jsonl
@@ -155,5 +155,5 @@ class Teacher:
             runtime = (GPURuntime if get_device() == "cuda" else PyTorchRuntime)(folded, get_device())
         network = Network(str(self.path), runtime, self.info.classes, self.info.img_size)
         settings = Settings(score_thr, self.info.nms_iou, tta=True, fusion="wbf", batch_size=runtime.batch_size)
-        results = search(paths, Detector([network], settings), lambda error: say(self.runner, f"Left out: {error}"))
+        results = predict(paths, Detector([network], settings), lambda error: say(self.runner, f"Left out: {error}"))
         return (result.detections for result in results)

@@ -27,7 +27,7 @@ def model_fingerprint(detector: DefectFinder) -> str:
 
 
 def require_same_search(out: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    """As far as it was stored. The bundled model changes with an upgrade, and the same command stays the same."""
+    """Refuses if a stored setting differs. A newer bundled model is allowed, if its options are the same."""
     stored = wanted | stored
     same_command = wanted["bundled_options"] is not None and all(
         stored[name] == wanted[name] for name in ("bundled_options", "classes")
@@ -35,6 +35,6 @@ def require_same_search(out: Path, stored: dict[str, Any], wanted: dict[str, Any
     for name, option in OPTIONS.items():
         if stored[name] != wanted[name] and not (name == "model" and same_command):
             raise UserError(
-                f"{out} would hold this footage twice, as a survey of it differs in its {option}: "
-                "give the footage alone, with another --out."
+                f"{out} already has this footage, and its scan differs in its {option}: "
+                "to scan it again, give only the footage, with another --out."
             )

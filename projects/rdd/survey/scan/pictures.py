@@ -50,7 +50,8 @@ class PictureWriter(AbstractContextManager["PictureWriter"]):
 
     def write_defect(self, tracklet: Tracklet, sample: Sample) -> None:
         """Its crop and its whole frame, which other defects may share."""
-        window, tracklet.picture_box = (0.0, 0.0, 1.0, 1.0), tracklet.best.box
+        window: tuple[float, ...] = (0, 0, 1, 1)
+        tracklet.picture_box = tracklet.best.box
         if not self._whole_frames:
             window, tracklet.picture_box = window_around(tracklet.best.box, sample.size)
         tracklet.frame = self._name(sample, "frame") + ".jpg"

@@ -15,7 +15,7 @@ FAR_WIDTH, NEAR_WIDTH = 0.2, 1.05
 MOST_ASIDE = 0.2
 # A cell counts as cracked in proportion between these probabilities. Sound road stays under the first.
 CRACKED_RANGE = (0.1, 0.9)
-# A good view has this much of the wedge free, which is at least this much of the picture.
+# In a good view, at least this share of the wedge is free road, and that covers at least this share of the picture.
 LEAST_FREE, LEAST_AHEAD = 0.55, 0.04
 DARKEST_GREY = 25
 WHITE, MOST_WHITE = 245, 0.4

@@ -18,17 +18,16 @@ from rdd.cli.survey import load_detector
 from rdd.data.dataset import load_dataset
 from rdd.data.sample import write_sample
 from rdd.errors import UserError
-from rdd.inference.runtimes import openvino, rounding
-from rdd.io.calibration import CALIBRATION_KEY, Trial, read_calibration, write_calibration
+from rdd.int8 import calibrating, quantization, runtime
+from rdd.int8.calibration import CALIBRATION_KEY, Trial, read_calibration, write_calibration
 from rdd.io.integrity import with_checksum
 from rdd.io.model_file import read_metadata
-from rdd.plugin.export import int8
 from rdd.scoring import score
 from training_helpers import run_rdd
 
 # ruff: noqa: F811  (pytest finds the imported fixture by its name)
 
-needs_int8 = pytest.mark.skipif(not openvino.gains_from_int8(), reason="this processor does not use int8")
+needs_int8 = pytest.mark.skipif(not runtime.gains_from_int8(), reason="this processor does not use int8")
 PROVEN = Trial(0.5, 0.496, 200, 300)
 
 
@@ -107,8 +106,9 @@ def test_new_shapes_need_neither_the_file_nor_a_certain_order(calibrated, tmp_pa
 
 WITHOUT_VNNI = """
 import numpy as np, openvino as ov
-from rdd.inference.runtimes import openvino, rounding
-from rdd.io.calibration import Grid
+from rdd.inference.runtimes import openvino
+from rdd.int8 import quantization, runtime
+from rdd.int8.calibration import QuantParams
 
 def error(channels, size, stride, groups, zero):
     '''Of the largest inputs, as a share of the largest sum.'''
@@ -118,14 +118,15 @@ def error(channels, size, stride, groups, zero):
     layer = ov.opset13.group_convolution if groups > 1 else ov.opset13.convolution
     filters = weights.astype(np.float32) if groups > 1 else weights[0].astype(np.float32)
     model = ov.Model(layer(source, filters, [stride] * 2, [0, 0], [0, 0], [1, 1]), [source])
-    grid = Grid(zero, np.ones(groups * channels), np.full(groups * channels, 255.0 - zero))
-    sums = openvino.compile_plainly(rounding.rounded(model, {"source": grid}))(np.full(source.shape, 255.0 - zero))[0]
+    params = QuantParams(zero, np.ones(groups * channels), np.full(groups * channels, 255.0 - zero))
+    network = openvino.compile_plainly(quantization.quantized(model, {"source": params}))
+    sums = network(np.full(source.shape, 255.0 - zero))[0]
     exact = (255 - zero) * weights.sum((2, 3, 4)).reshape(-1, 1, 1)
     return np.abs(sums - exact).max() / exact.max()
 
 layers = [(3, 3, 2, 1), (64, 1, 1, 1), (30, 3, 1, 1), (33, 3, 2, 1), (1, 5, 1, 32), (8, 3, 1, 2)]
-print(openvino.gains_from_int8(), max(error(*layer, zero) for layer in layers for zero in (0, 16, 128)))
-rounding.LARGEST_PAIR = 256
+print(runtime.gains_from_int8(), max(error(*layer, zero) for layer in layers for zero in (0, 16, 128)))
+quantization.LARGEST_PAIR = 256
 print(error(*layers[1], 0))
 """
 
@@ -141,13 +142,13 @@ def test_no_sum_overflows_on_a_processor_without_vnni():
 def test_rounding_keeps_each_kernels_sum():
     weights = np.random.default_rng(0).uniform(-127, 127, (8, 6, 3, 3))
     weights[0, 0, 0] = 127, -127, 0
-    whole = rounding._whole_kernels(weights)
+    whole = quantization._whole_kernels(weights)
     assert np.array_equal(whole, whole.astype(np.int8)) and np.abs(whole - weights).max() < 1
     assert np.abs((whole - weights).sum((2, 3))).max() <= 0.5
 
 
 def test_a_processor_that_would_overflow_gets_no_int8(calibrated, tmp_path, monkeypatch):
-    monkeypatch.setattr(openvino, "has_exact_int8", lambda: False)
+    monkeypatch.setattr(runtime, "has_exact_int8", lambda: False)
     model = with_trial(calibrated, tmp_path, PROVEN)
     assert "int8" not in Predictor(model, device="cpu").runtime
     with pytest.raises(UserError, match="overflow"):
@@ -169,22 +170,22 @@ def test_a_first_run_needs_no_pytorch(calibrated, data, tmp_path):
 
 @pytest.mark.slow
 def test_layers_are_left_in_floating_point_until_the_loss_is_small(calibrated, data, tmp_path, monkeypatch):
-    """One layer gets a grid that is far too coarse."""
-    measure, name = int8._measure, list(read_calibration(calibrated).grids)[1]
+    """One layer gets a scale that is far too coarse."""
+    measure, name = calibrating._measure, list(read_calibration(calibrated).params)[1]
 
     def spoilt(*args):
-        grids = measure(*args)
-        return grids | {name: grids[name]._replace(steps=1000 * grids[name].steps)}
+        params = measure(*args)
+        return params | {name: params[name]._replace(scale=1000 * params[name].scale)}
 
-    monkeypatch.setattr(int8, "_measure", spoilt)
-    monkeypatch.setattr(int8, "MIN_BOXES", 1)
-    monkeypatch.setattr(int8, "FLOAT_LAYERS", (1, 2))
-    monkeypatch.setattr(int8, "RUN_LAYERS", 32)
-    monkeypatch.setattr(int8.rounding, "layer_sources", lambda model, all=int8.rounding.layer_sources: all(model)[:4])
+    monkeypatch.setattr(calibrating, "_measure", spoilt)
+    monkeypatch.setattr(calibrating, "MIN_BOXES", 1)
+    monkeypatch.setattr(calibrating, "FLOAT_LAYERS", (1, 2))
+    monkeypatch.setattr(calibrating, "RUN_LAYERS", 32)
+    monkeypatch.setattr(quantization, "layer_sources", lambda model, all=quantization.layer_sources: all(model)[:4])
     path = shutil.copy(calibrated, tmp_path / "best.safetensors")
     result = run_rdd("calibrate", tmp_path, "--data", data)
     plain, mended = map(float, re.findall(r"([\d.]+) in int8 with", result.err)[:2])
-    assert name not in read_calibration(path).grids and plain < 0.5 * mended
+    assert name not in read_calibration(path).params and plain < 0.5 * mended
 
 
 def test_other_weights_do_not_inherit_a_calibration(calibrated, tmp_path):

@@ -1,7 +1,7 @@
-"""Turns the convolutions of an OpenVINO network into 8-bit ones, given a grid for each tensor that they read.
+"""Quantizes the convolutions of an OpenVINO network, given the parameters of each tensor that they read.
 
-Each channel has a step of its own. That costs nothing: a tensor is held in whole steps, and the weights that read it
-take the steps in.
+Each channel has its own scale. That costs nothing: a tensor is stored as integers, and its scales are folded into the
+weights that read it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,46 +13,48 @@ import openvino as ov
 from openvino import opset13 as ops
 from openvino.utils.node_factory import NodeFactory
 
-from rdd.io.calibration import Grid, Grids
+from rdd.int8.calibration import ParamsByTensor, QuantParams
 
 CONVOLUTIONS = ("Convolution", "GroupConvolution")
 LEVELS = 256
 LARGEST_WEIGHT = 127
 # An x86 processor without VNNI adds the products of two neighbouring channels in 16 bits, which hold 255 times 128.
 LARGEST_PAIR = 128 - 2  # each may be rounded up
-SILU_ZERO, BELOW_SILU = 16, -0.3  # SiLU never gives less than -0.28, so it needs few steps under zero
-# A channel's step lies this far from the widest channel's towards its own, on a log scale. That leaves room for values
+SILU_ZERO, BELOW_SILU = 16, -0.3  # SiLU never gives less than -0.28, so it needs few levels under zero
+# A channel's scale lies this far from the widest channel's towards its own, on a log scale. That leaves room for values
 # that calibration did not see, and keeps the weights that read the channels alike in size.
 OWN_SHARE = 0.75
-FINEST_STEP = 1 / 64
+FINEST_SCALE = 1 / 64
 # Fewer, as in a head's last layer, gain no speed from 8 bits, and their rounding would shift every score of a class.
 FEWEST_FILTERS = 16
 
 
-def measure_grids(model: ov.Model, inputs: Sequence[np.ndarray], compile_model: Callable[[ov.Model], Any]) -> Grids:
-    """A grid for each tensor that a convolution reads, which holds all its values on these inputs."""
+def measure_params(
+    model: ov.Model, inputs: Sequence[np.ndarray], compile_model: Callable[[ov.Model], Any]
+) -> ParamsByTensor:
+    """Parameters for each tensor that a convolution reads, whose range holds all its values on these inputs."""
     model = model.clone()
     tensors = {name: value for layer in _convolutions(model) for name, value in _sources(layer.input_value(0))}
     reductions, axes = (ops.reduce_min, ops.reduce_max, ops.reduce_mean), np.array([0, 2, 3])
     outputs = [ops.concat([reduce(value, axes) for reduce in reductions], 0).output(0) for value in tensors.values()]
     network = compile_model(ov.Model(outputs, model.get_parameters()))
-    grids = {}
+    params = {}
     for name, seen in zip(tensors, zip(*(network(each).to_tuple() for each in inputs), strict=True), strict=True):
         lows, highs, means = np.reshape(seen, (len(inputs), len(reductions), -1)).swapaxes(0, 1)
-        grids[name] = _grid(lows.min(axis=0), highs.max(axis=0), means.mean(axis=0))
-    return grids
+        params[name] = _params(lows.min(axis=0), highs.max(axis=0), means.mean(axis=0))
+    return params
 
 
-def _grid(lows: np.ndarray, highs: np.ndarray, means: np.ndarray) -> Grid:
+def _params(lows: np.ndarray, highs: np.ndarray, means: np.ndarray) -> QuantParams:
     zero = 0 if lows.min() >= 0 else SILU_ZERO if lows.min() > BELOW_SILU else LEVELS // 2
     own = np.maximum(highs / (LEVELS - 1 - zero), -lows / max(zero, 1))
     widest = max(own.max(), 1e-9)
-    steps = widest * (own / widest).clip(min=FINEST_STEP) ** OWN_SHARE
-    return Grid(zero, steps.astype(float), means.astype(float))
+    scale = widest * (own / widest).clip(min=FINEST_SCALE) ** OWN_SHARE
+    return QuantParams(zero, scale.astype(float), means.astype(float))
 
 
 def layer_sources(model: ov.Model) -> list[tuple[str, ...]]:
-    """For each convolution, the names of the grids that it needs."""
+    """For each convolution, the names of the tensors whose parameters it needs."""
     layers = (tuple(name for name, _ in _sources(layer.input_value(0))) for layer in _convolutions(model))
     return list(dict.fromkeys(layers))
 
@@ -65,7 +67,7 @@ def _convolutions(model: ov.Model) -> list[ov.Node]:
 
 
 def _sources(value: ov.Output) -> Iterator[tuple[str, ov.Output]]:
-    """The named tensors of which this one is a mere rearrangement. Rounded there, it needs no pass of its own."""
+    """The named tensors that this one only rearranges. Quantizing those saves a separate pass here."""
     if parts := _parts(value.get_node()):
         for part in parts:
             yield from _sources(part)
@@ -86,47 +88,49 @@ def _constant(value: ov.Output) -> np.ndarray:
     return value.get_node().get_data()
 
 
-def rounded(model: ov.Model, grids: Grids) -> ov.Model:
-    """A copy in which each convolution has 8 bits, if all that it reads has a grid."""
+def quantized(model: ov.Model, params: ParamsByTensor) -> ov.Model:
+    """A copy in which each convolution has 8 bits, if all that it reads has parameters."""
     model = model.clone()
 
     @cache
-    def rearranged(node: ov.Node) -> list[tuple[ov.Output, Grid]] | None:
-        parts = [part for part in map(in_steps, _parts(node)) if part]
-        if len(parts) < len(_parts(node)) or len({grid.zero for _, grid in parts}) > 1:
+    def rearranged(node: ov.Node) -> list[tuple[ov.Output, QuantParams]] | None:
+        parts = [part for part in map(as_integers, _parts(node)) if part]
+        if len(parts) < len(_parts(node)) or len({tensor.zero_point for _, tensor in parts}) > 1:
             return None
         inputs = [*(value for value, _ in parts), *node.input_values()[len(parts) :]]
         copy = NodeFactory(node.get_type_info().version_id).create(node.get_type_name(), inputs, node.get_attributes())
-        zero, rows = parts[0][1].zero, np.hstack([grid[1:] for _, grid in parts])
+        zero, rows = parts[0][1].zero_point, np.hstack([tensor[1:] for _, tensor in parts])
         ends = np.cumsum([value.partial_shape[1].get_length() for value in copy.outputs()])
-        return [(value, Grid(zero, *own)) for value, own in zip(copy.outputs(), np.hsplit(rows, ends), strict=False)]
+        return [
+            (value, QuantParams(zero, *row)) for value, row in zip(copy.outputs(), np.hsplit(rows, ends), strict=False)
+        ]
 
     @cache
-    def in_steps(value: ov.Output) -> tuple[ov.Output, Grid] | None:
+    def as_integers(value: ov.Output) -> tuple[ov.Output, QuantParams] | None:
         if _parts(value.get_node()):
             outputs = rearranged(value.get_node())
             return outputs[value.get_index()] if outputs else None
-        grid = next((grids[name] for name in value.get_names() if name in grids), None)
-        return (_to_steps(value, grid), grid) if grid else None
+        tensor = next((params[name] for name in value.get_names() if name in params), None)
+        return (_to_integers(value, tensor), tensor) if tensor else None
 
     for convolution in _convolutions(model):
-        if source := in_steps(convolution.input_value(0)):
-            _round(convolution, *source)
+        if source := as_integers(convolution.input_value(0)):
+            _quantize_weights(convolution, *source)
     model.validate_nodes_and_infer_types()
     return model
 
 
-def _to_steps(value: ov.Output, grid: Grid) -> ov.Output:
-    low, high = np.float32(-grid.zero), np.float32(LEVELS - 1 - grid.zero)
-    steps = grid.steps.astype(np.float32).reshape(1, -1, 1, 1)
-    return ops.fake_quantize(value, low * steps, high * steps, low, high, LEVELS).output(0)
+def _to_integers(value: ov.Output, tensor: QuantParams) -> ov.Output:
+    low, high = np.float32(-tensor.zero_point), np.float32(LEVELS - 1 - tensor.zero_point)
+    scale = tensor.scale.astype(np.float32).reshape(1, -1, 1, 1)
+    return ops.fake_quantize(value, low * scale, high * scale, low, high, LEVELS).output(0)
 
 
-def _round(convolution: ov.Node, source: ov.Output, grid: Grid) -> None:
-    """Gives it 8-bit weights, with a scale for each filter, for a source that is counted in steps."""
+def _quantize_weights(convolution: ov.Node, source: ov.Output, tensor: QuantParams) -> None:
+    """Gives it 8-bit weights, with a scale for each filter, for a source of integers."""
     weights, filter_axes = _constant(convolution.input_value(1)), (-3, -2, -1)
     by_channel = (len(weights), 1, -1, 1, 1) if weights.ndim == 5 else (-1, 1, 1)  # five axes: groups come first
-    exact = weights * grid.steps.reshape(by_channel)
+    exact = weights * tensor.scale.reshape(by_channel)
     pairs = np.add.reduceat(exact, range(0, exact.shape[-3], 2), axis=-3)
     largest, largest_pair = (np.abs(each).max(axis=filter_axes, keepdims=True) for each in (exact, pairs))
     scales = np.maximum(largest.clip(min=1e-12) / LARGEST_WEIGHT, largest_pair / LARGEST_PAIR)
@@ -135,7 +139,7 @@ def _round(convolution: ov.Node, source: ov.Output, grid: Grid) -> None:
     convolution.set_arguments([source, scaled.output(0)])
 
     # What the rounded weights lose on an average input is added back.
-    lost = ((exact - whole * scales) * (grid.means / grid.steps).reshape(by_channel)).sum(axis=filter_axes)
+    lost = ((exact - whole * scales) * (tensor.means / tensor.scale).reshape(by_channel)).sum(axis=filter_axes)
     readers = convolution.output(0).get_target_inputs()
     corrected = ops.add(convolution, lost.astype(np.float32).reshape(1, -1, 1, 1))
     for reader in readers:
