@@ -3,10 +3,11 @@
     python -m benchmarks.speed.survey_recall DATA OTHER_CHECKOUT --model MODEL [--seeds 15 16] [--seconds 40]
 
 Odd seeds are filmed without B-frames, and even ones with them. Seeds 3 and 4 of every four see the sky, and the others
-only road. Seeds under 15 were used in tuning.
+only road. Seeds under 15 were used in tuning. This version's quick survey is compared with its full one too.
 """
 
 import argparse
+import csv
 import json
 import os
 import subprocess
@@ -18,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from benchmarks import REPOSITORY
-from benchmarks.speed.survey_speed import B_FRAMES, H264, SPEED, Row, encode_clip, write_track
+from benchmarks.speed.survey_speed import B_FRAMES, H264, QUICK, SPEED, Row, encode_clip, write_track
 from benchmarks.survey.drive import CAMERA, defects_under, simulation
 
 from rdd.survey.folder import read_survey
@@ -39,10 +40,10 @@ def record(data, folder, seed, seconds, height):
     return video, gpx, np.load(truth)
 
 
-def survey(checkout, video, gpx, model, out, camera):
+def survey(checkout, video, gpx, model, out, camera, options):
     command = ["survey", video, "--track", gpx, "--model", model, "--camera-height", str(camera.height), "--out", out]
     environment = os.environ | {"PYTHONPATH": str(checkout.resolve() / "projects")}
-    subprocess.run([sys.executable, "-m", "rdd", *command], check=True, stdout=sys.stderr, env=environment)
+    subprocess.run([sys.executable, "-m", "rdd", *command, *options], check=True, stdout=sys.stderr, env=environment)
 
 
 def judge(out, truth, camera=CAMERA):
@@ -61,6 +62,11 @@ def judge(out, truth, camera=CAMERA):
             yield owner, abs(facts["length_m"] - (far - near)), off
 
 
+def cracked_percent(out):
+    with open(out / "stretches.csv", encoding="utf-8-sig") as file:
+        return [float(row["cracked_percent"] or "nan") for row in csv.DictReader(file)]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="RDD2022, with its Chinese folders")
@@ -72,13 +78,14 @@ def main():
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/survey_recall"))
     args = parser.parse_args()
 
-    rows = {"other": [], "this": []}
+    rows, cracked = ({"other": [], "this": [], "quick": []} for _ in range(2))
     for seed in args.seeds:
         folder = args.work_dir / f"seed{seed}-{args.seconds}s-{args.height}p"
         video, gpx, truth = record(args.data, folder, seed, args.seconds, args.height)
-        for name, checkout in (("other", args.other), ("this", REPOSITORY)):
+        for name, checkout in (("other", args.other), ("this", REPOSITORY), ("quick", REPOSITORY)):
             out = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=folder))
-            survey(checkout, video, gpx, args.model, out, camera_of(seed))
+            survey(checkout, video, gpx, args.model, out, camera_of(seed), QUICK if name == "quick" else [])
+            cracked[name] += cracked_percent(out) if name != "other" else []
             rows[name] += [(seed, *row) for row in judge(out, truth, camera_of(seed))]
 
     found = {name: Counter((seed, owner) for seed, owner, *_ in each if owner >= 0) for name, each in rows.items()}
@@ -94,6 +101,11 @@ def main():
         print(f"Seed {seed}: {len(ours)} real, among them {len(ours & theirs)} of the other's {len(theirs)}.")
     both = len(found["other"].keys() & found["this"].keys())
     print(f"This version finds {both} of the other's {len(found['other'])}: {both / len(found['other']):.1%}.")
+    full, quick = np.array(cracked["this"]), np.array(cracked["quick"])
+    print(
+        f"cracked_percent of {len(full)} stretches: {np.nanmean(full):.1f}, and {np.nanmean(quick):.1f} in a quick "
+        f"survey. They differ by {np.nanmean(abs(full - quick)):.1f} points on average."
+    )
 
 
 if __name__ == "__main__":

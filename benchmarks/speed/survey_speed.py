@@ -2,8 +2,9 @@
 
     python -m benchmarks.speed.survey_speed DATA [--model MODEL] [--rows h264-1080p ...] [--seconds 60 600]
 
-For each row, a clip of the simulated road is encoded once, as a dash-cam would, and repeated to each length.
-`decoding alone` is the speed at which the same cores decode every frame and do nothing else.
+For each row, a clip of the simulated road is encoded once, as a dash-cam would, with a key frame a second. It is
+repeated to each length. Three processes take turns on it: one that decodes every frame and does nothing else, a survey,
+and a quick survey. `--files` cuts the drive into so many files.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +23,16 @@ import av
 import numpy as np
 from benchmarks.survey.drive import CAMERA, FRAME_RATE, build_road, nod, simulation
 
+SPEED = 50 / 3.6
+QUICK = ["--spacing", "14"]
+DECODE = """
+import sys
 from rdd.io.video import read_frames
 
-SPEED = 50 / 3.6
+for path in sys.argv[1:]:
+    for frame in read_frames(path):
+        pass
+"""
 H264 = {"preset": "veryfast", "profile": "high", "g": "30"}
 # A camera's encoder keeps to one pattern. Left to itself, x264 uses next to no B-frames on a road.
 B_FRAMES = {"x264-params": "bframes=2:b-adapt=0:b-pyramid=none:scenecut=0"}
@@ -70,9 +79,9 @@ def in_own_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def repeat(clip, clip_seconds, path, count):
+def repeat(clip, clip_seconds, path, count, start=0):
     with av.open(str(path), "w") as target:
-        target.metadata["creation_time"] = simulation.START.isoformat()
+        target.metadata["creation_time"] = (simulation.START + timedelta(seconds=start)).isoformat()
         for index in range(count):
             with av.open(str(clip)) as source:
                 if not index:
@@ -92,25 +101,35 @@ def write_track(path, seconds, seed=0):
     return simulation.write_gpx(path, times, places)
 
 
-def decoding_speed(clip):
+def timed(*arguments):
+    """Wall seconds, CPU seconds and peak megabytes of a Python process."""
     began = time.perf_counter()
-    return sum(1 for _ in read_frames(clip)) / FRAME_RATE / (time.perf_counter() - began)
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *arguments], stdout=sys.stderr).pid, 0)
+    if status:
+        sys.exit("It failed.")
+    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def measure(name, seconds, data, work_dir, model=None):
-    """Wall seconds, CPU seconds and peak megabytes of a row's survey."""
-    clip, clip_seconds = clip_of(name, data, work_dir), ROWS[name].clip_seconds
-    with tempfile.TemporaryDirectory(dir=work_dir) as folder:
-        video, gpx = Path(folder, "drive.mp4"), write_track(Path(folder, "track.gpx"), seconds)
-        repeat(clip, clip_seconds, video, seconds // clip_seconds)
+def measure(name, seconds, args):
+    """The medians of `timed` for decoding, a survey and a quick survey."""
+    clip, clip_seconds = clip_of(name, args.data, args.work_dir), ROWS[name].clip_seconds
+    with tempfile.TemporaryDirectory(dir=args.work_dir) as folder:
+        length = seconds // args.files
+        videos = [Path(folder, f"drive{index:03}.mp4") for index in range(args.files)]
+        for index, video in enumerate(videos):
+            repeat(clip, clip_seconds, video, length // clip_seconds, index * length)
+        survey = ["-m", "rdd", "survey", *videos, "--track", write_track(Path(folder, "track.gpx"), seconds)]
+        survey += ["--model", args.model] if args.model else []
         os.sync()  # or the survey's first save would wait for the video to reach the disk
-        command = [sys.executable, "-m", "rdd", "survey", video, "--track", gpx, "--out", Path(folder, "out")]
-        began = time.perf_counter()
-        process = subprocess.Popen(command + (["--model", model] if model else []), stdout=sys.stderr)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit("The survey failed.")
-        return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        rounds = [
+            [
+                timed("-c", DECODE, *videos),
+                timed(*survey, "--out", Path(folder, f"full{turn}")),
+                timed(*survey, *QUICK, "--out", Path(folder, f"quick{turn}")),
+            ]
+            for turn in range(args.rounds)
+        ]
+    return np.median(rounds, axis=0)
 
 
 def warm_up(model):
@@ -125,22 +144,22 @@ def main():
     parser.add_argument("--model")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--seconds", type=int, nargs="+", default=[60], help="multiples of 10")
+    parser.add_argument("--files", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/survey_speed"))
     args = parser.parse_args()
 
     warm_up(args.model)
-    print(f"| Video | Mbit/s | Driven | On {len(os.sched_getaffinity(0))} cores | Times as fast ", end="")
-    print("| Decoding alone | CPU | Memory |\n" + "|---" * 8 + "|")
+    print("| Video | Mbit/s | Driven | Decoding alone | Survey | Times as long | Quick survey | Times the driving |")
+    print("|---" * 8 + "|")
     for name in args.rows:
-        clip = clip_of(name, args.data, args.work_dir)
-        rate, decoding = 8e-6 * clip.stat().st_size / ROWS[name].clip_seconds, in_own_process(decoding_speed, clip)
+        rate = 8e-6 * clip_of(name, args.data, args.work_dir).stat().st_size / ROWS[name].clip_seconds
         for seconds in args.seconds:
-            wall, cpu, megabytes = measure(name, seconds, args.data, args.work_dir, args.model)
-            print(
-                f"| `{name}` | {rate:.0f} | {seconds} s | {wall:.1f} s | {seconds / wall:.1f} | {decoding:.1f} "
-                f"| {cpu:.1f} s | {megabytes:.0f} MB |",
-                flush=True,
-            )
+            runs = measure(name, seconds, args)
+            decoding, full, quick = (f"{wall:.1f} s ({cpu:.1f} s of CPU), {size:.0f} MB" for wall, cpu, size in runs)
+            ratio, speed = runs[1, 0] / runs[0, 0], seconds / runs[2, 0]
+            cells = f"`{name}`", f"{rate:.0f}", f"{seconds} s", decoding, full, f"{ratio:.2f}", quick, f"{speed:.1f}"
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
