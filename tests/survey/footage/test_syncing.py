@@ -37,7 +37,8 @@ def test_a_quick_survey_finds_the_clocks_error_from_one_reading_a_second(tmp_pat
     drive = drives.plan(300, 1, ("stop", "turn"))
     video = drives.film(tmp_path / "a.mp4", drive, 40.4, 90, 47, 1, key_frames=drives.FRAME_RATE)
     (recording,) = synced([video], drives.write_track(tmp_path / "track.gpx", drive, 1), spacing=14)
-    assert recording.span[0] - T0 == pytest.approx(40.4, abs=0.5) and len(recording.clips[0].readings) == 90
+    assert recording.span[0] - T0 == pytest.approx(40.4, abs=0.5)
+    assert 90 <= len(recording.clips[0].readings) < 100  # the encoder adds a key frame where the view changes fast
 
 
 def test_a_track_that_stops_at_the_same_moments_but_drives_at_other_speeds_is_not_matched(tmp_path):
