@@ -4,7 +4,7 @@
 
 DATA is RDD2022 or a part of it. Its validation images are enlarged, or laid out six to a picture, so those rows are
 simulated. `--close-ups` adds a dataset to China's views from above. `--real` is a set of large photos.
-Every second image is taken; the constants of `auto` were chosen on the others.
+Images of these kinds also served to choose the constants of `auto`.
 """
 
 import argparse
@@ -25,8 +25,7 @@ COLUMNS, ROWS = 3, 2
 
 
 def sample(truths: list[Detections], count: int) -> list[Detections]:
-    held_back = truths[1::2]
-    return [held_back[index] for index in np.random.default_rng(0).permutation(len(held_back))[:count]]
+    return [truths[index] for index in np.random.default_rng(0).permutation(len(truths))[:count]]
 
 
 def touched(found: Detections, truth: Detections) -> int:

@@ -236,7 +236,7 @@ def test_the_roads_tile_holds_all_road_and_stays_in_the_picture(case):
     assert 0 <= top <= y1 // 50 * 50 and y2 // 50 * 50 <= bottom <= height
 
 
-@pytest.mark.parametrize(("score", "scores"), [(0.9, [0.9, 0.54]), (0.3, [0.3])])
+@pytest.mark.parametrize(("score", "scores"), [(0.9, [0.9, 0.72]), (0.3, [0.3])])
 def test_auto_wants_more_evidence_from_a_tile_than_from_the_whole_view(score, scores):
     pixels = painted(1600, 900, (100, 100, 104, 300), (700, 200, 1500, 800))
     assert detect(detector(runtime=PaintFinder(score), large="auto"), pixels).scores == pytest.approx(scores)

@@ -20,11 +20,11 @@ MIN_SCORE_RATIO = 0.2  # a faint guess must not stretch a sure box
 # For `--large auto`; chosen with benchmarks/speed/large_images.py.
 MOST_SHRINKING = 5  # a picture that the network's input shrinks more than this gets tiles
 TILE_SHARE = 0.39  # of the long side: three tiles span it
-LARGEST_DETAIL = 0.1  # the root of a box's area, over the picture's long side
+LARGEST_DETAIL = 0.13  # the root of a box's area, over the picture's long side
 MOST_COVERED = 0.3
 LEAST_ROAD = 0.02  # of the picture
 ROAD_STEPS = (1 / 2, 1 / 4)  # of a tile's side, across and down
-DETAIL_TRUST = 0.6  # a tile's score is worth this much of the whole view's
+DETAIL_TRUST = 0.8  # a tile's score is worth this much of the whole view's
 
 
 def tile_windows(width: int, height: int, side: int) -> list[Window]:

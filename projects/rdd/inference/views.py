@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from rdd.inference.letterbox import Letterbox, resize
-from rdd.io.images import Picture, halved
+from rdd.io.images import Picture, resampled
 
 Window = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the full upright picture
 
@@ -69,9 +69,9 @@ class ResampledView(View):
     """For a very large picture, where averaging it in one step would take half as long as the network."""
 
     def cut(self, picture: Picture) -> np.ndarray:
-        size = self.letterbox.inner_width, self.letterbox.inner_height
-        pixels = halved(super().cut(picture), *size)
-        return cv2.resize(pixels, size) if pixels.shape[1] < MOST_INTERPOLATED * size[0] else pixels
+        pixels, width, height = super().cut(picture), self.letterbox.inner_width, self.letterbox.inner_height
+        times = 1 if pixels.shape[1] < MOST_INTERPOLATED * width else 2  # averaging to exactly a half is very fast
+        return resampled(pixels, times * width, times * height)
 
 
 @dataclass(frozen=True)

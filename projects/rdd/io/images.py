@@ -140,20 +140,13 @@ def write_image(path: str | Path, pixels: np.ndarray) -> None:
         partial.write_bytes(encoded.tobytes())
 
 
-def halved(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Halves by averaging, which is very fast, as often as the result is at least that large."""
-    import cv2
-
-    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return pixels
-
-
 def resampled(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     """Halves until interpolation steps over no pixel. That is seven times as fast as averaging in one step."""
     import cv2
 
-    return cv2.resize(halved(pixels, width, height), (width, height))
+    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, (width, height))
 
 
 def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
