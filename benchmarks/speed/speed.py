@@ -226,10 +226,12 @@ class Benchmark:
         self.line("`Predictor` on 200 arrays, a call for each", own, self.peer(PEER_PREDICTOR, source))
 
     def row_test(self) -> None:
-        data = self.dataset(16, 300)
-        options = ["--data", data, "--img-size", IMG_SIZE, "--device", "cpu", "--work-dir", "runs/test"]
-        own = self.run(*RDD, "test", "rdd_yolo_mobile", self.model, *options)
-        self.line("`rdd test` on 300 images", own, self.peer(PEER_TEST, f"{data}/data.yaml"))
+        own = None
+        for count in (300, 3000):
+            data = self.dataset(16, count)
+            options = ["--data", data, "--img-size", IMG_SIZE, "--device", "cpu", "--work-dir", "runs/test"]
+            tenth, own = own, self.run(*RDD, "test", "rdd_yolo_mobile", self.model, *options)
+            self.line(f"`rdd test` on {count:,} images", own, self.peer(PEER_TEST, f"{data}/data.yaml"), tenth)
 
     def row_start(self) -> None:
         tenth = None
