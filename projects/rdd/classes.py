@@ -112,5 +112,5 @@ def is_crack(name: str) -> bool:
     return any(word in _CRACK for word in words) and not any(map(_NOT_DAMAGE.fullmatch, words))
 
 
-def is_pothole(name: str) -> bool:
+def is_kind_of_pothole(name: str) -> bool:
     return broader_class(name) == "D40"

@@ -167,7 +167,7 @@ class RDD2022Dataset(BaseDataset):
     def added_to_training(self, dataset: Dataset, new_classes: NewClasses) -> tuple[list[LabelledImage], list[str]]:
         """The images of the added, sibling and model-labelled sets, and lines for the report."""
         absent = [root for root in self.sibling_sets if not os.path.isdir(root)]
-        report = [f"There is no {root}: training without that set." for root in absent]
+        report = [f"The optional folder {root} is absent: training without that set." for root in absent]
         images: list[LabelledImage] = []
         for root in self.added_sets + [root for root in self.sibling_sets if root not in absent]:
             added, lines = self.training_part(root, new_classes.get(root, []))

@@ -10,7 +10,7 @@ from mmyolo.models import YOLODetector
 from torch import nn
 from torch.nn import functional as F
 
-from rdd.classes import RDD_CLASSES, is_crack, is_pothole
+from rdd.classes import RDD_CLASSES, is_crack, is_kind_of_pothole
 from rdd.errors import UserError
 from rdd.inference.letterbox import STRIDE
 from rdd.plugin.models.yolov8.surface_loss import Targets, cross_entropies, from_masks, outside_boxes, span_loss
@@ -54,7 +54,7 @@ class SurfaceYOLODetector(YOLODetector):
         self.surface_head = surface_head and MODELS.build(surface_head, default_args={"in_channels": self.widths()})
         classes = kwargs["bbox_head"].get("classes", RDD_CLASSES)
         self.has_crack_class = any(map(is_crack, classes))
-        is_damage = [is_crack(name) or is_pothole(name) for name in classes]
+        is_damage = [is_crack(name) or is_kind_of_pothole(name) for name in classes]
         self.register_buffer("is_damage", torch.tensor(is_damage), persistent=False)
         self.register_buffer("mask_meanings", torch.from_numpy(mask_meanings()), persistent=False)
 
