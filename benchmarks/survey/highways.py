@@ -10,6 +10,7 @@ DRIVE has `photos` 5 m apart, each run of them laid northwards on a meridian of 
 import argparse
 import csv
 import json
+import math
 import subprocess
 import sys
 from collections import Counter
@@ -63,6 +64,20 @@ def against_masks(folder, truth):
         print(f"pictures/{kind}*: {len(sizes) / kilometres:.0f} files and {sum(sizes) / 1e6 / kilometres:.1f} MB a km")
 
 
+def against_all(sparse, dense):
+    def by_start(folder):
+        rated = (each for each in features(folder, "stretches") if each["properties"]["score"] is not None)
+        return {tuple(each["geometry"]["coordinates"][0]): each["properties"]["cracked_percent"] for each in rated}
+
+    every = by_start(dense)
+    errors = [
+        abs(cracked - every[min(every, key=lambda other: math.dist(start, other))])
+        for start, cracked in by_start(sparse).items()
+    ]
+    print(f"cracked_percent of {len(errors)} stretches differs from all frames' by {np.mean(errors):.1f} on average")
+    print(f"Potholes: {len(potholes(sparse))}, against {len(potholes(dense))}")
+
+
 def mean_score(folder):
     rated = [row for row in rows(folder, "stretches") if row["score"] is not None]
     return np.average([row["score"] for row in rated], weights=[row["length_m"] for row in rated])
@@ -93,6 +108,8 @@ def main():
         survey(sized[name], args.drive / name, *options, "--camera-height", CAMERA_HEIGHT)
 
     against_masks(plain["photos"], args.drive / "truth.csv")
+    print("\nEvery third frame, as far apart as a quick survey's")
+    against_all(survey(args.out / "thirds", *sorted((args.drive / "photos").iterdir())[::3], *options), plain["photos"])
     halves(args.out, plain["even"], plain["odd"])
     print(f"\nWith --camera-height {CAMERA_HEIGHT}")
     compared, areas = (
