@@ -71,7 +71,7 @@ class PaintFinder:
     def __init__(self, score=0.9):
         self.score, self.batches = score, []
 
-    def __call__(self, images):
+    def __call__(self, images, score_thr=0):
         self.batches.append(images.shape)
         boxes, scores = np.zeros((len(images), 4, 64), np.float32), np.zeros((len(images), 2, 64), np.float32)
         for index, image in enumerate(images.astype(int)):

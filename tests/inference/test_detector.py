@@ -134,7 +134,7 @@ def test_the_pieces_of_a_crack_are_joined_at_any_slant(x1, y1, x2, y2):
 
 
 class TilesOnly(PaintFinder):
-    def __call__(self, images):
+    def __call__(self, images, score_thr):
         boxes, scores = super().__call__(images)
         return boxes, scores * (images.shape[1] == images.shape[2])
 
@@ -197,7 +197,7 @@ class WatchedFinder(PaintFinder):
         super().__init__()
         self.sees_road, self.shapes = sees_road, []
 
-    def __call__(self, images):
+    def __call__(self, images, score_thr):
         self.shapes += [image.shape[:2] for image in images]
         road = (images[:, 4::8, 4::8, 2] == ASPHALT[0]) | (images[:, 4::8, 4::8, 0] == 255)
         return *super().__call__(images), *[np.stack([road, 0 * road], 1).astype(np.float32)] * self.sees_road
@@ -242,7 +242,7 @@ def test_auto_wants_more_evidence_from_a_tile_than_from_the_whole_view(score, sc
     assert detect(detector(runtime=PaintFinder(score), large="auto"), pixels).scores == pytest.approx(scores)
 
 
-def crowd(images):
+def crowd(images, score_thr):
     """A stand-in for a network: overlapping boxes by chance, some of them in the padding, and others for each size."""
     height, width = images.shape[1:3]
     rng = np.random.default_rng([height, width])

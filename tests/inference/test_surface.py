@@ -12,7 +12,7 @@ from rdd.surface import Surface
 class PaintedRoad(PaintFinder):
     """Road is what is not grey, and cracked what is blue."""
 
-    def __call__(self, images):
+    def __call__(self, images, score_thr=0):
         planes = np.stack([images[..., 2] != 114, images[..., 2] > 200], 1).astype(np.float32)
         cells = planes.reshape(len(images), 2, images.shape[1] // 8, 8, -1, 8).mean((3, 5))
         return *super().__call__(images), cells

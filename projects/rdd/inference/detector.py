@@ -166,7 +166,7 @@ class Detector:
         first, images = batch[0], [each.pixels for each in batch]
         runtime = self.networks[first.network].runtime
         if not self._on_device[first.network]:
-            return runtime(np.stack(images) if len(images) > 1 else images[0][None])
+            return runtime(np.stack(images) if len(images) > 1 else images[0][None], self._lowest_score)
         settings = (self._lowest_score, self._nms_iou(first), self.settings.multi_label)
         return cast(DeviceRuntime, runtime).predict(images, [each.view for each in batch], *settings)
 

@@ -13,9 +13,9 @@ import openvino as ov
 from openvino import opset13 as ops
 from openvino.utils.node_factory import NodeFactory
 
+from rdd.inference.runtimes.gating import CONVOLUTIONS
 from rdd.int8.calibration import ParamsByTensor, QuantParams
 
-CONVOLUTIONS = ("Convolution", "GroupConvolution")
 LEVELS = 256
 LARGEST_WEIGHT = 127
 # An x86 processor without VNNI adds the products of two neighbouring channels in 16 bits, which hold 255 times 128.

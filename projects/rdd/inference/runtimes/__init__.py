@@ -29,10 +29,11 @@ class Runtime(Protocol):
     batch_size: int  # at which it is fastest
     streams: int  # how many calls it works on at a time
 
-    def __call__(self, images: np.ndarray) -> Outputs:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         """RGB uint8 (batch, height, width, 3) to boxes (batch, 4, N) and scores (batch, classes, N).
 
         A surface head adds the probabilities of road and of cracked, (batch, 2, rows, columns).
+        A box may be left uncomputed if all its scores are under `score_thr`.
         """
 
 

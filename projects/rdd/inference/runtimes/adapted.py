@@ -35,7 +35,7 @@ class AdaptedRuntime:
         self.description, self.streams = self.inner.description, self.inner.streams
         self.needs_all_pixels = self.is_ultralytics  # its boxes would differ on a JPEG that was decoded at half size
 
-    def __call__(self, images: np.ndarray) -> Outputs:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         results = []
         for image in images:
             pixels = np.ascontiguousarray(image.transpose(2, 0, 1), np.float32) / 255 if self.is_ultralytics else image

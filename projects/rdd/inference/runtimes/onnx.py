@@ -22,5 +22,5 @@ class OnnxRuntime:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the decoders need the cores too
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, images: np.ndarray) -> Outputs:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         return tuple(self._session.run(None, {INPUT_NAME: images}))

@@ -13,7 +13,7 @@ import openvino as ov
 
 from rdd.errors import UserError
 from rdd.inference.letterbox import STRIDE
-from rdd.inference.runtimes import Outputs
+from rdd.inference.runtimes import Outputs, gating
 from rdd.io.cache import cached, digest_files
 from rdd.io.integrity import require_intact_export
 from rdd.io.model_file import METADATA_KEY, ModelInfo
@@ -109,7 +109,7 @@ class OpenVINORuntime:
         if not int8:
             self._idle_requests(None)
 
-    def __call__(self, images: np.ndarray) -> Outputs:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         with self._compiling:
             idle = self._idle_requests(images.shape[1:] if self._has_own_network(*images.shape[1:3]) else None)
         request = idle.get()
@@ -117,6 +117,7 @@ class OpenVINORuntime:
             outputs = []
             for image in images:
                 request.set_input_tensor(0, ov.Tensor(np.ascontiguousarray(image[None]), shared_memory=True))
+                request.get_input_tensor(1).data[0] = score_thr
                 request.start_async()  # goes to whichever stream is free
                 request.wait()
                 outputs.append([tensor.data.copy() for tensor in request.output_tensors])
@@ -137,6 +138,11 @@ class OpenVINORuntime:
             model = self._build().clone()
             if not self._as_it_is:
                 model.reshape([1, *(shape or (-1, -1, 3))])
+            threshold = ov.opset13.parameter([1], np.float32)
+            if not self._only_fixed_shapes and not self._as_it_is:  # gates make shapes free again
+                gating.gate_box_branches(model, threshold)
+            model.add_parameters([threshold])
+            model.validate_nodes_and_infer_types()
             return self._core.compile_model(model, "CPU", self._settings)
 
         if self._key is None:
@@ -146,7 +152,7 @@ class OpenVINORuntime:
                 self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
             ]
             processor.append(os.environ.get("ONEDNN_MAX_CPU_ISA"))  # OpenVINO refuses what was built under another
-            code = digest_files(Path(__file__))
+            code = digest_files(Path(__file__), Path(gating.__file__))
             key = (self._key, code, ov.__version__, processor, self._settings, shape)
             content = cached(key, lambda: compile_anew().export_model().getvalue())
             compiled = self._core.import_model(content, "CPU", self._settings)

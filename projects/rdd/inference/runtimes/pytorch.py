@@ -56,7 +56,7 @@ class PyTorchRuntime:
         self._network = network.to(self._device, memory_format=torch.channels_last)
         self.description = f"PyTorch on {self._device}, {'fp16' if self._half else 'fp32'}"
 
-    def __call__(self, images: np.ndarray) -> Outputs:
+    def __call__(self, images: np.ndarray, score_thr: float = 0) -> Outputs:
         with self._running:
             return tuple(each.cpu().numpy() for each in self._forward(torch.from_numpy(images).to(self._device)))
 

@@ -21,6 +21,7 @@ class AnchorFreeDecoder(nn.Module):
         boxes, scores = [], []
         for feature, classify, regress, stride in zip(features, self.classify, self.regress, self.strides, strict=True):
             logits, sides = classify(feature).float(), regress(feature).float()
+            # `runtimes/gating.py` knows a box branch by these four operations, in this order.
             shares = sides.reshape(sides.size(0), 4, self.bins, logits.size(2) * logits.size(3)).softmax(2)
             distances = (shares * self.bin_distances).sum(2)
             centres = cell_centres(logits)
