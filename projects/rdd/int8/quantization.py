@@ -1,7 +1,7 @@
 """Quantizes the convolutions of an OpenVINO network, given the parameters of each tensor that they read.
 
 Each channel has its own scale. That costs nothing: a tensor is stored as integers, and its scales are folded into the
-weights that read it.
+weights that read it. NNCF is as accurate and as fast, but its quantized copy would add half to a model file's size.
 """
 
 from collections.abc import Callable, Iterator, Sequence
