@@ -35,6 +35,6 @@ def require_same_search(out: Path, stored: dict[str, Any], wanted: dict[str, Any
     for name, option in OPTIONS.items():
         if stored[name] != wanted[name] and not (name == "model" and same_command):
             raise UserError(
-                f"{out} already has this footage, and its scan differs in its {option}: "
-                "to scan it again, give only the footage, with another --out."
+                f"{out} would hold this footage twice, because an earlier survey of it differs in its {option}: "
+                "to survey it again, give only the footage, with another --out."
             )
