@@ -142,3 +142,25 @@ def test_a_few_corrections_in_place_give_what_a_whole_analysis_gives():
     live, whole = compile_results(analysis), compile_results(analyse(survey))
     assert (live.stretches, live.streets, live.defects) == (whole.stretches, whole.streets, whole.defects)
     assert (len(defects), len(streets), properties(live.stretches)[1]["basis"]) == (3, 1, "by hand")
+
+
+def quick(run):
+    for route in run.routes:
+        route.readings = route.readings[::9]
+    return replace(run, spacing=14)
+
+
+def test_what_a_quick_survey_misses_is_not_gone_new_or_halved():
+    def full(seed):
+        return drive(*[4] * 7, holes=[75, 175], seed=seed)
+
+    def sparse(seed):
+        return quick(drive(*[4] * 7, holes=[175], seed=seed))
+
+    after_full = analyse(outings.survey_of(sparse(2), earlier=[full(1)]))
+    assert [each.change for each in after_full.defects + after_full.missing] == ["still", "not seen"]
+    after_quick = analyse(outings.survey_of(full(2), earlier=[sparse(1)]))
+    assert [each.change for each in after_quick.defects] == [None, "still"]
+    for analysis in (after_full, after_quick):
+        assert all(each.score == each.earlier_score for each in analysis.stretches)
+    assert column("potholes", full(1), sparse(2)) == [0, 1, 0, 1, 0, 0]

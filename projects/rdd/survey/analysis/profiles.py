@@ -7,6 +7,7 @@ import numpy as np
 
 from rdd.survey.analysis.layout import DirectedRoad, Layout
 from rdd.survey.records import VISIBILITIES, SurveyRun, Visibility
+from rdd.survey.settings import LEAST_QUICK_SPACING
 
 # A defect's true place may be about this far to either side.
 PLACE_METRES = 6
@@ -19,8 +20,8 @@ class Profile:
 
     `good` counts the readings with a good view, and `cracked` is their sum. `fault` is the index of a bad reading's
     visibility. `unread` marks an imported pass, which has no readings. `searches` counts the passes that could have
-    found a defect. `dense` marks good pictures that overlap, or an imported pass. `good_at` is the start time of the
-    latest drive with a good reading.
+    found a defect, which a quick survey's are not. `dense` marks good pictures that overlap, or an imported pass.
+    `good_at` is the start time of the latest drive with a good reading.
     """
 
     def __init__(self, length: float) -> None:
@@ -49,7 +50,8 @@ class Profile:
     def has_view_of(self, along: float) -> bool:
         around = metres_between(along - PLACE_METRES, along + PLACE_METRES)
         here = metres_between(along - 1, along + 1)
-        return bool(self.is_viewed(here).any() or self.fault[here].any()) and not self.fault_in(around)
+        was_passed = self.is_viewed(here).any() or self.fault[here].any()
+        return bool(was_passed and self.searches[around].any()) and not self.fault_in(around)
 
     def metre(self, along: float) -> int:
         return min(max(int(along), 0), len(self.good) - 1)
@@ -85,8 +87,10 @@ def find_profiles(runs: Sequence[SurveyRun], layout: Layout) -> dict[DirectedRoa
                 is_good = visibility[nearest] == 0
                 profile.cracked[part] += cracked[nearest] * is_good
                 profile.good[part] += is_good
-                profile.searches[part] += is_good & (not run.surface_only)
-                profile.dense[part] |= is_good & (steps[nearest] <= DENSE_METRES)
+                is_dense = steps[nearest] <= DENSE_METRES
+                is_searched = is_dense | (run.spacing < LEAST_QUICK_SPACING)
+                profile.searches[part] += is_good & is_searched & (not run.surface_only)
+                profile.dense[part] |= is_good & is_dense
                 profile.fault[part] = np.maximum(profile.fault[part], visibility[nearest])
                 profile.good_at[part] = np.maximum(profile.good_at[part], began * is_good)
     return profiles
