@@ -9,6 +9,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 import safetensors.numpy
 
@@ -102,6 +103,22 @@ def test_new_shapes_need_neither_the_file_nor_a_certain_order(calibrated, tmp_pa
     model.unlink()
     for one, other in zip(first.predict(pictures), reversed(list(second.predict(pictures[::-1]))), strict=True):
         assert len(one) and np.array_equal(one.boxes, other.boxes) and np.array_equal(one.scores, other.scores)
+
+
+@pytest.mark.slow
+def test_an_onnx_export_that_was_quantized_afterwards_runs_as_int8(model_file, tmp_path):
+    path = tmp_path / "model.onnx"
+    assert run_rdd("export", model_file, "--to", "onnx", "--out", path).status == 0
+    model = onnx.load(path)
+    nodes = model.graph.node
+    index = next(index for index, node in enumerate(nodes) if node.op_type == "Conv")
+    source, nodes[index].input[0] = nodes[index].input[0], "restored"
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(1 / 255, np.float32), "scale"))
+    nodes.insert(index, onnx.helper.make_node("DequantizeLinear", ["rounded", "scale"], ["restored"]))
+    nodes.insert(index, onnx.helper.make_node("QuantizeLinear", [source, "scale"], ["rounded"]))
+    onnx.save(model, path)
+    predictor = Predictor(path, device="cpu", score_thr=0)
+    assert "int8" in predictor.runtime and len(next(predictor.predict(road(96, 96))))
 
 
 WITHOUT_VNNI = """

@@ -21,7 +21,7 @@ from rdd.inference.stream import predict
 from rdd.inference.views import View
 from rdd.int8 import quantization
 from rdd.int8.calibration import MAX_LOSS, MIN_BOXES, Calibration, ParamsByTensor, Trial, write_calibration
-from rdd.int8.runtime import int8_runtime, is_quantized
+from rdd.int8.runtime import is_quantized, runtime_for
 from rdd.int8.weightless_graph import read_tensors, weightless_graph, with_weights
 from rdd.io.images import Picture, UnreadableImage, find_images, read_image
 from rdd.io.model_file import ModelInfo
@@ -115,11 +115,7 @@ def _measure(source: Any, inputs: Sequence[np.ndarray]) -> ParamsByTensor:
 
 def _detect(model: Any, info: ModelInfo, paths: Sequence[Path]) -> list[Detections]:
     """As `rdd test` would."""
-    runtime = (
-        int8_runtime(lambda: model, None)
-        if is_quantized(model)
-        else openvino.OpenVINORuntime(lambda: model, None, fp32=True)
-    )
+    runtime = runtime_for(model, None, fp32=not is_quantized(model))
     settings = Settings(LOWEST_SCORE, info.nms_iou, multi_label=True)
     detector = Detector([Network("The model", runtime, info.classes, info.img_size, info.needs_nms)], settings)
     return [result.detections for result in predict(paths, detector)]

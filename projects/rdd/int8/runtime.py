@@ -12,11 +12,16 @@ from rdd.int8.calibration import QuantParams
 from rdd.io.cache import digest_files
 
 
-def int8_runtime(build: Callable[[], ov.Model], key: str | None) -> OpenVINORuntime:
+def runtime_for(model: ov.Model, key: str | None, fp32: bool) -> OpenVINORuntime:
+    """For a network that may be quantized."""
+    return (int8_runtime if is_quantized(model) else OpenVINORuntime)(lambda: model, key, fp32)
+
+
+def int8_runtime(build: Callable[[], ov.Model], key: str | None, fp32: bool = False) -> OpenVINORuntime:
     """`build` gives the quantized network. With a `key`, its compiled form is cached."""
     key = key and f"{key} int8 {digest_files(Path(quantization.__file__))}"
     # With free shapes, int8 is reported to crash on AMX.
-    return OpenVINORuntime(build, key, fp32=False, int8=True, only_fixed_shapes=has_amx())
+    return OpenVINORuntime(build, key, fp32, int8=True, only_fixed_shapes=has_amx())
 
 
 def is_quantized(model: ov.Model) -> bool:

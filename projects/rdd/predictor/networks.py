@@ -97,12 +97,9 @@ def _load(
             return _load_int8(weights, kind, runtime, device), info
         return openvino.OpenVINORuntime(lambda: openvino.from_onnx(weights.to_onnx()), weights.key, fp32), info
     if kind == "an ONNX export":
-        return adapted.read_onnx(path, runtime, fp32)
+        return adapted.read_onnx(path, int8.runtime_for, runtime, fp32)
     model, info = openvino.read_export(path)
-    key = digest_files(path, path.with_suffix(".bin"))
-    if int8.is_quantized(model):
-        return int8.int8_runtime(lambda: model, key), info
-    return openvino.OpenVINORuntime(lambda: model, key, fp32), info
+    return int8.runtime_for(model, digest_files(path, path.with_suffix(".bin")), fp32), info
 
 
 def _load_int8(weights: "Weights", kind: str, runtime: str, device: str | None) -> Runtime:

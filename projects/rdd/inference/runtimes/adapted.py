@@ -68,7 +68,10 @@ def sizes(port: Any) -> list[int | None]:
     return [side.get_length() if side.is_static else None for side in port.partial_shape]
 
 
-def read_onnx(path: Path, runtime: str = "openvino", fp32: bool = False) -> tuple[Runtime, ModelInfo]:
+def read_onnx(
+    path: Path, runtime_for: Callable[[Any, str, bool], Runtime], runtime: str = "openvino", fp32: bool = False
+) -> tuple[Runtime, ModelInfo]:
+    """`runtime_for` is that of `rdd.int8`, a layer above: a user may have quantized the export."""
     model = openvino.read_model(path)
 
     def as_it_is() -> Runtime:
@@ -84,7 +87,7 @@ def read_onnx(path: Path, runtime: str = "openvino", fp32: bool = False) -> tupl
     if not shape and not has_nms:
         if runtime == "onnx":
             return as_it_is(), info
-        return openvino.OpenVINORuntime(lambda: model, digest_files(path), fp32), info
+        return runtime_for(model, digest_files(path), fp32), info
     decode = partial(from_rows, len(info.classes)) if has_nms else None
     adapted = AdaptedRuntime(as_it_is(), partial(FramedView, shape=shape), shape, decode)
     return adapted, replace(info, img_size=max(shape)) if shape else info

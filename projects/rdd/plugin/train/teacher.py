@@ -23,6 +23,7 @@ from rdd.inference.runtimes.adapted import read_onnx
 from rdd.inference.runtimes.gpu import GPURuntime
 from rdd.inference.runtimes.pytorch import PyTorchRuntime
 from rdd.inference.stream import predict
+from rdd.int8.runtime import runtime_for
 from rdd.io.cache import digest_files
 from rdd.io.images import find_images
 from rdd.io.predictions import write_jsonl
@@ -82,7 +83,7 @@ class Teacher:
         self.path = zoo.find_weights(weights)
         self.model: Any = None
         if self.path.suffix.lower() == ".onnx":
-            self.runtime, self.info = read_onnx(self.path)
+            self.runtime, self.info = read_onnx(self.path, runtime_for)
         else:
             self.model, self.info = load_model(self.path)
         self.info.require_plain_input(weights)
