@@ -9,6 +9,7 @@ from rdd.cli.survey import require_extra
 from rdd.console import console
 from rdd.errors import UserError
 from rdd.machine import collector_paused
+from rdd.survey.settings import MOST_PLAN_YEARS
 
 if TYPE_CHECKING:
     from rdd.survey.plan.programme import Programme
@@ -42,7 +43,12 @@ def command(
     ] = None,
     years: Annotated[
         int | None,
-        Option(metavar="N", min=1, max=30, help="The number of years to plan, each with this --budget. Default: 1."),
+        Option(
+            metavar="N",
+            min=1,
+            max=MOST_PLAN_YEARS,
+            help="The number of years to plan, each with this --budget. Default: 1.",
+        ),
     ] = None,
     write_rules: Annotated[
         Path | None,

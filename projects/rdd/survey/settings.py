@@ -7,6 +7,7 @@ from math import isfinite
 from rdd.errors import UserError
 
 STRETCH_LENGTH = 50
+MOST_PLAN_YEARS = 30
 # From this spacing on, a survey decodes mainly key frames, and does not follow damage from frame to frame.
 LEAST_QUICK_SPACING = 7
 # The app's quick survey: one key frame a second at 50 km/h.
@@ -37,13 +38,13 @@ class SurveySettings:
             raise UserError("--start and --offset both set the footage's time: give one of them.")
 
     @property
-    def is_quick(self) -> bool:
-        return self.spacing >= LEAST_QUICK_SPACING
-
-    @property
     def says_how_to_place(self) -> bool:
         placing = ("start", "offset", "time_lapse", "max_gap", "camera_height")
         return any(getattr(self, name) != getattr(SurveySettings, name) for name in placing)
+
+
+def is_quick(spacing: float) -> bool:
+    return spacing >= LEAST_QUICK_SPACING
 
 
 def require_at_least(name: str, value: float, least: float) -> None:

@@ -6,7 +6,7 @@ import pytest
 from rdd.survey.footage.placing import ClockError
 from rdd.survey.footage.reading import read_footage
 from rdd.survey.footage.syncing import set_clocks, watch_ahead
-from rdd.survey.settings import SurveySettings
+from rdd.survey.settings import SurveySettings, is_quick
 from survey import drives, painted, simulation
 from survey.painted import properties, survey
 
@@ -15,7 +15,7 @@ T0 = simulation.START.timestamp()
 
 def synced(sources, track, **options):
     footage = read_footage(sources, [track], SurveySettings(**options))
-    watch_ahead(footage, lambda: None, SurveySettings(**options).is_quick)
+    watch_ahead(footage, lambda: None, is_quick(SurveySettings(**options).spacing))
     set_clocks(footage)
     return footage.recordings
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rdd.survey.analysis.layout import DirectedRoad, Layout
 from rdd.survey.records import VISIBILITIES, SurveyRun, Visibility
-from rdd.survey.settings import LEAST_QUICK_SPACING
+from rdd.survey.settings import is_quick
 
 # A defect's true place may be about this far to either side.
 PLACE_METRES = 6
@@ -88,7 +88,7 @@ def find_profiles(runs: Sequence[SurveyRun], layout: Layout) -> dict[DirectedRoa
                 profile.cracked[part] += cracked[nearest] * is_good
                 profile.good[part] += is_good
                 is_dense = steps[nearest] <= DENSE_METRES
-                is_searched = is_dense | (run.spacing < LEAST_QUICK_SPACING)
+                is_searched = is_dense | (not is_quick(run.spacing))
                 profile.searches[part] += is_good & is_searched & (not run.surface_only)
                 profile.dense[part] |= is_good & is_dense
                 profile.fault[part] = np.maximum(profile.fault[part], visibility[nearest])

@@ -29,7 +29,7 @@ from rdd.survey.records import (
 from rdd.survey.scan.joining import faces_back, runs_on, side_of
 from rdd.survey.scan.log import ScanLog
 from rdd.survey.scan.scanning import without_folder
-from rdd.survey.settings import LEAST_QUICK_SPACING
+from rdd.survey.settings import is_quick
 
 # A defect is in view for about this far, and scores low while it is distant.
 IN_VIEW_METRES = 12
@@ -113,7 +113,7 @@ def place_run(
         observations.append(seen)
 
     notes = []
-    if spacing >= LEAST_QUICK_SPACING and any(recording.clips for recording in footage.recordings):
+    if is_quick(spacing) and any(recording.clips for recording in footage.recordings):
         notes.append(
             f"This is a quick survey, with a picture about every {spacing:g} m. It rates the cracking, "
             "but misses many potholes and other single defects."

@@ -18,7 +18,7 @@ from rdd.survey.footage.movement import GREY_SIDE, MovementMeter
 from rdd.survey.footage.recordings import Recording
 from rdd.survey.gps.track import Place
 from rdd.survey.scan.scheduling import STEP_METRES, FrameScheduler, KeyFrameScheduler, Moment
-from rdd.survey.settings import LEAST_QUICK_SPACING
+from rdd.survey.settings import is_quick
 
 # Frames between two samples show how the road moved. One is kept after this far or this long.
 APPROACH_METRES = 0.3
@@ -91,7 +91,7 @@ class Sampler:
 
     @property
     def _is_quick(self) -> bool:
-        return self.spacing >= LEAST_QUICK_SPACING
+        return is_quick(self.spacing)
 
     def _photos(self, start: Bookmark) -> Iterator[Sample]:
         for index, photo in enumerate(self.recording.photos[start.file :], start.file):

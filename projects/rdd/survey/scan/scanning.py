@@ -27,7 +27,7 @@ from rdd.survey.scan.sampling import Bookmark, Sample, Sampler
 from rdd.survey.scan.surface import in_whole_picture, on_road, read_surface, sky_and_bonnet
 from rdd.survey.scan.tracking import Tracker
 from rdd.survey.scan.tracklet import Sighting, Tracklet
-from rdd.survey.settings import SurveySettings
+from rdd.survey.settings import SurveySettings, is_quick
 
 PHOTO_SECONDS = 0.5  # the video that takes as long as a photo
 SAMPLES_PER_ENTRY = 25
@@ -78,7 +78,7 @@ def scan_footage(
         for file, video_time in _scan(log, footage, detector, settings, on_found):
             on_progress((work_before[file] + video_time) / total)
 
-    watch_ahead(footage, lambda: log.add({}, footage.files), settings.is_quick)
+    watch_ahead(footage, lambda: log.add({}, footage.files), is_quick(settings.spacing))
     set_clocks(footage)
     on_placed(footage)
     if log.scans and not log.scans[-1].finished:

@@ -25,6 +25,7 @@ from rdd.survey.plan.rules import EXAMPLE, read_rules, rule_rows, rules_from_row
 from rdd.survey.plan.tables import programme_data
 from rdd.survey.plan.writing import write_plan, write_rules
 from rdd.survey.report.one_file import write_one_file
+from rdd.survey.settings import MOST_PLAN_YEARS
 from rdd.survey.store.geopackage import transaction
 from rdd.survey.worklist.order import Order
 from rdd.survey.worklist.rates import read_rates
@@ -48,7 +49,7 @@ class ListTerms(Terms):
 
 class PlanTerms(Terms):
     rules: list[dict[str, Any]]
-    years: Annotated[int, Field(ge=1, le=30)] = 1
+    years: Annotated[int, Field(ge=1, le=MOST_PLAN_YEARS)] = 1
 
     def programme(self, live: LiveSurvey) -> Programme:
         with live.analysis() as analysis:

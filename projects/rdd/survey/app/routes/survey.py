@@ -16,6 +16,7 @@ from rdd.survey.app.routes.files import Content, as_file
 from rdd.survey.names import PICTURES, REPORT
 from rdd.survey.records import Field
 from rdd.survey.review.applying import Effect
+from rdd.survey.settings import MOST_PLAN_YEARS
 from rdd.survey.store.pictures import read_picture
 
 KEPT_RULES = ".rdd-rules.json"
@@ -30,7 +31,15 @@ def survey_routes(find: Callable[..., LiveSurvey], workspace: Path | None) -> AP
     @router.get(f"/{REPORT}")
     def page(live: LiveSurvey = found) -> Response:
         name = live.folder.resolve().name
-        return render("survey.html", **live.page(), name=name, has_start=has_start, is_live=True, inside=None)
+        return render(
+            "survey.html",
+            **live.page(),
+            name=name,
+            has_start=has_start,
+            is_live=True,
+            inside=None,
+            most_years=MOST_PLAN_YEARS,
+        )
 
     @router.api_route(f"/{PICTURES}/{{file}}", methods=["GET", "HEAD"])
     def picture(file: str, live: LiveSurvey = found) -> Response:
